@@ -1,0 +1,20 @@
+"""What the compiler needs to know about a device."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Target:
+    """How a device runs a work-group. Nothing here can change a result in the default mode."""
+
+    work_items: bool = False
+    """True for a GPU's way, a thread for each item; False if one thread runs a whole group."""
+    lanes: int = 1
+    """Without `work_items`: how many items a thread runs at once, as vectors. A power of two."""
+    group_size: int = 256
+    """With `work_items`: the threads in a group, where the program leaves that open."""
+    max_group_size: int = 1024
+    local_bytes: int = 1 << 18
+    """The most memory that the `group.local` arrays of one group may take."""
+    native_math: frozenset[str] = frozenset()
+    """The functions, by their NumPy names, that fast mode takes from the device."""

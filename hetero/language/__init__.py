@@ -1,0 +1,1 @@
+"""What kernels call. Everything here also runs as plain Python."""

@@ -1,0 +1,1 @@
+"""Devices, buffers, launches and reductions, written once above the backend contract."""
