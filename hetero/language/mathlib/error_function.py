@@ -1,0 +1,42 @@
+"""The error function and its complement, each by one formula, so that lanes never diverge."""
+
+from hetero.language.mathlib import pairs
+from hetero.language.mathlib.constants import ERF, ERFC, EXP
+from hetero.language.mathlib.exponential import exp_of_pair, reduce_by_ln2
+from hetero.language.mathlib.floats import (
+    PerFormat,
+    at_most,
+    copysign,
+    horner,
+    pick,
+    polynomial,
+    power_of_two,
+    times_power_of_two,
+)
+from hetero.language.primitives import fma
+from hetero.language.types import Real
+
+_ERF_IS_ONE = PerFormat(single=4.0, double=6.0)
+_ERFC_IS_ZERO = PerFormat(single=10.25, double=27.5)
+
+
+def erf(x: Real) -> Real:
+    # 1 − exp(log erfc a), whose exponent needs ever fewer digits as it grows.
+    a = at_most(abs(x), pick(x, _ERF_IS_ONE))
+    k, r, _ = reduce_by_ln2(fma(-a, polynomial(a, ERF), -a))
+    scale = power_of_two(k)
+    return copysign(fma(-scale, fma(r * r, polynomial(r, EXP), r), 1 - scale), x)
+
+
+def erfc(x: Real) -> Real:
+    # exp(−a²) (1 + P(t)) / (1 + 2a), after Shepherd and Laframboise.
+    a = at_most(abs(x), pick(x, _ERFC_IS_ZERO))
+    t, t_low = pairs.quotient(pairs.add(a, -3), pairs.add(a, 3))
+    coefficients = pick(x, ERFC)
+    slope = horner(t, (coefficients[1], 2 * coefficients[2], 3 * coefficients[3]))
+    rest, rest_low = pairs.add_product(coefficients[0], t, horner(t, coefficients[1:]))
+    top, top_low = pairs.add_smaller(1, rest)
+    ratio = pairs.quotient((top, fma(slope, t_low, top_low + rest_low)), pairs.add(1, a + a))
+    k, bell = exp_of_pair(pairs.multiply(-a, a))
+    tail = times_power_of_two(pairs.rounded(pairs.product(ratio, bell)), k)
+    return 2 - tail if x < 0 else tail

@@ -1,0 +1,121 @@
+"""Sine, cosine and tangent: an angle is some quarter turns and a rest r, with |r| ≤ π/4."""
+
+import math
+
+import numpy as np
+
+from hetero.language.mathlib import pairs
+from hetero.language.mathlib.constants import COS, COSPI, HALF_PI, SIN, SINPI, TWO_OVER_PI_DIGITS
+from hetero.language.mathlib.floats import (
+    FORMAT,
+    PerFormat,
+    bits_of,
+    flip_sign,
+    pick,
+    polynomial,
+    power_of_two,
+    rarely,
+    round_product,
+)
+from hetero.language.mathlib.pairs import Pair
+from hetero.language.primitives import fma
+from hetero.language.types import Integer, Real
+
+# Up to here, three floats hold enough of π/2.
+_MODERATE_ANGLE = PerFormat(single=2.0**16, double=2.0**40)
+_DIGIT_BITS = 52
+_DIGIT_WEIGHT = 2.0**-_DIGIT_BITS
+
+
+def sincospi(x: Real) -> tuple[Real, Real]:
+    """(sin πx, cos πx). The reduction is exact, so it is faster and closer than `sin(pi * x)`."""
+    form = pick(x, FORMAT)
+    a = abs(x)
+    if rarely(a >= form.integral / 4):
+        a -= 2 * np.floor(0.5 * a)
+    k, quadrant = round_product(a, 2.0)
+    r = fma(k, -0.5, a)
+    z = r * r
+    half_turn = quadrant << (form.width - 2)
+    # Negating r, and not its sine, makes every zero positive, as IEEE 754 asks.
+    r = flip_sign(r, half_turn ^ (quadrant << (form.width - 1)))
+    odd = fma(r, math.pi, r * z * polynomial(z, SINPI))
+    even = flip_sign(fma(z, polynomial(z, COSPI), 1), half_turn)
+    sine, cosine = (even, odd) if quadrant & 1 != 0 else (odd, even)
+    return flip_sign(sine, bits_of(x)), cosine
+
+
+def sincos(x: Real) -> tuple[Real, Real]:
+    quadrant, r, _ = _reduce(abs(x))
+    z = r * r
+    odd = fma(r * z, polynomial(z, SIN), r)
+    even = fma(z, polynomial(z, COS), 1)
+    sine, cosine = (even, odd) if quadrant & 1 != 0 else (odd, even)
+    to_sign = pick(x, FORMAT).width - 2
+    return (
+        flip_sign(sine, (quadrant << to_sign) ^ bits_of(x)),
+        flip_sign(cosine, (quadrant + 1) << to_sign),
+    )
+
+
+def sin(x: Real) -> Real:
+    return sincos(x)[0]
+
+
+def cos(x: Real) -> Real:
+    return sincos(x)[1]
+
+
+def tan(x: Real) -> Real:
+    quadrant, r, r_low = _reduce(abs(x))
+    z, z_low = pairs.multiply(r, r)
+    sine, sine_low = pairs.add_product(r, r * z, polynomial(z, SIN))
+    cosine, cosine_low = pairs.add_product(1, z, polynomial(z, COS))
+    odd = sine, fma(r_low, cosine, sine_low)
+    even = cosine, fma(-r_low, sine, fma(z_low, -0.5, cosine_low))
+    top, bottom = (even, odd) if quadrant & 1 != 0 else (odd, even)
+    sign = (quadrant << (pick(x, FORMAT).width - 1)) ^ bits_of(x)
+    return flip_sign(pairs.rounded(pairs.quotient(top, bottom)), sign)
+
+
+def degrees(x: Real) -> Real:
+    return x * (180 / math.pi)
+
+
+def radians(x: Real) -> Real:
+    return x * (math.pi / 180)
+
+
+def _reduce(a: Real) -> tuple[Integer, Real, Real]:
+    """For a ≥ 0: the quadrant, in the two low bits; r; and what rounding took from r."""
+    first, second, third = pick(a, HALF_PI)
+    k, quadrant = round_product(a, 2 / math.pi)
+    exact = fma(k, -first, a)
+    r = fma(k, -third, fma(k, -second, exact))
+    r_low = fma(k, -third, fma(k, -second, exact - r))
+    if rarely(a > pick(a, _MODERATE_ANGLE)):
+        turns, (wide, wide_low) = _reduce_huge(np.float64(a))
+        quadrant = type(quadrant)(round_product(turns, 1.0)[1] & 3)
+        r = type(a)(wide)
+        r_low = type(a)((wide - np.float64(r)) + wide_low)
+    return quadrant, r, r_low
+
+
+def _reduce_huge(a: Real) -> tuple[Real, Pair]:
+    """Payne and Hanek's reduction: `a` times only those digits of 2/π that reach the fraction."""
+    last_bit = np.int64(bits_of(a) >> 52) - 1075
+    # Earlier digits add whole turns. Five are enough, as no r is below 2⁻⁶².
+    place = max(last_bit - 2, 0) // _DIGIT_BITS
+    end = place + 5
+    scaled = a * power_of_two(np.float64(-_DIGIT_BITS * place))
+    quarters = high = low = np.float64(0)
+    while place < end:
+        scaled *= _DIGIT_WEIGHT
+        for term in pairs.multiply(scaled, TWO_OVER_PI_DIGITS[place]):
+            high, lost = pairs.add(high, fma(np.rint(0.25 * term), -4, term))
+            whole = np.rint(high)
+            quarters += whole
+            high, low = pairs.add_smaller(high - whole, low + lost)
+        place += 1
+    r, r_low = pairs.product((high, low), HALF_PI.double[:2])
+    return quarters, pairs.add_smaller(r, r_low)
