@@ -4,6 +4,7 @@ A plugin registers a `Backend` class in the entry-point group `hetero.backends`.
 and opens a `Queue` on one. Checks, reductions and vectorising all happen above this contract.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,14 +16,16 @@ from numpy.typing import NDArray
 from hetero.cache import cached
 from hetero.compiler.program import Program
 from hetero.compiler.render import Dialect, render_c
-from hetero.compiler.target import Target
+from hetero.compiler.target import C_MATH, Target
 
 __all__ = [
     "CONTRACT",
+    "C_MATH",
     "FINISHED",
     "Backend",
     "Bytes",
     "Capabilities",
+    "CudaExchange",
     "DeviceInfo",
     "Dialect",
     "Marker",
@@ -30,8 +33,10 @@ __all__ = [
     "Queue",
     "Target",
     "cached",
+    "pci_hardware",
     "positive_integer",
     "render_c",
+    "wait_until",
 ]
 
 CONTRACT = 1
@@ -52,6 +57,8 @@ class Capabilities:
     """Integer atomics of 32 and 64 bits. The default mode reports faults with them."""
     host_memory: bool = False
     """`Queue.wrap` works, so kernels use NumPy arrays where they lie."""
+    mapped_memory: bool = False
+    """`Queue.allocate_mapped` works: the device can reach some of the host's memory."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ class DeviceInfo:
     kind: Literal["cpu", "gpu", "accelerator"]
     capabilities: Capabilities = field(default_factory=Capabilities)
     hardware: str = "host"
-    """Equal for all the ways to reach one piece of hardware: "host", or a card's UUID."""
+    """Equal for all the ways to reach one piece of hardware: "host", or `pci_hardware(…)`."""
     priority: int = 0
     """`auto` and `all` prefer higher ones, and pass over any below zero if they can."""
     problem: str = ""
@@ -108,6 +115,24 @@ FINISHED: Marker = _Finished()
 """The marker of a command that ended before its call returned. The runtime times such calls."""
 
 
+class CudaExchange(Protocol):
+    """How a queue shares memory with libraries that use CUDA's addresses and streams."""
+
+    ordinal: int
+    """The card's number, as DLPack gives it."""
+    stream: int
+    """The handle of the stream that the queue's commands go to."""
+
+    def address(self, memory: Any) -> int:
+        """Where a memory begins."""
+
+    def adopt(self, address: int) -> Any:
+        """A memory that begins at `address`, or an `InputError` if that is not on this card."""
+
+    def order(self, first: int, second: int) -> None:
+        """Make what is queued on stream `second` from now on wait for what is now on `first`."""
+
+
 class Queue(ABC):
     """An open device, whose commands take effect in order.
 
@@ -120,6 +145,10 @@ class Queue(ABC):
     """Mandatory: how to lower programs for this device."""
     timed: bool = False
     """Set by the runtime while it wants `Marker.times`."""
+    tunable: Mapping[str, Sequence[int]] = {}
+    """Optional: the fields of `target` that tuning may vary, each with the values worth a try."""
+    exchange: CudaExchange | None = None
+    """Optional. With `Capabilities.host_memory`, arrays are exchanged without it."""
 
     @abstractmethod
     def allocate(self, nbytes: int) -> Any:
@@ -130,6 +159,13 @@ class Queue(ABC):
 
     def wrap(self, host: Bytes) -> Any:
         """Mandatory with `Capabilities.host_memory`. Memory that is `host` itself."""
+        raise NotImplementedError
+
+    def allocate_mapped(self, nbytes: int) -> tuple[Any, Bytes]:
+        """Mandatory with `Capabilities.mapped_memory`. New memory, and the host's view of it.
+
+        It lasts as long as either is referred to, and is never passed to `free`.
+        """
         raise NotImplementedError
 
     @abstractmethod
@@ -144,8 +180,14 @@ class Queue(ABC):
     def compile(self, program: Program) -> Any:
         """Mandatory. An executable. Round exactly, with no contraction, unless `program.fast`."""
 
+    def source(self, program: Program) -> str | None:
+        """Optional. The code generated for a program, for people to read."""
+        return None
+
     @abstractmethod
-    def launch(self, executable: Any, groups: int, memories: Sequence[Any], scalars: bytes) -> Marker:
+    def launch(
+        self, executable: Any, groups: int, memories: Sequence[Any], scalars: bytes
+    ) -> Marker:
         """Mandatory. Run groups 0 to `groups` − 1, in any order, each as `program.items` threads.
 
         The kernel's parameters are the `memories` and then `scalars`, one struct passed by value.
@@ -178,3 +220,20 @@ def positive_integer(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ValueError("it must be a whole number from 1 up")
     return int(text)
+
+
+def pci_hardware(domain: int, bus: int, device: int) -> str:
+    """The `DeviceInfo.hardware` of the card at a PCI address."""
+    return f"pci:{domain:04x}:{bus:02x}:{device:02x}"
+
+
+def wait_until(done: Callable[[], bool], *, spin_seconds: float) -> None:
+    """A `Marker.wait` for drivers whose own would defer Ctrl-C.
+
+    It spins at first, since the shortest sleep outlasts a short kernel, and then oversleeps by at
+    most a hundredth of the time waited.
+    """
+    start = time.perf_counter()
+    while not done():
+        if (waited := time.perf_counter() - start) > spin_seconds:
+            time.sleep(min(waited / 100, 0.001))

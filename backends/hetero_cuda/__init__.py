@@ -1,0 +1,35 @@
+"""The CUDA backend: NVRTC and the driver API, through NVIDIA's own bindings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from hetero.backend import Backend, DeviceInfo, Queue, positive_integer
+from hetero.errors import DeviceUnavailableError
+
+__all__ = ["CudaBackend"]
+
+
+class CudaBackend(Backend):
+    """The cards that NVIDIA's driver lists, by its numbers."""
+
+    contract = 1
+    options: ClassVar[Mapping[str, Callable[[str], Any]]] = {
+        "group_size": positive_integer,
+        "registers": positive_integer,
+    }
+
+    def devices(self) -> Sequence[DeviceInfo]:
+        try:
+            from hetero_cuda.devices import installed
+        except ImportError as error:
+            raise DeviceUnavailableError(
+                f"NVIDIA's Python bindings can't be imported ({error}). "
+                "Run `pip install 'hetero[cuda]'`."
+            ) from error
+        return installed()
+
+    def open(self, device: DeviceInfo, **options: Any) -> Queue:
+        from hetero_cuda.devices import target_for
+        from hetero_cuda.queue import CudaQueue
+
+        return CudaQueue(int(device.which), device.name, target_for(**options))

@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass
 
+C_MATH = frozenset(
+    {"exp", "expm1", "log", "log1p", "power", "hypot", "erf", "arctan2"}
+    | {"sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"}
+)
+"""The `Target.native_math` of a device that has C's math library."""
+
 
 @dataclass(frozen=True)
 class Target:
@@ -13,6 +19,8 @@ class Target:
     """Without `work_items`: how many items a thread runs at once, as vectors. A power of two."""
     group_size: int = 256
     """With `work_items`: the threads in a group, where the program leaves that open."""
+    registers: int = 0
+    """With `work_items`: the most registers that a thread may use; 0 leaves it to the backend."""
     max_group_size: int = 1024
     local_bytes: int = 1 << 18
     """The most memory that the `group.local` arrays of one group may take."""

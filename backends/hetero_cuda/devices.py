@@ -1,0 +1,79 @@
+"""Finding NVIDIA's cards, and saying why there are none."""
+
+from cuda.bindings import driver as cu
+
+from hetero.backend import C_MATH, Capabilities, DeviceInfo, Target, pci_hardware
+from hetero.errors import DeviceUnavailableError, InputError
+from hetero_cuda.driver import architecture, attribute, check, explain
+from hetero_cuda.nvrtc import architectures
+
+_GET_DRIVER = "Install NVIDIA's driver, release 580 or later; `nvidia-smi` then lists the card."
+_CUDA_13 = 13000
+_MAX_GROUP_SIZE = 1024
+_STATIC_SHARED_BYTES = 48 << 10
+
+
+def installed() -> list[DeviceInfo]:
+    try:
+        (status,) = cu.cuInit(0)
+    except (RuntimeError, OSError) as error:
+        raise DeviceUnavailableError(f"There is no CUDA driver. {_GET_DRIVER}") from error
+    if status == cu.CUresult.CUDA_ERROR_NOT_INITIALIZED:
+        raise DeviceUnavailableError(
+            "CUDA was in use before this process forked, and can't be used here. "
+            "Start processes with multiprocessing's 'spawn' method."
+        )
+    if status:
+        raise DeviceUnavailableError(
+            f"The CUDA driver can't start: {explain(status)}. Check that `nvidia-smi` lists a card "
+            "and that CUDA_VISIBLE_DEVICES does not hide it."
+        )
+    if check(cu.cuDriverGetVersion()) < _CUDA_13:
+        raise DeviceUnavailableError(
+            f"The driver is older than CUDA 13. {_GET_DRIVER} Or use the device `opencl:gpu`."
+        )
+    return [_describe(ordinal) for ordinal in range(check(cu.cuDeviceGetCount()))]
+
+
+def target_for(*, group_size: int = 256, registers: int = 0) -> Target:
+    """How to lower programs for a card, given the options of its spec."""
+    if group_size > _MAX_GROUP_SIZE:
+        raise InputError(f"group_size is {group_size}, but CUDA takes at most {_MAX_GROUP_SIZE}.")
+    return Target(
+        work_items=True,
+        group_size=group_size,
+        registers=registers,
+        max_group_size=_MAX_GROUP_SIZE,
+        local_bytes=_STATIC_SHARED_BYTES,
+        native_math=C_MATH,
+    )
+
+
+def _describe(ordinal: int) -> DeviceInfo:
+    address = [attribute(ordinal, f"PCI_{part}_ID") for part in ("DOMAIN", "BUS", "DEVICE")]
+    return DeviceInfo(
+        backend="cuda",
+        which=str(ordinal),
+        name=check(cu.cuDeviceGetName(256, ordinal)).partition(b"\0")[0].decode(),
+        kind="gpu",
+        capabilities=Capabilities(
+            float64=True,
+            exact_float32=True,
+            atomics=True,
+            mapped_memory=bool(attribute(ordinal, "CAN_MAP_HOST_MEMORY")),
+        ),
+        hardware=pci_hardware(*address),
+        priority=40,
+        problem=_problem(architecture(ordinal)),
+    )
+
+
+def _problem(wanted: int) -> str:
+    try:
+        known = architectures()
+    except (RuntimeError, OSError):
+        return "NVRTC, the compiler, is missing. Run `pip install 'hetero[cuda]'`."
+    if wanted in known:
+        return ""
+    remedy = "Use `opencl:gpu`" if wanted < min(known) else "Upgrade the package nvidia-cuda-nvrtc"
+    return f"The installed NVRTC can't compile for compute capability {wanted / 10}. {remedy}."

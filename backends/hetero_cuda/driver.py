@@ -1,0 +1,112 @@
+"""The driver API's status codes as exceptions, its contexts as `with` blocks, and its events."""
+
+import time
+from typing import Any, NamedTuple
+
+from cuda.bindings import driver as cu
+
+from hetero.backend import wait_until
+from hetero.errors import DeviceError
+
+_SPIN_SECONDS = 5e-3
+
+
+def check(result: tuple[Any, ...]) -> Any:
+    """What a driver call returned after its status."""
+    if result[0]:
+        raise DeviceError(f"CUDA failed: {explain(result[0])}.")
+    return result[1] if len(result) == 2 else result[1:]
+
+
+def explain(status: Any) -> str:
+    failed, text = cu.cuGetErrorString(status)
+    return str(status.name) if failed else f"{text.decode()} ({status.name})"
+
+
+def attribute(ordinal: int, name: str) -> int:
+    """A card's CU_DEVICE_ATTRIBUTE_`name`."""
+    which = cu.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"]
+    return int(check(cu.cuDeviceGetAttribute(which, ordinal)))
+
+
+def architecture(ordinal: int) -> int:
+    """A card's compute capability, such as 90."""
+    major, minor = (attribute(ordinal, f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
+    return 10 * major + minor
+
+
+class Context:
+    """A card's primary context, which other libraries share.
+
+    It is current only inside `with`, so that their current card stays what it was.
+    """
+
+    def __init__(self, ordinal: int) -> None:
+        self._handle = check(cu.cuDevicePrimaryCtxRetain(ordinal))
+
+    def __enter__(self) -> None:
+        check(cu.cuCtxPushCurrent(self._handle))
+
+    def __exit__(self, *exception: object) -> None:
+        cu.cuCtxPopCurrent()
+
+
+class Event:
+    """A point in a stream, recorded in the current context."""
+
+    _destroy = staticmethod(cu.cuEventDestroy)  # a module's names may be gone before `__del__`
+    handle: Any = None
+
+    def __init__(self, stream: Any, *, timed: bool = False) -> None:
+        flags = 0 if timed else int(cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+        self.handle = check(cu.cuEventCreate(flags))
+        check(cu.cuEventRecord(self.handle, stream))
+
+    def __del__(self) -> None:
+        if self.handle is not None:
+            self._destroy(self.handle)
+
+    def done(self) -> bool:
+        result = cu.cuEventQuery(self.handle)
+        if result[0] == cu.CUresult.CUDA_ERROR_NOT_READY:
+            return False
+        check(result)
+        return True
+
+    def wait(self) -> None:
+        wait_until(self.done, spin_seconds=_SPIN_SECONDS)
+
+    def times(self) -> tuple[float, float] | None:
+        return None
+
+    def seconds_since(self, earlier: "Event") -> float:
+        return 1e-3 * float(check(cu.cuEventElapsedTime(earlier.handle, self.handle)))
+
+
+class Clock(NamedTuple):
+    """One moment on both the host's clock and the card's."""
+
+    host: float
+    event: Event
+
+    @staticmethod
+    def now() -> "Clock":
+        idle = check(cu.cuStreamCreate(int(cu.CUstream_flags.CU_STREAM_NON_BLOCKING)))
+        event = Event(idle, timed=True)
+        event.wait()
+        host = time.perf_counter()
+        check(cu.cuStreamDestroy(idle))
+        return Clock(host, event)
+
+
+class TimedEvent(Event):
+    """The end of a command that began at `start`."""
+
+    def __init__(self, stream: Any, start: Event, clock: Clock) -> None:
+        super().__init__(stream, timed=True)
+        self._start = start
+        self._clock = clock
+
+    def times(self) -> tuple[float, float]:
+        start = self._clock.host + self._start.seconds_since(self._clock.event)
+        return start, start + self.seconds_since(self._start)

@@ -1,0 +1,181 @@
+"""An open card."""
+
+import ctypes
+import functools
+import struct
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver as cu
+
+from hetero.backend import Bytes, Marker, Program, Queue, Target, render_c
+from hetero.errors import DeviceError, DeviceMemoryError, InputError
+from hetero.staging import Staging
+from hetero_cuda.dialect import CUDA
+from hetero_cuda.driver import Clock, Context, Event, TimedEvent, architecture, check
+from hetero_cuda.nvrtc import compile_cubin
+
+_CLOCK_SECONDS = 10.0
+"""How long the card's clock is trusted to keep step with the host's."""
+
+
+class _Executable:
+    """A loaded kernel, with room for its parameters, which a launch copies."""
+
+    def __init__(self, function: Any, program: Program) -> None:
+        memories, slots = len(program.function.memories), len(program.function.scalars)
+        self.function = function
+        self.items = program.items
+        self.layout = struct.Struct(f"{memories}Q{8 * slots}s")
+        self.parameters = (ctypes.c_uint64 * (memories + max(slots, 1)))()
+        first = ctypes.addressof(self.parameters)
+        self.pointers = (ctypes.c_void_p * (memories + 1))(
+            *range(first, first + 8 * memories + 1, 8)
+        )
+
+
+class _Mapped(int):
+    """The card's address of some host memory, which it keeps alive."""
+
+    host: Bytes
+
+
+class CudaQueue(Queue):
+    """A stream in a card's primary context. A memory is its address."""
+
+    def __init__(self, ordinal: int, name: str, target: Target) -> None:
+        self.target = target
+        self.tunable = {"group_size": (64, 128, 256, 512, 1024), "registers": (64, 96, 128, 168)}
+        self._name = name
+        self._architecture = architecture(ordinal)
+        self._context = Context(ordinal)
+        self._clock: Clock | None = None
+        with self._context:
+            # This kind keeps order with the default stream, where PyTorch and CuPy mostly work.
+            self._stream = check(cu.cuStreamCreate(int(cu.CUstream_flags.CU_STREAM_DEFAULT)))
+        self.exchange = _Exchange(self._context, ordinal, int(self._stream))
+        _release_with(self, self._context, cu.cuStreamDestroy, self._stream)
+
+    def allocate(self, nbytes: int) -> int:
+        with self._context:
+            if nbytes < 1 << 62:
+                result = cu.cuMemAlloc(nbytes)
+                if result[0] != cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+                    return int(check(result))
+            free, total = check(cu.cuMemGetInfo())
+        raise DeviceMemoryError(
+            f"{self._name} has no room for {nbytes:,} bytes: {free:,} of its {total:,} are free. "
+            "Drop buffers that you no longer need, or work on smaller ones."
+        )
+
+    def free(self, memory: int) -> None:
+        _release(self._context, cu.cuMemFree, memory)
+
+    def allocate_mapped(self, nbytes: int) -> tuple[int, Bytes]:
+        host = self._allocate_pinned(nbytes)
+        with self._context:
+            memory = _Mapped(check(cu.cuMemHostGetDevicePointer(host.ctypes.data, 0)))
+        memory.host = host
+        return memory, host
+
+    def copy_in(self, memory: int, offset: int, host: Bytes) -> Marker:
+        def send(start: int, pinned: Bytes) -> Marker:
+            return self._copy(memory + start, pinned.ctypes.data, pinned.size)
+
+        return self._staging.copy_in(offset, host, send)
+
+    def copy_out(self, memory: int, offset: int, host: Bytes) -> Marker:
+        def fetch(start: int, pinned: Bytes) -> Marker:
+            return self._copy(pinned.ctypes.data, memory + start, pinned.size)
+
+        return self._staging.copy_out(offset, host, fetch)
+
+    def source(self, program: Program) -> str:
+        return render_c(program, CUDA, python_lines=True)
+
+    def compile(self, program: Program) -> _Executable:
+        cubin = compile_cubin(program, self._architecture)
+        with self._context:
+            module = check(cu.cuModuleLoadData(cubin))
+            function = check(cu.cuModuleGetFunction(module, program.name.encode()))
+        executable = _Executable(function, program)
+        _release_with(executable, self._context, cu.cuModuleUnload, module)
+        return executable
+
+    def launch(
+        self, executable: _Executable, groups: int, memories: Sequence[int], scalars: bytes
+    ) -> Marker:
+        executable.layout.pack_into(executable.parameters, 0, *memories, scalars)
+        shape = groups, 1, 1, executable.items, 1, 1
+        pointers = ctypes.addressof(executable.pointers)
+        return self._enqueue(
+            cu.cuLaunchKernel, executable.function, *shape, 0, self._stream, pointers, 0
+        )
+
+    def _copy(self, destination: int, source: int, nbytes: int) -> Marker:
+        return self._enqueue(cu.cuMemcpyAsync, destination, source, nbytes, self._stream)
+
+    def _enqueue(self, command: Callable[..., tuple[Any, ...]], *arguments: Any) -> Marker:
+        with self._context:
+            if not self.timed:
+                check(command(*arguments))
+                return Event(self._stream)
+            if self._clock is None or time.perf_counter() > self._clock.host + _CLOCK_SECONDS:
+                self._clock = Clock.now()
+            start = Event(self._stream, timed=True)
+            check(command(*arguments))
+            return TimedEvent(self._stream, start, self._clock)
+
+    @functools.cached_property
+    def _staging(self) -> Staging:
+        return Staging(self._allocate_pinned)
+
+    def _allocate_pinned(self, nbytes: int) -> Bytes:
+        with self._context:
+            result = cu.cuMemHostAlloc(nbytes, cu.CU_MEMHOSTALLOC_DEVICEMAP)
+        if result[0] == cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+            raise DeviceMemoryError(f"The host can't pin {nbytes:,} bytes. Ask for fewer.")
+        address = int(check(result))
+        block = (ctypes.c_uint8 * nbytes).from_address(address)
+        _release_with(block, self._context, cu.cuMemFreeHost, address)
+        return np.frombuffer(block, np.uint8)
+
+
+class _Exchange:
+    def __init__(self, context: Context, ordinal: int, stream: int) -> None:
+        self._context = context
+        self.ordinal = ordinal
+        self.stream = stream
+
+    def address(self, memory: int) -> int:
+        return int(memory)
+
+    def adopt(self, address: int) -> int:
+        which = cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+        with self._context:
+            failed, ordinal = cu.cuPointerGetAttribute(which, address)
+        if failed or ordinal != self.ordinal:
+            raise InputError(f"The array is not on cuda:{self.ordinal}. Copy it there first.")
+        return address
+
+    def order(self, first: int, second: int) -> None:
+        with self._context:
+            event = Event(first)
+            check(cu.cuStreamWaitEvent(second, event.handle, 0))
+
+
+def _release(context: Context, release: Callable[[Any], object], handle: Any) -> None:
+    """Give something back once the card has finished with it."""
+    with suppress(DeviceError), context:  # a broken or forked context has nothing to give back
+        cu.cuCtxSynchronize()
+        release(handle)
+
+
+def _release_with(
+    owner: object, context: Context, release: Callable[[Any], object], handle: Any
+) -> None:
+    weakref.finalize(owner, _release, context, release, handle).atexit = False

@@ -1,0 +1,111 @@
+"""OpenCL C 1.2."""
+
+from dataclasses import replace
+
+from hetero.backend import Dialect
+
+_EXTENSIONS = """\
+#ifdef cl_khr_int64_extended_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
+#ifdef __clang__
+#define RARE(condition) __builtin_expect(condition, 0)
+#else
+#define RARE(condition) (condition)
+#endif
+"""
+
+# Every OpenCL for CPUs is built on clang. PoCL's own convert, any, floor and rint take several
+# times the instructions of clang's built-ins, which are used where they map to the host's own.
+_VECTORS = """\
+#if __clang_major__ >= 14 && (defined(__SSE4_1__) || defined(__aarch64__))
+#define CONVERT(T, x) __builtin_convertvector(x, T)
+#define ANY(mask) (__builtin_reduce_or(mask) < 0)
+#define ALL(mask) (__builtin_reduce_and(mask) < 0)
+#define ROUND(standard, builtin) __builtin_elementwise_##builtin
+#else
+#define CONVERT(T, x) convert_##T(x)
+#define ANY any
+#define ALL all
+#define ROUND(standard, builtin) standard
+#endif
+#define UNALIGNED(space, T, cell) \\
+  ((space struct __attribute__((packed, may_alias)) { T all; } *)&cell)->all
+#define EACH(lanes) for (int lane = 0; lane < lanes; ++lane)
+#define BY_LANE(T, lanes, value) ({ T all = 0; EACH(lanes) all[lane] = value; all; })
+"""
+
+_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
+_ATOMICS = {"add": "add", "min": "min", "max": "max", "exchange": "xchg", "cas": "cmpxchg"}
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<="}
+_ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "rint": "roundeven"}
+
+
+def _atomic(function: str) -> str:
+    values = "{2}, {3}" if function.endswith("cmpxchg") else "{2}"
+    return function + "((volatile {space} {type} *)&{0}[{1}], " + values + ")"
+
+
+_OPENCL = Dialect(
+    entry="__kernel __attribute__((reqd_work_group_size({items}, 1, 1)))\n"
+    "void {name}({parameters})",
+    types={
+        "b8": "bool",
+        "f32": "float",
+        "f64": "double",
+        **{f"i{bits}": name for bits, name in _INTEGERS.items()},
+        **{f"u{bits}": f"u{name}" for bits, name in _INTEGERS.items()},
+    },
+    spaces={"global": "__global", "local": "__local"},
+    float32_suffix="",
+    rare="RARE({0})",
+    barrier="barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
+    operations={
+        "group": "get_group_id(0)",
+        "item": "get_local_id(0)",
+        "bitcast": "as_{type}({0})",
+        **{f"atomic_{op}": _atomic(f"atom_{name}") for op, name in _ATOMICS.items()},
+        **{
+            f"atomic_{op}.{sign}32": _atomic(f"atomic_{name}")
+            for op, name in _ATOMICS.items()
+            for sign in "iu"
+        },
+    },
+    # A true lane is −1, and `?:` wants a mask as wide as what it selects.
+    vector_operations={
+        "broadcast": "({type})({0})",
+        "broadcast.b": "({type})(-(int){0})",
+        "iota": "({type})({lane_numbers})",
+        "any": "ANY({0})",
+        "all": "ALL({0})",
+        "mul": "{0} * {1}",
+        "not": "~{0}",
+        **{op: "CONVERT({type}, {0} " + sign + " {1})" for op, sign in _COMPARISONS.items()},
+        "lt.b": "~{0} & {1}",
+        "le.b": "~{0} | {1}",
+        "select": "CONVERT({signed}, {0}) ? {1} : {2}",
+        "cast": "CONVERT({type}, {0})",
+        "cast.b": "CONVERT({type}, -{0})",
+        "change_sign": "as_{type}({0})",
+        "abs": "ROUND(fabs, abs)({0})",
+        **{op: f"ROUND({op}, {builtin})({{0}})" for op, builtin in _ROUNDINGS.items()},
+        "load": "UNALIGNED({space}, {type}, {0}[{1}])",
+        "load_masked": "ALL({2}) ? UNALIGNED({space}, {type}, {0}[{1}])"
+        " : BY_LANE({type}, {lanes}, {0}[{2}[lane] ? {1} + lane : 0])",
+        "gather": "BY_LANE({type}, {lanes}, {0}[{1}[lane]])",
+        "gather_masked": "BY_LANE({type}, {lanes}, {0}[{1}[lane] & {2}[lane]])",
+        "store": "UNALIGNED({space}, {type}, {0}[{1}]) = {2}",
+        "store_masked": "if (ALL({3})) UNALIGNED({space}, {type}, {0}[{1}]) = {2};"
+        " else EACH({lanes}) if ({3}[lane]) {0}[{1} + lane] = {2}[lane]",
+        "scatter": "EACH({lanes}) {0}[{1}[lane]] = {2}[lane]",
+        "scatter_masked": "EACH({lanes}) if ({3}[lane]) {0}[{1}[lane]] = {2}[lane]",
+    },
+)
+
+
+def dialect(*, fast: bool, vectors: bool) -> Dialect:
+    """OpenCL C with the prelude that a program needs."""
+    # The standard pragma would contract within an expression only, and each operation has its own.
+    rounding = "#pragma clang fp contract(fast)\n" if fast else "#pragma OPENCL FP_CONTRACT OFF\n"
+    return replace(_OPENCL, prelude=rounding + _EXTENSIONS + (_VECTORS if vectors else ""))

@@ -1,0 +1,218 @@
+"""An open OpenCL device."""
+
+import functools
+import os
+import time
+import warnings
+import weakref
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from hetero.backend import Bytes, Marker, Program, Queue, Target, cached, render_c, wait_until
+from hetero.errors import DeviceError, DeviceMemoryError
+from hetero.staging import Staging
+from hetero_opencl.devices import is_cpu, is_nvidia
+from hetero_opencl.dialect import dialect
+
+_READ_WRITE = cl.mem_flags.READ_WRITE
+_CLOCK_SECONDS = 10.0
+"""How long the device's clock is trusted to keep step with the host's."""
+
+
+class _Executable(NamedTuple):
+    kernel: cl.Kernel
+    items: int
+
+
+class _Event:
+    def __init__(self, event: cl.Event, spin_seconds: float) -> None:
+        self._event = event
+        self._spin_seconds = spin_seconds
+        self.clock: tuple[float, cl.Event] | None = None
+        """An event, and the host's time at which it was queued."""
+
+    def done(self) -> bool:
+        status = self._event.command_execution_status
+        if status < 0:
+            raise DeviceError(
+                f"An OpenCL command failed: {cl.status_code.to_string(status, '%d')}."
+            )
+        return bool(status == cl.command_execution_status.COMPLETE)
+
+    def wait(self) -> None:
+        wait_until(self.done, spin_seconds=self._spin_seconds)
+
+    def times(self) -> tuple[float, float] | None:
+        if self.clock is None:
+            return None
+        origin, queued, profile = self.clock[0], self.clock[1].profile.queued, self._event.profile
+        return origin + 1e-9 * (profile.start - queued), origin + 1e-9 * (profile.end - queued)
+
+
+class OpenCLQueue(Queue):
+    """A context and an in-order command queue of its own."""
+
+    def __init__(self, device: cl.Device, target: Target) -> None:
+        self.target = target
+        self.tunable = _tunable(device, target)
+        self._device = device
+        try:
+            self._context = cl.Context([device])
+            self._queue = cl.CommandQueue(
+                self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
+            )
+        except cl.Error as error:
+            raise DeviceError(f"Can't open {device.name}: {error}.") from error
+        # Spinning on a CPU takes a core from the kernel.
+        self._spin_seconds = 50e-6 if is_cpu(device) else 5e-3
+        self._clock: tuple[float, cl.Event] | None = None
+        # Dropping an unfinished copy blocks, and dropping a wrapped array frees what a kernel uses.
+        self._unfinished: deque[tuple[_Event, object]] = deque()
+        weakref.finalize(self, _drain, self._unfinished, os.getpid())
+
+    def allocate(self, nbytes: int) -> cl.Buffer:
+        try:
+            memory = cl.Buffer(self._context, _READ_WRITE, nbytes)
+            if not is_cpu(self._device):  # a driver would put off allocating until the first use
+                cl.enqueue_migrate_mem_objects(
+                    self._queue, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED
+                )
+        except (cl.Error, OverflowError, TypeError) as error:
+            raise self._no_room(nbytes) from error
+        return memory
+
+    def allocate_mapped(self, nbytes: int) -> tuple[cl.Buffer, Bytes]:
+        try:
+            host = cl.fsvm_empty(self._context, nbytes, np.uint8)
+        except cl.Error as error:
+            raise self._no_room(nbytes) from error
+        return self.wrap(host), host  # a buffer on shared virtual memory is that memory
+
+    def wrap(self, host: Bytes) -> cl.Buffer:
+        access = _READ_WRITE if host.flags.writeable else cl.mem_flags.READ_ONLY
+        try:
+            return cl.Buffer(self._context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
+        except cl.Error as error:
+            raise self._no_room(host.size) from error
+
+    def copy_in(self, memory: cl.Buffer, offset: int, host: Bytes) -> Marker:
+        def send(start: int, pinned: Bytes) -> Marker:
+            return self._enqueue(
+                cl.enqueue_copy, memory, pinned, dst_offset=start, is_blocking=False
+            )
+
+        return self._staging.copy_in(offset, host, send)
+
+    def copy_out(self, memory: cl.Buffer, offset: int, host: Bytes) -> Marker:
+        def fetch(start: int, pinned: Bytes) -> Marker:
+            return self._enqueue(
+                cl.enqueue_copy, pinned, memory, src_offset=start, is_blocking=False
+            )
+
+        return self._staging.copy_out(offset, host, fetch)
+
+    def source(self, program: Program) -> str:
+        return _source(program, python_lines=True)
+
+    def compile(self, program: Program) -> _Executable:
+        device, source, flags = self._device, _source(program), _flags(self._device, program)
+
+        def build(code: cl.Program) -> cl.Program:
+            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                return code.build(flags)
+
+        def binary() -> bytes:
+            return bytes(build(cl.Program(self._context, source)).binaries[0])
+
+        versions = device.platform.version, device.name, device.version, device.driver_version
+        try:
+            code = cached(("opencl", *versions, *flags, source), binary)
+            kernel = cl.Kernel(build(cl.Program(self._context, [device], [code])), program.name)
+        except cl.Error as error:
+            raise DeviceError(f"{device.name} could not compile {program.name}: {error}") from error
+        return _Executable(kernel, program.items)
+
+    def launch(
+        self, executable: _Executable, groups: int, memories: Sequence[cl.Buffer], scalars: bytes
+    ) -> Marker:
+        kernel, items = executable
+        for position, memory in enumerate(memories):
+            kernel.set_arg(position, memory)
+        kernel.set_arg(len(memories), scalars or bytes(8))
+        return self._enqueue(
+            cl.enqueue_nd_range_kernel, kernel, (groups * items,), (items,), keep=tuple(memories)
+        )
+
+    def _enqueue(
+        self, command: Callable[..., cl.Event], *arguments: Any, keep: object = (), **keywords: Any
+    ) -> Marker:
+        while self._unfinished and self._unfinished[0][0].done():
+            self._unfinished.popleft()
+        now = time.perf_counter()
+        try:
+            event = command(self._queue, *arguments, **keywords)
+            self._queue.flush()
+        except cl.Error as error:
+            raise DeviceError(f"{self._device.name} refused a command: {error}.") from error
+        marker = _Event(event, self._spin_seconds)
+        if self.timed:
+            if self._clock is None or now > self._clock[0] + _CLOCK_SECONDS:
+                self._clock = now, event
+            marker.clock = self._clock
+        self._unfinished.append((marker, (arguments, keep)))
+        return marker
+
+    @functools.cached_property
+    def _staging(self) -> Staging:
+        return Staging(self._allocate_pinned)
+
+    def _allocate_pinned(self, nbytes: int) -> Bytes:
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        try:
+            memory = cl.Buffer(self._context, _READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
+            pinned, _ = cl.enqueue_map_buffer(self._queue, memory, access, 0, (nbytes,), np.uint8)
+        except cl.Error as error:
+            raise self._no_room(nbytes) from error
+        return pinned
+
+    def _no_room(self, nbytes: int) -> DeviceMemoryError:
+        device = self._device
+        return DeviceMemoryError(
+            f"{device.name} has no room for {nbytes:,} bytes: it has {device.global_mem_size:,} in "
+            f"all, and promises {device.max_mem_alloc_size:,} in one piece. "
+            "Drop buffers that you no longer need, or work on smaller ones."
+        )
+
+
+def _source(program: Program, *, python_lines: bool = False) -> str:
+    language = dialect(fast=program.fast, vectors=program.target.lanes > 1)
+    return render_c(program, language, python_lines=python_lines)
+
+
+def _flags(device: cl.Device, program: Program) -> list[str]:
+    flags = ["-w", "-cl-std=CL1.2"]
+    if program.fast:
+        flags.append("-cl-mad-enable")
+    elif device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        flags.append("-cl-fp32-correctly-rounded-divide-sqrt")
+    if program.target.registers:
+        flags.append(f"-cl-nv-maxrregcount={program.target.registers}")
+    return flags
+
+
+def _tunable(device: cl.Device, target: Target) -> dict[str, Sequence[int]]:
+    if not target.work_items:
+        return {"lanes": (2, 4, 8, 16)}
+    sizes = [size for size in (64, 128, 256, 512, 1024) if size <= target.max_group_size]
+    return {"group_size": sizes} | ({"registers": (64, 96, 128, 168)} if is_nvidia(device) else {})
+
+
+def _drain(unfinished: deque[tuple[_Event, object]], process: int) -> None:
+    if unfinished and os.getpid() == process:
+        with suppress(DeviceError):
+            unfinished[-1][0].wait()
