@@ -25,7 +25,7 @@ def explain(status: Any) -> str:
 
 def attribute(ordinal: int, name: str) -> int:
     """A card's CU_DEVICE_ATTRIBUTE_`name`."""
-    which = cu.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"]
+    which = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
     return int(check(cu.cuDeviceGetAttribute(which, ordinal)))
 
 

@@ -142,7 +142,7 @@ class CudaQueue(Queue):
         address = int(check(result))
         block = (ctypes.c_uint8 * nbytes).from_address(address)
         _release_with(block, self._context, cu.cuMemFreeHost, address)
-        return np.frombuffer(block, np.uint8)
+        return np.frombuffer(memoryview(block), np.uint8)
 
 
 class _Exchange:

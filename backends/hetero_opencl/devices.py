@@ -131,7 +131,7 @@ def _hardware(device: cl.Device, which: str) -> str:
         return "host"
     if is_nvidia(device):
         with suppress(cl.Error):  # old drivers don't tell the domain
-            # NVIDIA's slot is the device's number followed by three bits of function.
-            slot = device.pci_slot_id_nv >> 3
-            return pci_hardware(device.pci_domain_id_nv, device.pci_bus_id_nv, slot)
+            return pci_hardware(
+                device.pci_domain_id_nv, device.pci_bus_id_nv, device.pci_slot_id_nv
+            )
     return f"opencl:{which}"

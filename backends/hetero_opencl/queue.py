@@ -39,9 +39,7 @@ class _Event:
     def done(self) -> bool:
         status = self._event.command_execution_status
         if status < 0:
-            raise DeviceError(
-                f"An OpenCL command failed: {cl.status_code.to_string(status, '%d')}."
-            )
+            raise DeviceError(f"An OpenCL command failed with error {status}.")
         return bool(status == cl.command_execution_status.COMPLETE)
 
     def wait(self) -> None:
@@ -88,7 +86,7 @@ class OpenCLQueue(Queue):
 
     def allocate_mapped(self, nbytes: int) -> tuple[cl.Buffer, Bytes]:
         try:
-            host = cl.fsvm_empty(self._context, nbytes, np.uint8)
+            host: Bytes = cl.fsvm_empty(self._context, nbytes, np.dtype(np.uint8))
         except cl.Error as error:
             raise self._no_room(nbytes) from error
         return self.wrap(host), host  # a buffer on shared virtual memory is that memory
@@ -124,7 +122,8 @@ class OpenCLQueue(Queue):
 
         def build(code: cl.Program) -> cl.Program:
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                return code.build(flags)
+                code.build(flags)
+            return code
 
         def binary() -> bytes:
             return bytes(build(cl.Program(self._context, source)).binaries[0])
@@ -172,13 +171,13 @@ class OpenCLQueue(Queue):
         return Staging(self._allocate_pinned)
 
     def _allocate_pinned(self, nbytes: int) -> Bytes:
-        access = cl.map_flags.READ | cl.map_flags.WRITE
+        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
         try:
             memory = cl.Buffer(self._context, _READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
-            pinned, _ = cl.enqueue_map_buffer(self._queue, memory, access, 0, (nbytes,), np.uint8)
+            mapped = cl.enqueue_map_buffer(self._queue, memory, access, 0, (nbytes,), np.dtype("B"))
         except cl.Error as error:
             raise self._no_room(nbytes) from error
-        return pinned
+        return np.asarray(mapped[0])
 
     def _no_room(self, nbytes: int) -> DeviceMemoryError:
         device = self._device
