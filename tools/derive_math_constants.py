@@ -94,7 +94,7 @@ FITS = (
         of_square(lambda x: 2 * (mp.atanh(x) - x - x**3 / 3) / x**5),
         lambda z: z**2 / 2,
         (3, 0, 0.02944),
-        (8, 0, 0.02944),
+        (7, 0, 0.02944),
     ),
     Fit(
         "CBRT",
@@ -116,7 +116,7 @@ FITS = (
         "−log(erfc x) / x − 1",
         lambda x: -mp.log(mp.erfc(x)) / x - 1,
         lambda x: x * mp.erfc(x) / mp.erf(x),
-        (8, 0, 4),
+        (9, 0, 4),
         (24, 0, 6),
     ),
     Fit(

@@ -148,10 +148,11 @@ def arccosh(z: Complex) -> Complex:
 
 
 def arctanh(z: Complex) -> Complex:
-    a, y = abs(z.real), z.imag
+    zero, y = type(z.real)(0), z.imag
+    a = zero if floats.isinf(y) else abs(z.real)
     near, far = powers.hypot(1 - a, y), powers.hypot(1 + a, y)
     # The real part is ½ log(far / near), and far² − near² = 4a.
-    excess = 4 * (a / (near + far)) / near if near != INF else type(a)(0)
+    excess = 4 * (a / (near + far)) / near if a != 0 and near != INF else zero
     real = 0.5 * logarithm.log1p(excess)
     if rarely(excess == INF):
         real = 0.5 * (_LN_2 - logarithm.log(near))
@@ -199,10 +200,10 @@ def _sinh_cosh(z: Complex) -> tuple[Complex, Complex]:
 
 
 def _arcsine_parts(z: Complex) -> tuple[Real, Real]:
-    """cos u cosh v and v, where arcsin z = u + iv, so that x = sin u cosh v. After Kahan."""
+    """For arcsin z = u + iv: the number that makes u = arctan2(x, it), and v. After Kahan."""
     x, y = z.real, z.imag
     if rarely(abs(x) > pick(x, FORMAT).integral or abs(y) > pick(x, FORMAT).integral):
         return abs(y), copysign(_log_of_size(z) + _LN_2, y)
     minus, plus = sqrt(_like(z, 1 - x, -y)), sqrt(_like(z, 1 + x, y))
-    run = minus.real * plus.real - minus.imag * plus.imag
+    run = minus.real * plus.real - minus.imag * plus.imag if x != 0 else type(x)(1)
     return run, hyperbolic.arcsinh(minus.real * plus.imag - minus.imag * plus.real)

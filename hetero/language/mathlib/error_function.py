@@ -13,11 +13,13 @@ from hetero.language.mathlib.floats import (
     power_of_two,
     times_power_of_two,
 )
+from hetero.language.mathlib.pairs import Pair
 from hetero.language.primitives import fma
 from hetero.language.types import Real
 
 _ERF_IS_ONE = PerFormat(single=4.0, double=6.0)
 _ERFC_IS_ZERO = PerFormat(single=10.25, double=27.5)
+_LARGE_TERMS = 4
 
 
 def erf(x: Real) -> Real:
@@ -31,12 +33,19 @@ def erf(x: Real) -> Real:
 def erfc(x: Real) -> Real:
     # exp(−a²) (1 + P(t)) / (1 + 2a), after Shepherd and Laframboise.
     a = at_most(abs(x), pick(x, _ERFC_IS_ZERO))
-    t, t_low = pairs.quotient(pairs.add(a, -3), pairs.add(a, 3))
-    coefficients = pick(x, ERFC)
-    slope = horner(t, (coefficients[1], 2 * coefficients[2], 3 * coefficients[3]))
-    rest, rest_low = pairs.add_product(coefficients[0], t, horner(t, coefficients[1:]))
+    t = pairs.quotient(pairs.add(a, -3), pairs.add(a, 3))
+    rest, rest_low = _horner_ending_in_pairs(t, pick(x, ERFC))
     top, top_low = pairs.add_smaller(1, rest)
-    ratio = pairs.quotient((top, fma(slope, t_low, top_low + rest_low)), pairs.add(1, a + a))
+    ratio = pairs.quotient((top, top_low + rest_low), pairs.add(1, a + a))
     k, bell = exp_of_pair(pairs.multiply(-a, a))
     tail = times_power_of_two(pairs.rounded(pairs.product(ratio, bell)), k)
     return 2 - tail if x < 0 else tail
+
+
+def _horner_ending_in_pairs(t: Pair, coefficients: tuple[float, ...]) -> Pair:
+    total = horner(t[0], coefficients[_LARGE_TERMS:]), type(t[0])(0)
+    for coefficient in reversed(coefficients[:_LARGE_TERMS]):
+        high, low = pairs.product(total, t)
+        high, lost = pairs.add(high, coefficient)
+        total = high, low + lost
+    return total

@@ -92,7 +92,9 @@ def _reduce(a: Real) -> tuple[Integer, Real, Real]:
     k, quadrant = round_product(a, 2 / math.pi)
     exact = fma(k, -first, a)
     r = fma(k, -third, fma(k, -second, exact))
-    r_low = fma(k, -third, fma(k, -second, exact - r))
+    step, step_low = pairs.multiply(k, -second)
+    middle, lost = pairs.add(exact, step)
+    r_low = fma(k, -third, (middle - r) + step_low) + lost
     if rarely(a > pick(a, _MODERATE_ANGLE)):
         turns, (wide, wide_low) = _reduce_huge(np.float64(a))
         quadrant = type(quadrant)(round_product(turns, 1.0)[1] & 3)
@@ -103,7 +105,7 @@ def _reduce(a: Real) -> tuple[Integer, Real, Real]:
 
 def _reduce_huge(a: Real) -> tuple[Real, Pair]:
     """Payne and Hanek's reduction: `a` times only those digits of 2/π that reach the fraction."""
-    last_bit = np.int64(bits_of(a) >> 52) - 1075
+    last_bit: Integer = np.int64(bits_of(a) >> 52) - 1075
     # Earlier digits add whole turns. Five are enough, as no r is below 2⁻⁶².
     place = max(last_bit - 2, 0) // _DIGIT_BITS
     end = place + 5
