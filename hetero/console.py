@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-__all__ = ["note", "print_json", "print_table", "progress_bar"]
+__all__ = ["format_table", "note", "print_json", "print_table", "progress_bar"]
 
 _UNWRAPPED_COLUMNS = 10_000
 
@@ -21,7 +21,12 @@ def print_json(document: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:
-    """Print a table whose first `labels` columns align left, and the others, numbers, right."""
+    """Print `format_table`'s text."""
+    print(format_table(header, rows, labels=labels))
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> str:
+    """A table whose first `labels` columns align left, and the others, numbers, right."""
     from rich.console import Console
     from rich.table import Table
 
@@ -31,10 +36,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels:
     for row in rows:
         table.add_row(*row)
     width = None if sys.stdout.isatty() else _UNWRAPPED_COLUMNS
-    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    console = Console(markup=False, emoji=False, highlight=False, color_system=None, width=width)
     with console.capture() as captured:
         console.print(table)
-    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
 @contextmanager

@@ -1,8 +1,11 @@
-"""Keeps the tests apart from the user's compile cache and choice of device."""
+"""Keeps the tests apart from the user's compile cache and choice of device, and runs commands."""
 
 import tempfile
+from typing import NamedTuple
 
 import pytest
+
+from hetero.cli import main
 
 
 def pytest_configure(config):
@@ -14,3 +17,22 @@ def pytest_configure(config):
     environment.delenv("HETERO_DEVICE", raising=False)
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(environment.undo)
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs `hetero ARGUMENTS` in this process, with `tmp_path` as the working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Finished(ended.value.code, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,72 @@
+"""The `hetero` command: its plugins, its errors and `hetero devices`."""
+
+import json
+import sys
+
+import pytest
+
+import hetero as ht
+
+PLUGINS = {
+    "greet": "def run(name: str): print('hello', name)",
+    "careful": "import warnings\ndef run(): warnings.warn('[red]mind[/red] the gap')",
+    "picky": "import hetero\ndef run(): raise hetero.InputError('too large')",
+    "unlucky": "import hetero\ndef run(): raise hetero.DeviceError('it melted')",
+    "stopped": "def run(): raise KeyboardInterrupt",
+    "broken": "import no_such_module",
+    "quitter": "raise SystemExit(0)",
+    "mistyped": "def run(value: 'NoSuchType'): pass",
+}
+
+
+@pytest.fixture
+def plugins(tmp_path, monkeypatch):
+    metadata = tmp_path / "commands-1.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: commands\nVersion: 1\n")
+    entries = "".join(f"{name} = plugin_{name}:run\n" for name in PLUGINS)
+    (metadata / "entry_points.txt").write_text(f"[hetero.commands]\n{entries}")
+    for name, source in PLUGINS.items():
+        (tmp_path / f"plugin_{name}.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in PLUGINS:
+        sys.modules.pop(f"plugin_{name}", None)
+
+
+def test_only_the_plugin_asked_for_is_imported(cli, plugins):
+    assert cli("greet", "you") == (0, "hello you\n", "")
+    assert [name for name in PLUGINS if f"plugin_{name}" in sys.modules] == ["greet"]
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("careful", 0, "Warning: [red]mind[/red] the gap\n"),
+        ("picky", 2, "Error: too large\n"),
+        ("unlucky", 1, "Error: it melted\n"),
+        ("stopped", 130, ""),
+        ("gret", 2, "Error: Unknown command 'gret'. Did you mean 'greet'?\n"),
+    ],
+)
+def test_exit_status_and_message(cli, plugins, command, status, message):
+    assert cli(command) == (status, "", message)
+
+
+@pytest.mark.parametrize("command", ["broken", "quitter", "mistyped"])
+def test_a_plugin_that_fails_to_load_is_reported_and_harms_no_other(cli, plugins, command):
+    alone, listing = cli(command), cli("--help")
+    assert (alone.status, listing.status) == (1, 0)
+    assert f"{command!r} (plugin_{command}:run) failed to load" in alone.err
+    assert alone.err.removeprefix("Error") in listing.err
+    assert all(name in listing.out for name in ("greet", "devices", "threephoton"))
+
+
+def test_devices(cli):
+    listed = json.loads(cli("devices", "--json").out)
+    assert all({"spec", "backend", "name", "kind", "usable"} <= entry.keys() for entry in listed)
+    usable = [entry["spec"] for entry in listed if entry["usable"]]
+    assert sorted(usable) == sorted(found.spec for found in ht.devices())
+    assert {"serial", "numba"} <= set(usable)
+    table = cli("devices").out
+    assert all(entry["spec"] in table and (entry["problem"] or "") in table for entry in listed)
