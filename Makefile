@@ -1,0 +1,40 @@
+# `make run ARGS="--events 1e9"` passes flags to the generator.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench opencl
+
+run: .venv/installed
+	$(BIN)/hetero threephoton $(ARGS)
+
+test: lint opencl
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev opencl
+	$(BIN)/python benchmarks/threephoton.py
+	$(BIN)/python benchmarks/bandwidth.py
+
+# A runtime can list a device and yet fail every build, so the probe compiles a kernel.
+OPENCL_WORKS := $(BIN)/hetero threephoton --events 1 --device opencl >/dev/null 2>&1
+
+opencl: .venv/installed-dev
+	@$(OPENCL_WORKS) || sh .ci/install-packages pocl-opencl-icd \
+		|| echo "Without an OpenCL runtime, its tests are skipped."
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hetero needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
+	@touch $@ .venv/installed
