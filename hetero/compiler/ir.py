@@ -34,7 +34,7 @@ holds floats. Atomics are relaxed. Memory never holds bools.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -194,7 +194,8 @@ class Check:
 
 
 Statement: TypeAlias = Value | Assign | Store | If | Block | Exit | Loop | Barrier | Items | Check
-Body: TypeAlias = tuple[Statement, ...]
+Body: TypeAlias = Sequence[Statement]
+"""A list while a pass builds it, and a tuple in a finished `Function`."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

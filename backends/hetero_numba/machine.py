@@ -1,0 +1,82 @@
+"""From LLVM's text to code that this process can call, by way of the cache."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from hetero.backend import cached
+
+_LEVELS = {
+    "x86-64": ("sse2",),
+    "x86-64-v2": ("sse4.2", "popcnt"),
+    "x86-64-v3": ("avx", "avx2", "fma", "bmi2"),
+    "x86-64-v4": ("avx", "avx512f", "avx512bw", "avx512dq", "avx512vl"),
+}
+_PIPELINE = "O2, no vectorisers"  # part of the cache's key: change it with `_optimise`
+
+
+@dataclass(frozen=True)
+class Processor:
+    name: str
+    features: str
+    doubles: int
+    """How many fit in a vector register."""
+
+
+@cache
+def processor(choice: str) -> Processor:
+    """What to generate code for: "native", or a level of x86-64 that this machine can run."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    host = llvm.get_host_cpu_features()
+    levels = [level for level, needs in _LEVELS.items() if all(map(host.get, needs))]
+    if choice == "native":
+        name, features, has = llvm.get_host_cpu_name(), host.flatten(), [x for x in host if host[x]]
+    elif choice in levels:
+        name, features, has = choice, "", list(_LEVELS[choice])
+    else:
+        raise ValueError(f"this machine can run {', '.join(['native', *levels])}")
+    return Processor(name, features, 8 if "avx512f" in has else 4 if "avx" in has else 2)
+
+
+class Library:
+    """Loaded code, which lasts as long as this object."""
+
+    def __init__(self, object_code: bytes, cpu: Processor) -> None:
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(cpu))
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+        self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        return int(self._engine.get_function_address(name))
+
+
+def load(text: str, cpu: Processor) -> Library:
+    key = "numba", llvmlite.__version__, llvm.get_process_triple(), repr(cpu), _PIPELINE, text
+    return Library(cached(key, lambda: object_code(text, cpu)), cpu)
+
+
+def object_code(text: str, cpu: Processor) -> bytes:
+    target = _target_machine(cpu)
+    return bytes(target.emit_object(_optimise(text, target)))
+
+
+def _optimise(text: str, target: Any) -> Any:
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple, module.data_layout = target.triple, str(target.target_data)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = False  # the code is vectors already
+    builder = llvm.create_pass_builder(target, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def _target_machine(cpu: Processor) -> Any:
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(
+        cpu.name, cpu.features, opt=2, reloc="pic", codemodel="small", jit=True
+    )

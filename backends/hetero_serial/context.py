@@ -1,0 +1,179 @@
+"""What rewritten functions call for their operators, calls, loops and changes of type."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from hetero.compiler import faults
+from hetero.compiler.notes import EVERY_TURN, RESULT, Meeting, Notes, Position, Step
+from hetero.compiler.signature import TupleType
+from hetero.compiler.source import SPECIAL_METHODS
+from hetero.language import arithmetic, functions, primitives
+from hetero.language.kernel import STATIC, Kernel
+from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, concrete, operation, rank
+from hetero.language.standins import STANDINS
+from hetero.language.trees import remake
+from hetero_serial import memory, numbers
+from hetero_serial.numbers import cast
+from hetero_serial.rewrite import is_rewritten, rewritten
+
+_PLAIN_MODULES = (
+    "collections",
+    "hetero_serial",
+    "hetero.language.functions",
+    "hetero.language.groups",
+    "hetero.language.mathlib",
+    "hetero.language.primitives",
+    "numpy",
+)
+"""Functions from these mean the same without rewriting."""
+_UNARY = {"-": operator.neg, "+": operator.pos, "~": operator.invert}
+
+
+class Context:
+    """One call, or one turn of a loop, with the checker's notes for it."""
+
+    compare, link, from_end = staticmethod(numbers.compare), numbers.Link, memory.FromEnd
+
+    def __init__(self, notes: Notes, blank: Context | None = None) -> None:
+        self.forms = notes.forms
+        self._within = {step: Context(inner, blank) for step, inner in notes.within.items()}
+        self._blank = blank or self
+        """The context for all that has no notes."""
+        self._callees: dict[tuple[Position, Any], Callable[..., Any]] = {}
+
+    def inner(self, step: Step) -> Context:
+        return self._within.get(step, self._blank)
+
+    def runnable(self, function: Any) -> Callable[..., Any]:
+        """What to call for a function that is to run in this context."""
+        match function:
+            case Kernel():
+                return self.runnable(function.function)
+            case MethodType():
+                return MethodType(self.runnable(function.__func__), function.__self__)
+            case partial():
+                return partial(self.runnable(function.func), *function.args, **function.keywords)
+        if function in _OVERRIDES:
+            return _OVERRIDES[function]
+        function = STANDINS.get(function, function)
+        if type(function) is not FunctionType or function in STATIC:
+            return function  # type: ignore[no-any-return]
+        if (function.__module__ or "").startswith(_PLAIN_MODULES):
+            return function
+        return MethodType(function if is_rewritten(function) else rewritten(function), self)
+
+    def callee(self, site: Position, function: Any) -> Callable[..., Any]:
+        if type(function) is MethodType:
+            return MethodType(self.callee(site, function.__func__), function.__self__)
+        if (found := self._callees.get((site, function))) is None:
+            found = self.inner((site, None)).runnable(function)
+            if not is_rewritten(function):  # or it was made within the kernel, and will be again
+                self._callees[site, function] = found
+        return found
+
+    def turns(self, site: Position, iterable: Iterable[Any]) -> Iterator[tuple[Context, Any]]:
+        every_turn = self.inner((site, EVERY_TURN))
+        for count, item in enumerate(iterable):
+            yield self._within.get((site, count), every_turn), item
+
+    def attribute(self, site: Position, owner: Any, name: str) -> Any:
+        if (
+            isinstance(owner, tuple)
+            and type(member := getattr(type(owner), name, None)) is property
+        ):
+            return self.callee(site, member.fget)(owner)
+        return getattr(owner, name)
+
+    def met(self, meeting: Meeting, value: Any, name: str = RESULT) -> Any:
+        """A value as it is once paths have met."""
+        forms = self.forms.get(meeting)
+        return _converted(value, forms[name]) if forms and name in forms else value
+
+    def binary(self, site: Position, symbol: str, a: Any, b: Any) -> Any:
+        if type(a) not in KINDS or type(b) not in KINDS:
+            for owner, other, prefix in ((a, b, "__"), (b, a, "__r")):
+                method = getattr(owner, f"{prefix}{SPECIAL_METHODS[symbol]}__", None)
+                if isinstance(method, MethodType):
+                    return self.callee(site, method)(other)
+            return numbers.NATIVE[symbol](a, b)
+        if symbol == "**":
+            return self._power(site, float(a) if (site, "after") in self.forms else a, b)
+        if symbol == "/" and rank(type(b)) == COMPLEX:
+            kind = operation(symbol, KINDS[type(a)], type(b))
+            a, b = cast(concrete(kind), a), cast(concrete(kind), b)
+            return kind(self._blank.callee(site, arithmetic.divide_complex)(a, b))
+        return numbers.arithmetic(symbol, type(a), type(b))(a, b)
+
+    def update(self, site: Position, symbol: str, array: Any, index: Any) -> Callable[[Any], None]:
+        """For `array[index] SYMBOL= operand`: reads the cell, and then awaits the operand."""
+        old = array[index]
+        return lambda operand: array.__setitem__(index, self.binary(site, symbol, old, operand))
+
+    def _power(self, site: Position, base: Any, exponent: Any) -> Any:
+        kind = operation("**", KINDS[type(base)], KINDS[type(exponent)])
+        machine = concrete(kind)
+        if rank(kind) >= REAL:
+            exponent = int(exponent) if rank(type(exponent)) == BOOLEAN else exponent
+            return kind(self._blank.callee(site, arithmetic.power)(cast(machine, base), exponent))
+        base, exponent = cast(machine, base), cast(machine, exponent)
+        if exponent < 0:
+            raise faults.Fault(faults.POWER_SITE)
+        return cast(kind, np.uint64(pow(int(base), int(exponent), 2**64)))
+
+    @staticmethod
+    def unary(symbol: str, value: Any) -> Any:
+        return numbers.unary(_UNARY[symbol], int(value) if type(value) is bool else value)
+
+
+def _converted(value: Any, form: Any) -> Any:
+    if isinstance(form, TupleType):
+        return remake(type(value), map(_converted, value, form.fields))
+    return cast(form, value) if isinstance(form, type) else value
+
+
+def _absolute(value: Any) -> Any:
+    if rank(type(value)) == COMPLEX:
+        return functions.complex_magnitude(value)
+    return numbers.unary(abs, value)
+
+
+def _complex(kind: Any, real: Any = 0, imag: Any = None) -> Any:
+    return cast(kind, real if imag is None else complex(float(real), float(imag)))
+
+
+def _range(*bounds: Any) -> range:
+    if bounds[2:] == (0,):
+        raise faults.Fault(faults.STEP_SITE)
+    return range(*(numbers.wrapped(int(bound)) for bound in bounds))
+
+
+def _zip(*iterables: Any, strict: bool = False) -> Iterator[Any]:
+    try:
+        yield from zip(*iterables, strict=strict)
+    except ValueError:
+        raise faults.Fault(faults.ZIP_SITE) from None
+
+
+def _isinstance(value: Any, classes: Any) -> bool:
+    cls = np.ndarray if isinstance(value, memory.CheckedArray) else type(value)
+    return issubclass(cls, classes)
+
+
+_OVERRIDES: dict[Any, Callable[..., Any]] = {
+    **{
+        alias: partial(_complex if rank(kind) == COMPLEX else cast, kind)
+        for alias, kind in KINDS.items()
+    },
+    abs: _absolute,
+    isinstance: _isinstance,
+    primitives.private: memory.private,
+    range: _range,
+    zip: _zip,
+}

@@ -1,0 +1,142 @@
+"""Arithmetic on NumPy's scalars, with the kernel language's rules for Python's own."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache, partial, partialmethod
+from typing import Any
+
+import numpy as np
+
+from hetero.compiler.faults import Fault, overflow_site
+from hetero.language.promotion import (
+    BOOLEAN,
+    COMPLEX,
+    INTEGER,
+    KINDS,
+    REAL,
+    WEAK,
+    Kind,
+    component,
+    concrete,
+    operation,
+    rank,
+)
+
+Operator = Callable[[Any, Any], Any]
+
+NATIVE: dict[str, Operator] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "@": operator.matmul,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def wrapped(number: int) -> int:
+    """An int as an int64 holds it."""
+    return (number + 2**63) % 2**64 - 2**63
+
+
+@cache
+def _limits(kind: Kind) -> tuple[int, int]:
+    limits = np.iinfo(concrete(kind))
+    return int(limits.min), int(limits.max)
+
+
+def cast(kind: Kind, value: Any = 0) -> Any:
+    """`kind(value)`, saturating floats, wrapping NumPy's integers and checking Python's."""
+    source = type(value)
+    if source is kind:
+        return value if source is not int else wrapped(value)
+    if rank(kind) != INTEGER:
+        return kind(float(value) if source is int and rank(kind) != BOOLEAN else value)
+    low, high = _limits(kind)
+    if isinstance(value, float | np.floating):
+        clamped = 0 if math.isnan(value) else min(max(float(value), low), high)
+        return kind(int(clamped))
+    if source is int and value < 2**63:
+        if not low <= value <= high:
+            raise Fault(overflow_site(kind), value=value)
+        return kind(value)
+    return kind((int(value) - low) % (high - low + 1) + low)
+
+
+@cache
+def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:
+    """The operator for two classes of number, but for powers and complex divisors."""
+    native, kind = NATIVE[symbol], operation(symbol, KINDS[left], KINDS[right])
+    if rank(kind) == COMPLEX:
+        return partial(_complex, symbol, kind)
+    exact = kind not in WEAK or (kind is float and symbol in ("+", "-", "*"))
+    if exact and {left, right} <= {kind, float}:
+        return native
+    machine = concrete(kind)
+
+    def apply(a: Any, b: Any) -> Any:
+        if rank(kind) < REAL or symbol == "/":
+            for side in (a, b):
+                if type(side) is int and side >= 2**63:
+                    a, b = (np.uint64(x) if x is side else x for x in (a, b))
+                    return arithmetic(symbol, type(a), type(b))(a, b)
+        result = native(cast(machine, a), cast(machine, b))
+        return result if kind is machine else kind(result)
+
+    return apply
+
+
+def _complex(symbol: str, kind: Kind, z: Any, w: Any) -> Any:
+    part, native = concrete(component(kind)), NATIVE[symbol]
+    a, c = cast(part, z.real), cast(part, w.real)
+    b = part(z.imag) if rank(type(z)) == COMPLEX else None
+    d = part(w.imag) if rank(type(w)) == COMPLEX else None
+    if symbol in ("+", "-"):
+        imag = b if d is None else native(b, d) if b is not None else -d if symbol == "-" else d
+        return kind(complex(native(a, c), imag))
+    if b is None or d is None:
+        return kind(complex(native(a, c), native(a if b is None else b, c if d is None else d)))
+    return kind(complex(a * c - b * d, a * d + b * c))
+
+
+def unary(native: Callable[[Any], Any], value: Any) -> Any:
+    """`-x`, `+x`, `~x`, or `abs` of a real number."""
+    if type(value) is not int:
+        return native(value)
+    return native(np.uint64(value)) if value > 2**63 else wrapped(native(value))
+
+
+def compare(symbol: str, a: Any, b: Any) -> Any:
+    if type(a) not in KINDS or type(b) not in KINDS:
+        return bool(NATIVE[symbol](a, b))
+    if type(a) in WEAK and type(b) in WEAK and max(rank(type(a)), rank(type(b))) >= REAL:
+        a, b = (float(x) if type(x) is int else x for x in (a, b))
+    return np.True_ if NATIVE[symbol](a, b) else np.False_
+
+
+class Link:
+    """An operand in a chain of comparisons, which Python then short-circuits itself."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def _compare(self, symbol: str, other: Any) -> Any:
+        return compare(symbol, self.value, other.value)
+
+    __lt__, __le__ = partialmethod(_compare, "<"), partialmethod(_compare, "<=")
+    __gt__, __ge__ = partialmethod(_compare, ">"), partialmethod(_compare, ">=")
+    __eq__, __ne__ = partialmethod(_compare, "=="), partialmethod(_compare, "!=")  # type: ignore[assignment]

@@ -1,0 +1,225 @@
+"""Rewrites a function to keep the kernel language's meaning, with every line where it was.
+
+The new function takes a `Context` first, and calls on it for operators and calls, and wherever paths
+meet. Each `for` binds a further context, for its turns.
+"""
+
+import ast
+import copy
+from functools import lru_cache
+from types import CodeType, FunctionType
+from typing import Any, TypeVar
+
+from hetero.compiler import source
+from hetero.compiler.source import SYMBOLS, assigned_names, counts_from_end, position
+
+_N = TypeVar("_N", bound=ast.AST)
+
+_CONTEXT = ".context{}"  # no Python source can name it
+
+
+def is_rewritten(function: Any) -> bool:
+    return type(function) is FunctionType and function.__code__.co_varnames[:1] == (
+        _CONTEXT.format(0),
+    )
+
+
+def rewritten(function: FunctionType) -> FunctionType:
+    """The rewritten function, sharing the original's globals, closure and defaults."""
+    old = function.__code__
+    code = _compiled(source.definition(function), old.co_filename, old.co_freevars)
+    cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
+    closure = tuple(cells[name] for name in code.co_freevars)
+    result = FunctionType(
+        code, function.__globals__, function.__name__, function.__defaults__, closure
+    )
+    result.__kwdefaults__ = function.__kwdefaults__
+    return result
+
+
+@lru_cache(maxsize=1024)
+def _compiled(definition: source.Definition, file: str, free: tuple[str, ...]) -> CodeType:
+    node = copy.deepcopy(definition)
+    node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kw_defaults)
+    node = _Rewriter().visit(node)
+    # Within a factory whose parameters they are, the free variables stay free.
+    module = ast.parse(f"def factory({', '.join(free)}): pass")
+    assert isinstance(factory := module.body[0], ast.FunctionDef)
+    factory.body = [node if isinstance(node, ast.FunctionDef) else ast.Expr(node)]
+    if isinstance(node, ast.FunctionDef) and node.name not in free:
+        factory.body.insert(0, ast.Global([node.name]))
+    code = compile(ast.fix_missing_locations(module), file, "exec", dont_inherit=True, optimize=0)
+    for _ in range(2):
+        code = next(constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return code
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._depth = 0
+        self._function: Any = None
+        self._turn_end: list[ast.stmt] = []
+
+    def _context(self) -> ast.expr:
+        return ast.Name(_CONTEXT.format(self._depth), ast.Load())
+
+    def _ask(self, at: ast.AST, method: str, *arguments: Any) -> ast.expr:
+        """A call of one of the context's methods, standing where `at` stood."""
+        nodes = [x if isinstance(x, ast.expr) else ast.Constant(x) for x in arguments]
+        return _placed(ast.Call(ast.Attribute(self._context(), method, ast.Load()), nodes, []), at)
+
+    def _statements(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        return self.generic_visit(ast.Module(body, [])).body  # type: ignore[attr-defined,no-any-return]
+
+    def _meet(self, node: ast.stmt, where: str, names: tuple[str, ...]) -> list[ast.stmt]:
+        """Statements that give variables the types which they have once paths have met."""
+        meeting, conversions = (position(node), where), []
+        for name in names:
+            value = self._ask(node, "met", meeting, ast.Name(name, ast.Load()), name)
+            unset = ast.ExceptHandler(ast.Name("UnboundLocalError", ast.Load()), None, [ast.Pass()])
+            assignment = ast.Assign([ast.Name(name, ast.Store())], value)
+            conversions.append(ast.Try([assignment], [unset], [], []))
+        forms = ast.Attribute(self._context(), "forms", ast.Load())
+        test = ast.Compare(ast.Constant(meeting), [ast.In()], [forms])  # type: ignore[arg-type]
+        return [_placed(ast.If(test, [*conversions], []), node)] if names else []
+
+    def _define(self, node: source.Definition) -> None:
+        self.generic_visit(node.args)
+        node.args.posonlyargs.insert(0, _placed(ast.arg(_CONTEXT.format(0)), node))
+        outer, self._depth, self._function = (self._depth, self._function), 0, position(node)
+        if isinstance(node, ast.Lambda):
+            node.body = self.visit(node.body)
+        else:
+            node.body, node.decorator_list, node.returns = self._statements(node.body), [], None
+        self._depth, self._function = outer
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self._define(node)
+        return node
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        self._define(node)
+        return node
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        node.annotation = None
+        return node
+
+    def visit_Return(self, node: ast.Return) -> ast.AST:
+        if node.value:
+            value, depth, self._depth = self.visit(node.value), self._depth, 0
+            node.value, self._depth = (
+                self._ask(node, "met", (self._function, "after"), value),
+                depth,
+            )
+        return node
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        node.test = self.visit(node.test)
+        node.msg = node.msg if isinstance(node.msg, ast.Constant) else None
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        site, symbol, operand = position(node), SYMBOLS[type(node.op)], self.visit(node.value)
+        match self.visit(node.target):
+            case ast.Subscript(array, index) as target:
+                update = self._ask(target, "update", site, symbol, array, index)
+                return _placed(ast.Expr(ast.Call(update, [operand], [])), node)
+            case ast.Name(name) as target:
+                value = self._ask(node, "binary", site, symbol, ast.Name(name, ast.Load()), operand)
+                return _placed(ast.Assign([target], value), node)
+        return node
+
+    def visit_If(self, node: ast.If) -> list[ast.AST]:
+        after = self._meet(node, "after", assigned_names(node))
+        return [self.generic_visit(node), *after]
+
+    def visit_While(self, node: ast.While) -> list[ast.AST]:
+        names = assigned_names(node)
+        head, node.test = self._meet(node, "head", names), self.visit(node.test)
+        self._loop_body(node, [], self._meet(node, "continue", names) + head)
+        return [*head, node, *self._meet(node, "after", names)]
+
+    def visit_For(self, node: ast.For) -> list[ast.AST]:
+        names = assigned_names(node)
+        self._enter_turns(node)
+        self._loop_body(node, self._meet(node, "head", names), self._meet(node, "continue", names))
+        self._depth -= 1
+        return [node, *self._meet(node, "after", names)]
+
+    def _loop_body(
+        self, node: ast.For | ast.While, start: list[ast.stmt], end: list[ast.stmt]
+    ) -> None:
+        outer, self._turn_end = self._turn_end, end
+        node.body = start + self._statements(node.body) + end
+        self._turn_end = outer
+
+    def visit_Continue(self, node: ast.Continue) -> list[ast.AST]:
+        return [*self._turn_end, node]
+
+    def _enter_turns(self, node: ast.For | ast.comprehension) -> None:
+        node.iter = self._ask(node.iter, "turns", position(node.iter), self.visit(node.iter))
+        self._depth += 1
+        context = ast.Name(_CONTEXT.format(self._depth), ast.Store())
+        node.target = _placed(
+            ast.Tuple([context, self.visit(node.target)], ast.Store()), node.target
+        )
+
+    def _comprehension(self, node: ast.ListComp | ast.GeneratorExp) -> ast.AST:
+        for clause in node.generators:
+            self._enter_turns(clause)
+            clause.ifs = [self.visit(test) for test in clause.ifs]
+        node.elt = self.visit(node.elt)
+        self._depth -= len(node.generators)
+        return node
+
+    visit_ListComp = visit_GeneratorExp = _comprehension
+
+    def _choice(self, node: ast.IfExp | ast.BoolOp) -> ast.AST:
+        return self._ask(node, "met", (position(node), "after"), self.generic_visit(node))
+
+    visit_IfExp = visit_BoolOp = _choice
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        operands = self.visit(node.left), self.visit(node.right)
+        return self._ask(node, "binary", position(node), SYMBOLS[type(node.op)], *operands)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if isinstance(node.op, ast.Not):
+            return self.generic_visit(node)
+        return self._ask(node, "unary", SYMBOLS[type(node.op)], self.visit(node.operand))
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        symbols, operands = [SYMBOLS[type(op)] for op in node.ops], [node.left, *node.comparators]
+        if any(symbol[0].isalpha() for symbol in symbols):
+            return node
+        if len(symbols) == 1:
+            return self._ask(node, "compare", *symbols, *operands)
+        node.left, *node.comparators = (self._ask(x, "link", x) for x in operands)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        node.func = self._ask(node.func, "callee", position(node), node.func)
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if not isinstance(node.ctx, ast.Load):
+            return node
+        return self._ask(node, "attribute", position(node), self.visit(node.value), node.attr)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        def subscript(part: ast.expr) -> ast.expr:
+            return self._ask(part, "from_end", part) if counts_from_end(part) else self.visit(part)
+
+        node.value = self.visit(node.value)
+        if isinstance(node.slice, ast.Tuple):
+            node.slice.elts = [subscript(part) for part in node.slice.elts]
+        else:
+            node.slice = subscript(node.slice)
+        return node
+
+
+def _placed(node: _N, at: ast.AST) -> _N:
+    return ast.copy_location(node, at)

@@ -1,0 +1,97 @@
+"""How a running kernel reports that an index went wrong.
+
+In the default mode each launch gets the device's *status* memory, all ones while all is well, and a
+rising sequence number. A faulting index lowers word 0 to that number, which makes later launches
+return at once. It lowers each other word to its own key, shifted, with 16 bits of its report below.
+So whatever the order of the threads, all the words end up from the lowest key.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hetero.compiler import ir
+from hetero.compiler.builder import Builder
+from hetero.compiler.ir import U64, Span, Value
+from hetero.errors import KernelAssertionError, KernelOverflowError, LaunchError, OutOfRangeError
+from hetero.language.promotion import Kind, describe
+
+STATUS_WORDS = 10
+CLEAN = 2**64 - 1
+MAX_KEY = 2**47
+_PIECE = 16
+MAX_SITES = 2**_PIECE
+
+
+class Site(NamedTuple):
+    """A check in the source."""
+
+    error: type[LaunchError]
+    problem: str
+    """What went wrong; it may hold {value}, {limit} and {array}."""
+    span: Span | None = None
+    array: int | None = None
+    """Which of the launch's memories was accessed."""
+    bias: int = 0
+    """What to add to the value that was checked, to get the value that the user knows."""
+
+
+@dataclass
+class Fault(Exception):
+    """A failed check. A backend that interprets kernels raises it from `launch`."""
+
+    site: Site
+    key: int = 0
+    value: int = 0
+    limit: int = 0
+
+
+def subscript_site(axis: int, array: int | None) -> Site:
+    problem = f"subscript {{value}} is out of range for axis {axis} of {{array}}"
+    return Site(OutOfRangeError, problem + ", which has length {limit}", array=array)
+
+
+def overflow_site(kind: Kind) -> Site:
+    return Site(KernelOverflowError, f"the Python int {{value}} does not fit in {describe(kind)}")
+
+
+def assertion_site(message: str) -> Site:
+    literal = message.replace("{", "{{").replace("}", "}}")
+    return Site(KernelAssertionError, "an assertion failed" + (f": {literal}" if message else ""))
+
+
+TUPLE_SITE = Site(OutOfRangeError, "a tuple's subscript is out of range")
+UNSET_SITE = Site(LaunchError, "this variable is unset, as the loop that sets it never ran")
+STEP_SITE = Site(LaunchError, "the step of a range is zero")
+ZIP_SITE = Site(LaunchError, "the zipped lengths differ")
+POWER_SITE = Site(LaunchError, "an integer is raised to a negative power")
+
+
+def headline(builder: Builder, key: Value, site: int) -> Value:
+    """The word that files a site under a key."""
+    return builder.op("or", builder.op("shl", builder.cast(key, U64), _PIECE), site)
+
+
+def record(builder: Builder, status: ir.Memory, sequence: Value, report: Sequence[Value]) -> None:
+    """Emit the code that files a report: a `headline`, and the value and the limit as uint64."""
+    word, value, limit = report
+    builder.effect("atomic_min", U64, builder.constant(0), sequence, detail=status)
+    builder.effect("atomic_min", U64, builder.constant(1), word, detail=status)
+    key = builder.op("and", word, CLEAN - (MAX_SITES - 1))
+    with builder.counting(0, 8) as k:
+        whole = builder.op("select", builder.op("lt", k, 4), value, limit)
+        shift = builder.cast(builder.op("mul", builder.op("and", k, 3), _PIECE), U64)
+        piece = builder.op("and", builder.op("shr", whole, shift), MAX_SITES - 1)
+        offset, entry = builder.op("add", k, 2), builder.op("or", key, piece)
+        builder.effect("atomic_min", U64, offset, entry, detail=status)
+
+
+def decode(status: Sequence[int], sites: Sequence[Site]) -> Fault:
+    """The fault that `record` filed."""
+    key, site = divmod(status[1], MAX_SITES)
+    value, limit = (
+        sum(word % MAX_SITES << _PIECE * k for k, word in enumerate(words))
+        for words in (status[2:6], status[6:10])
+    )
+    signed = (value + sites[site].bias + 2**63) % 2**64 - 2**63
+    return Fault(sites[site], key, signed, limit)

@@ -1,0 +1,201 @@
+"""Calls: to helpers, which are inlined, and to everything else that is callable."""
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from operator import attrgetter
+from types import FunctionType, MethodType
+from typing import Any
+
+from hetero.compiler import source
+from hetero.compiler.frontend import expressions, intrinsics, names, statements
+from hetero.compiler.frontend.joins import Join
+from hetero.compiler.frontend.tracer import Frame, Tracer
+from hetero.compiler.frontend.values import (
+    Closure,
+    Intrinsic,
+    NeedsUnrolling,
+    Number,
+    Refusal,
+    Unusable,
+    noun,
+)
+from hetero.compiler.notes import RESULT
+from hetero.language.kernel import STATIC, Kernel, is_internal
+from hetero.language.standins import STANDINS
+
+
+def evaluate_call(t: Tracer, node: ast.Call) -> Any:
+    callee = expressions.evaluate(t, node.func)
+    arguments, keywords = expressions.spread(t, node.args), {}
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            raise Refusal("A kernel can't unpack keywords with `**`. Name them one by one")
+        keywords[keyword.arg] = expressions.evaluate(t, keyword.value)
+    t.visit(node)
+    return call(t, callee, arguments, keywords)
+
+
+def call(
+    t: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None
+) -> Any:
+    """Trace a call, and return its result."""
+    keywords = keywords or {}
+    match callee:
+        case Kernel():
+            return call(t, callee.function, arguments, keywords)
+        case MethodType():
+            return call(t, callee.__func__, [callee.__self__, *arguments], keywords)
+        case partial():
+            given = {key: names.adopt(t, value) for key, value in callee.keywords.items()}
+            return call(
+                t, callee.func, [*names.adopt(t, callee.args), *arguments], given | {**keywords}
+            )
+        case Intrinsic(implementation, receiver):
+            return _intrinsic(t, implementation, [receiver, *arguments], keywords)
+        case Closure(node, parent, defaults, keyword_defaults):
+            frame = _frame(t, parent.function, node, parent)
+            return _inline(t, frame, _bind(node, arguments, keywords, defaults, keyword_defaults))
+    if not callable(callee) or type(callee).__hash__ is None:
+        raise Refusal(f"A kernel can't call {noun(callee)}")
+    if implementation := intrinsics.find(t, callee, arguments):
+        return _intrinsic(t, implementation, arguments, keywords)
+    if callee in STATIC or (isinstance(callee, type) and hasattr(callee, "_fields")):
+        return evaluate_static(partial(callee, **keywords), *arguments)
+    callee = STANDINS.get(callee, callee)
+    if not isinstance(callee, FunctionType) or callee.__module__.partition(".")[0] == "numpy":
+        name = getattr(callee, "__name__", type(callee).__name__)
+        raise Refusal(
+            f"`{name}` is not in the kernel language. Write it as a plain Python function"
+        )
+    return _helper(t, callee, arguments, keywords)
+
+
+def evaluate_static(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function now. What it objects to is refused."""
+    try:
+        return function(*arguments)
+    except (TypeError, ValueError, LookupError) as error:
+        raise Refusal(f"There is no {error}" if type(error) is KeyError else str(error)) from None
+
+
+def closure(t: Tracer, node: source.Definition) -> Closure:
+    parameters = node.args
+    keyword_defaults = {
+        parameter.arg: expressions.evaluate(t, default)
+        for parameter, default in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
+        if default
+    }
+    return Closure(node, t.frame, (*expressions.spread(t, parameters.defaults),), keyword_defaults)
+
+
+def unroll_loops_behind(t: Tracer, *values: Any) -> None:
+    """If unrolling some loops would make all these values constants, start over at one of them."""
+    pending = [part for value in values if isinstance(value, Number) for part in value.parts]
+    seen, loops = set(pending), []
+    while pending:
+        value = pending.pop()
+        if value in t.counters:
+            loops.append(t.counters[value])
+        elif value.op != "constant" and (not value.args or value.detail is not None):
+            return
+        pending += [arg for arg in value.args if arg not in seen]
+        seen.update(value.args)
+    if loops:
+        raise NeedsUnrolling(loops[0])
+
+
+def _intrinsic(
+    t: Tracer, function: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    try:
+        _signature(function).bind(t, *arguments, **keywords)
+    except TypeError as error:
+        raise Refusal(f"The arguments are wrong for a kernel: {error}") from None
+    return function(t, *arguments, **keywords)
+
+
+_signature = cache(inspect.signature)
+
+
+def _helper(
+    t: Tracer, function: FunctionType, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    if function.__code__.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
+        raise Refusal(
+            f"`{function.__name__}` is a generator or a coroutine. Return a tuple instead"
+        )
+    try:
+        node = source.definition(function)
+    except source.NoSourceError as error:
+        raise Refusal(str(error)) from None
+    frame = _frame(t, function, node, None)
+    with t.entering(frame):  # so that a user's function is watched, whoever calls it
+        t.watch((id(function), "__code__"), partial(attrgetter("__code__"), function))
+        defaults = names.attribute(t, function, "__defaults__") if node.args.defaults else ()
+        keyword_defaults = {
+            name: names.outside(t, (id(function), name, ""), partial(table.get, name))
+            for table in [function.__kwdefaults__ or {}]
+            for name in table
+        }
+    return _inline(t, frame, _bind(node, arguments, keywords, defaults or (), keyword_defaults))
+
+
+def _frame(
+    t: Tracer, function: FunctionType, node: source.Definition, parent: Frame | None
+) -> Frame:
+    path = t.step(t.frame.node) if t.frames and t.frame.node else ()
+    return Frame(function, node, is_internal(function), path, _locals(node), parent=parent)
+
+
+@cache
+def _locals(node: source.Definition) -> frozenset[str]:
+    body = node.body if isinstance(node.body, list) else [node.body]
+    parameters = (x.arg for x in ast.iter_child_nodes(node.args) if isinstance(x, ast.arg))
+    return frozenset(parameters).union(*map(source.assigned_names, body))
+
+
+def _inline(t: Tracer, frame: Frame, variables: dict[str, Any]) -> Any:
+    node = frame.definition
+    with t.entering(frame):
+        frame.returns = Join(t, (source.position(node), "after"))
+        frame.variables = variables
+        if isinstance(node, ast.Lambda):
+            frame.returns.arrive({RESULT: expressions.evaluate(t, node.body)})
+        else:
+            statements.run(t, node.body)
+            frame.returns.arrive({RESULT: None})
+        t.visit(node)
+        if not frame.returns.edges:
+            raise Refusal("This function never returns. Give its loop a way out")
+        result = frame.returns.close()[RESULT]
+        return Unusable(result.reason, t.ir.span) if isinstance(result, Unusable) else result
+
+
+def _bind(
+    node: source.Definition,
+    arguments: Sequence[Any],
+    keywords: Mapping[str, Any],
+    defaults: Sequence[Any],
+    keyword_defaults: Mapping[str, Any],
+) -> dict[str, Any]:
+    """The parameters' values, by Python's rules."""
+    parameters, name = node.args, getattr(node, "name", "lambda")
+    positional = [x.arg for x in (*parameters.posonlyargs, *parameters.args)]
+    named = [x.arg for x in (*parameters.args, *parameters.kwonlyargs)]
+    bound = dict(zip(positional, arguments, strict=False))
+    if parameters.kwarg:
+        raise Refusal(f"`{name}` takes `**{parameters.kwarg.arg}`. Name its keywords one by one")
+    if parameters.vararg:
+        bound[parameters.vararg.arg] = tuple(arguments[len(positional) :])
+    elif len(arguments) > len(positional):
+        raise Refusal(f"`{name}({', '.join(positional)})` is given {len(arguments)} arguments")
+    for keyword in keywords:
+        if keyword in bound or keyword not in named:
+            raise Refusal(f"`{name}` takes no further argument `{keyword}`")
+    fallback = dict(zip(reversed(positional), reversed(defaults), strict=False))
+    bound = fallback | {**keyword_defaults} | bound | {**keywords}
+    if missing := [x for x in dict.fromkeys(positional + named) if x not in bound]:
+        raise Refusal(f"`{name}` lacks an argument for `{'`, `'.join(missing)}`")
+    return bound

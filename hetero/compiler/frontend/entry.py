@@ -1,0 +1,100 @@
+"""The front end's entry: binds a launch's arguments, traces, and words the refusals."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hetero.compiler import ir, signature
+from hetero.compiler.faults import Site
+from hetero.compiler.frontend import arrays, calls, forms
+from hetero.compiler.frontend.casts import number
+from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type
+from hetero.compiler.guards import Guard
+from hetero.compiler.notes import Notes
+from hetero.compiler.signature import ArrayType, Parameter
+from hetero.compiler.source import quote, span_of
+from hetero.errors import KernelError
+from hetero.language import mathlib
+from hetero.language.groups import Shape
+from hetero.language.promotion import BOOLEAN, rank
+
+_LONGEST_CHAIN = 12
+
+
+@dataclass(frozen=True)
+class Call:
+    """What each group of a launch runs: `function(group, *arguments)`."""
+
+    function: Callable[..., Any]
+    parameters: tuple[Parameter, ...]
+    group_size: Shape
+    kernel: Callable[..., Any]
+    """The user's function, which `function` wraps."""
+
+
+@dataclass(frozen=True)
+class Traced:
+    """A checked call, as IR that still has `Items` and `Check`."""
+
+    function: ir.Function
+    result: forms.Form
+    sites: tuple[Site, ...]
+    guards: tuple[Guard, ...]
+    notes: Notes
+    bounded: bool
+
+
+def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset()) -> Traced:
+    """Check a call and build its IR, or raise `KernelError`."""
+    t = Tracer(checked, {mathlib.REAL[name]: name for name in native_math & mathlib.REAL.keys()})
+    scalars: list[ir.Type] = []
+
+    def argument(parameter: Parameter) -> Any:
+        types = signature.slots(parameter)
+        values = [ir.Value("scalar", x, (), k) for k, x in enumerate(types, len(scalars))]
+        scalars.extend(types)
+        return _argument(t, parameter, values)
+
+    arguments = [signature.build(parameter, argument) for parameter in call.parameters]
+    group = t.ir.effect("group", ir.I64)
+    arguments.insert(0, Group(number(int, group), None, call.group_size, group))
+    try:
+        result = calls.call(t, call.function, arguments)
+    except Refusal as refusal:
+        raise _worded(t, call, str(refusal), refusal.span) from None
+    except RecursionError:
+        raise _worded(t, call, "This nests too deeply. Split it into statements", None) from None
+    function = ir.Function(tuple(t.memories), tuple(scalars), t.ir.body)
+    guards, notes = tuple(t.guards.values()), Notes.gather(t.notes)
+    return Traced(function, forms.form_of(result), tuple(t.sites), guards, notes, t.bounded)
+
+
+def _argument(t: Tracer, parameter: Parameter, values: list[ir.Value]) -> Any:
+    if isinstance(parameter, ArrayType):
+        t.memories.append(ir.Memory("global", arrays.cell_type(parameter.kind)))
+        offset, *extents = values
+        shape, strides = extents[: parameter.ndim], extents[parameter.ndim :]
+        if parameter.contiguous:
+            strides[-1] = t.ir.constant(1)
+        return Array(parameter.kind, t.memories[-1], offset, tuple(shape), tuple(strides))
+    if rank(parameter) == BOOLEAN:
+        return number(parameter, t.ir.op("ne", values[0], 0))
+    return number(parameter, *(t.ir.cast(value, machine_type(parameter)) for value in values))
+
+
+def _worded(t: Tracer, call: Call, reason: str, last: ir.Span | None) -> KernelError:
+    """The error for a refusal, with the chain of the user's calls, outermost first."""
+    chain = [
+        span_of(frame.function.__code__.co_filename, frame.node)
+        for frame, inner in itertools.pairwise([*t.frames, None])
+        if frame.node
+        and not frame.internal
+        and not (inner and inner.definition is frame.definition)
+    ]
+    code = call.kernel.__code__
+    spans = list(dict.fromkeys([*chain, *([last] if last else [])]))[-_LONGEST_CHAIN:]
+    places = map(quote, spans or [ir.Span(code.co_filename, code.co_firstlineno, 0, 1000)])
+    heading = f"The kernel `{call.kernel.__name__}` is refused. {reason[:1].upper()}{reason[1:]}."
+    return KernelError("\n".join([heading, *places]))

@@ -1,0 +1,248 @@
+"""Python's expressions."""
+
+import ast
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from hetero.compiler import faults
+from hetero.compiler.frontend import (
+    arrays,
+    calls,
+    forms,
+    iteration,
+    joins,
+    names,
+    operators,
+    statements,
+)
+from hetero.compiler.frontend.casts import integer, number, truth
+from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Tracer, too_large
+from hetero.compiler.frontend.values import (
+    SYMBOLIC,
+    Array,
+    Number,
+    Refusal,
+    Text,
+    Unusable,
+    is_number,
+    noun,
+)
+from hetero.compiler.ir import BOOL, Value
+from hetero.compiler.source import SPECIAL_METHODS, SYMBOLS, counts_from_end
+from hetero.language.trees import SEQUENCES, leaves
+
+
+def evaluate(t: Tracer, node: ast.expr) -> Any:
+    """Trace an expression, and return its value."""
+    t.visit(node)
+    match node:
+        case ast.Name(name):
+            return names.variable(t, name)
+        case ast.Constant(value):
+            return value
+        case ast.BinOp(left, op, right):
+            a, b = evaluate(t, left), evaluate(t, right)
+            t.visit(node)
+            return combine(t, op, a, b)
+        case ast.Attribute(owner, name):
+            value = evaluate(t, owner)
+            t.visit(node)
+            return names.attribute(t, value, name)
+        case ast.Call():
+            result = calls.evaluate_call(t, node)
+            if isinstance(result, Unusable):
+                raise Refusal(f"The result {result.reason}", result.span)
+            return result
+        case ast.Subscript():
+            return _subscript(t, node)
+        case ast.Tuple(items):
+            return tuple(spread(t, items))
+        case ast.List(items):
+            return spread(t, items)
+        case ast.UnaryOp(ast.Not(), operand):
+            return number(bool, t.ir.op("not", condition(t, operand)))
+        case ast.UnaryOp(sign, operand):
+            value = evaluate(t, operand)
+            t.visit(node)
+            return operators.unary(t, SYMBOLS[type(sign)], value)
+        case ast.Compare(left):
+            return _chain(t, node, evaluate(t, left), 0)
+        case ast.BoolOp(_, operands):
+            return _short_circuit(t, node, operands, evaluate)
+        case ast.IfExp(test, then, otherwise):
+            arms = partial(evaluate, t, then), partial(evaluate, t, otherwise)
+            return joins.branch(t, node, condition(t, test), *arms)
+        case ast.ListComp():
+            return list(iteration.unrolled(t, iteration.comprehension(t, node)))
+        case ast.GeneratorExp():
+            return iteration.comprehension(t, node)
+        case ast.Lambda():
+            return calls.closure(t, node)
+        case ast.NamedExpr(target, expression) if target.id in t.frame.names:
+            statements.assign(t, target, value := evaluate(t, expression))
+            return value
+        case ast.JoinedStr(pieces):
+            spread(t, [piece.value for piece in pieces if isinstance(piece, ast.FormattedValue)])
+            return Text()
+        case ast.Slice(lower, upper, step):
+            return slice(*(bound and evaluate(t, bound) for bound in (lower, upper, step)))
+    raise Refusal("This expression is not in the kernel language. Use numbers, tuples and arrays")
+
+
+def condition(t: Tracer, node: ast.expr) -> Value:
+    """Trace an expression of which only the truth matters, so `and` and `or` may mix types."""
+
+    def as_bool(t: Tracer, operand: ast.expr) -> Any:
+        return number(bool, condition(t, operand))
+
+    if isinstance(node, ast.BoolOp):
+        return truth(t, _short_circuit(t, node, node.values, as_bool))
+    value = evaluate(t, node)
+    t.visit(node)
+    return truth(t, value)
+
+
+def spread(t: Tracer, nodes: list[ast.expr]) -> list[Any]:
+    """The values of some expressions, with starred ones unpacked."""
+    values: list[Any] = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            values.extend(iteration.unrolled(t, evaluate(t, node.value)))
+        else:
+            values.append(evaluate(t, node))
+    return values
+
+
+def combine(t: Tracer, op: ast.operator, left: Any, right: Any) -> Any:
+    """A binary operator on numbers or tuples."""
+    symbol = SYMBOLS[type(op)]
+    if is_number(left) and is_number(right) and symbol != "@":
+        return operators.binary(t, symbol, left, right)
+    for owner, other, prefix in ((left, right, "__"), (right, left, "__r")):
+        name = f"{prefix}{SPECIAL_METHODS[symbol]}__"
+        if isinstance(owner, tuple) and isinstance(getattr(owner, name, None), MethodType):
+            return calls.call(t, names.attribute(t, owner, name), [other])
+    if symbol == "+" and all(isinstance(side, SEQUENCES) for side in (left, right)):
+        if len(left) + len(right) > MAX_OPERATIONS:
+            raise too_large()
+        return calls.evaluate_static(type(left).__add__, left, right)
+    for items, count in ((left, right), (right, left)):
+        if symbol == "*" and isinstance(items, SEQUENCES) and type(count) is int:
+            if len(items) * count > MAX_OPERATIONS:
+                raise too_large()
+            return items * count
+    raise Refusal(
+        f"`{symbol}` can't combine {noun(left)} and {noun(right)}. Work on single numbers"
+    )
+
+
+def _short_circuit(
+    t: Tracer,
+    node: ast.BoolOp,
+    operands: list[ast.expr],
+    operand: Callable[[Tracer, ast.expr], Any],
+) -> Any:
+    first = operand(t, operands[0])
+    if len(operands) == 1:
+        return first
+    arms = [lambda: _short_circuit(t, node, operands[1:], operand), lambda: first]
+    return joins.branch(
+        t, node, truth(t, first), *arms[:: 1 if isinstance(node.op, ast.And) else -1]
+    )
+
+
+def _chain(t: Tracer, node: ast.Compare, left: Any, link: int) -> Any:
+    right = evaluate(t, node.comparators[link])
+    t.visit(node)
+    result = _compare(t, SYMBOLS[type(node.ops[link])], left, right)
+    if link + 1 == len(node.ops):
+        return result
+    rest = partial(_chain, t, node, right, link + 1)
+    return joins.branch(t, node, truth(t, result), rest, lambda: result)
+
+
+def _compare(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
+    op, numbers = t.ir.op, is_number(left) and is_number(right)
+    if symbol in ("is", "is not"):
+        if any(isinstance(x, (*SYMBOLIC, *SEQUENCES)) or is_number(x) for x in (left, right)) and (
+            left is not None and right is not None
+        ):
+            raise Refusal("In a kernel, `is` compares None, types and functions only. Use `==`")
+        return (left is right) == (symbol == "is")
+    if symbol in ("in", "not in"):
+        if not isinstance(right, SEQUENCES):
+            raise Refusal(f"`in` needs a tuple on its right, not {noun(right)}")
+        matches = (_equal(t, left, item) for item in right)
+        found = reduce(partial(op, "or"), matches, t.ir.constant(False, BOOL))
+        return number(bool, found if symbol == "in" else op("not", found))
+    if numbers:
+        return number(np.bool, operators.compare(t, symbol, left, right))
+    if symbol not in ("==", "!="):
+        raise Refusal(f"`{symbol}` can't compare {noun(left)} and {noun(right)}. Compare numbers")
+    equal = _equal(t, left, right)
+    return number(bool, equal if symbol == "==" else op("not", equal))
+
+
+def _equal(t: Tracer, left: Any, right: Any) -> Value:
+    if is_number(left) and is_number(right):
+        return operators.compare(t, "==", left, right)
+    if isinstance(left, SEQUENCES) and isinstance(right, SEQUENCES):
+        alike = len(left) == len(right) and isinstance(left, list) == isinstance(right, list)
+        pairs = map(partial(_equal, t), left, right)
+        return reduce(partial(t.ir.op, "and"), pairs, t.ir.constant(alike, BOOL))
+    if any(isinstance(side, SYMBOLIC) or is_number(side) for side in (left, right)):
+        raise Refusal(f"`==` can't compare {noun(left)} and {noun(right)}. Compare numbers")
+    return t.ir.constant(bool(left == right), BOOL)
+
+
+def subarray(t: Tracer, array: Any, node: ast.Subscript) -> Array:
+    """The view that a subscript selects from an array."""
+    nodes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    indices, from_end = [], []
+    for part in nodes:
+        values = leaves(spread(t, [part]))
+        indices += values
+        from_end += [counts_from_end(part)] * len(values)
+    t.visit(node)
+    if any(isinstance(index, slice) for index in indices):
+        raise Refusal("A kernel can't slice an array. Loop over its cells, or pass in a slice")
+    return arrays.subscript(t, array, indices, from_end)
+
+
+def _subscript(t: Tracer, node: ast.Subscript) -> Any:
+    container = evaluate(t, node.value)
+    if arrays.is_array(container):
+        return arrays.element_or_view(t, subarray(t, container, node))
+    index = evaluate(t, node.slice)
+    t.visit(node)
+    bounds = (index.start, index.stop, index.step) if isinstance(index, slice) else (index,)
+    if not isinstance(container, (*SEQUENCES, Mapping)):
+        raise Refusal(f"{noun(container).capitalize()} can't be subscripted")
+    if any(isinstance(bound, Number) for bound in leaves(bounds)):
+        calls.unroll_loops_behind(t, *bounds)
+        if isinstance(index, Number) and isinstance(container, SEQUENCES):
+            return _choose(t, container, integer(t, index, "A subscript"))
+        raise Refusal("This subscript must be a constant")
+    read = partial(calls.evaluate_static, type(container).__getitem__, container, index)
+    if isinstance(container, Mapping):
+        read()
+        return names.outside(t, (id(container), repr(index)), partial(container.__getitem__, index))
+    return read()
+
+
+def _choose(t: Tracer, items: Any, index: Value) -> Any:
+    """An item of a tuple, by a run-time subscript."""
+    op, form = t.ir.op, forms.form_of(items[0]) if items else forms.UNSET
+    if isinstance(form, forms.Clash) or any(forms.form_of(item) != form for item in items):
+        raise Refusal("A tuple can take a run-time subscript only if its items have one type")
+    index = op("select", op("lt", index, 0), op("add", index, len(items)), index)
+    t.check(index, t.ir.constant(len(items)), faults.TUPLE_SITE)
+    chosen = forms.flatten(t, items[0], form)
+    for k, item in enumerate(items[1:], 1):
+        pairs = zip(forms.flatten(t, item, form), chosen, strict=True)
+        chosen = [op("select", op("eq", index, k), *pair) for pair in pairs]
+    return forms.assemble(form, iter(chosen))

@@ -1,0 +1,141 @@
+"""The type that a variable has where paths meet, and how it is carried there.
+
+A *form* is a number's kind, a `TupleType` of forms, a `Constant`, or one of the classes here.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from hetero.compiler.frontend.casts import number, parts_as
+from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.values import (
+    Array,
+    Closure,
+    OneShot,
+    Range,
+    SetIf,
+    Unusable,
+    is_number,
+    kind_of,
+    noun,
+)
+from hetero.compiler.ir import BOOL, Memory, Value
+from hetero.compiler.signature import Constant, TupleType
+from hetero.language.promotion import COMPLEX, describe, meeting, rank
+from hetero.language.trees import SEQUENCES, remake
+
+Form: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class View:
+    """Some view of one memory."""
+
+    memory: Memory
+    ndim: int
+    example: Array = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Optional:
+    """A variable that a loop which never ran left unset."""
+
+    form: Form
+
+
+@dataclass(frozen=True)
+class Clash:
+    """No form will do. It is an error only if the variable is then read."""
+
+    reason: str
+
+
+UNSET = Clash("is not set on every path that leads here. Give it a value beforehand")
+
+
+def form_of(value: Any) -> Form:
+    if is_number(value):
+        return kind_of(value)
+    if isinstance(value, SEQUENCES):
+        fields = tuple(map(form_of, value))
+        clash = next((form for form in fields if isinstance(form, Clash)), None)
+        return clash or TupleType(type(value), fields)
+    match value:
+        case Array():
+            return View(value.memory, len(value.shape), value)
+        case SetIf():
+            return Optional(form_of(value.value))
+        case Unusable():
+            return Clash(value.reason)
+        case Closure() | OneShot() | Range():
+            return Clash(f"is {noun(value)} made in a branch or a loop. Make it where it is used")
+    return Constant(value)
+
+
+def meet(first: Form, second: Form) -> Form:
+    """The form that holds the values of both."""
+    match first, second:
+        case (Clash() as clash, _) | (_, Clash() as clash):
+            return clash
+        case (Optional(a), Optional(b)) | (Optional(a), b) | (a, Optional(b)):
+            return form if isinstance(form := meet(a, b), Clash) else Optional(form)
+        case type(), type() if kind := meeting(first, second):
+            return kind
+        case TupleType(cls, a), TupleType(other, b) if cls is other and len(a) == len(b):
+            fields = tuple(map(meet, a, b))
+            clash = next((form for form in fields if isinstance(form, Clash)), None)
+            return clash or TupleType(cls, fields)
+        case View(), View() if first != second:
+            return Clash("is a different array on each path. Use one array with a further axis")
+    if first == second:
+        return first
+    return Clash(
+        f"is {_noun(first)} on one path and {_noun(second)} on another. Give both one type"
+    )
+
+
+def flatten(t: Tracer, value: Any, form: Form) -> list[Value]:
+    """The IR values that carry `value`, converted to `form`."""
+    match form:
+        case type():
+            return list(parts_as(t, value, form))
+        case TupleType(_, fields):
+            pairs = zip(value, fields, strict=True)
+            return [part for item, inner in pairs for part in flatten(t, item, inner)]
+        case View():
+            return [value.offset, *value.shape, *value.strides]
+        case Optional(inner) if isinstance(value, SetIf):
+            return [value.condition, *flatten(t, value.value, inner)]
+        case Optional(inner):
+            return [t.ir.constant(True, BOOL), *flatten(t, value, inner)]
+    return []
+
+
+def assemble(form: Form, values: Iterator[Value]) -> Any:
+    """The inverse of `flatten`."""
+    match form:
+        case type():
+            return number(form, *[next(values) for _ in range(1 + (rank(form) == COMPLEX))])
+        case TupleType(cls, fields):
+            return remake(cls, [assemble(inner, values) for inner in fields])
+        case View(ndim=ndim, example=example):
+            offset, *rest = [next(values) for _ in range(1 + 2 * ndim)]
+            return replace(example, offset=offset, shape=(*rest[:ndim],), strides=(*rest[ndim:],))
+        case Optional(inner):
+            condition = next(values)
+            return SetIf(assemble(inner, values), condition)
+        case Clash(reason):
+            return Unusable(reason)
+    return form.value
+
+
+def _noun(form: Form) -> str:
+    match form:
+        case type():
+            return f"a {describe(form)}"
+        case TupleType(cls, fields):
+            return f"a {cls.__name__} of {len(fields)}"
+        case View():
+            return "an array"
+    return "None" if form.value is None else f"`{getattr(form.value, '__name__', form.value)}`"

@@ -1,0 +1,84 @@
+"""The methods of a work-group; `hetero.language.groups` says what they mean."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from hetero.compiler import ir
+from hetero.compiler.frontend import arrays, operators
+from hetero.compiler.frontend.casts import integer, number
+from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.values import Array, Group, PerItem, Refusal, Sweep
+from hetero.language.groups import ITEM_BITS, axes
+
+
+@contextmanager
+def each_item(t: Tracer, sweep: Sweep) -> Iterator[Any]:
+    """Trace the body of an items loop, given the item."""
+    _require_group_level(t, "An items loop")
+    size, op = sweep.group.size, t.ir.op
+    start, stop = (integer(t, bound, "A bound") for bound in (sweep.start, sweep.stop))
+    row, column = ir.Value("row", ir.I64), ir.Value("column", ir.I64)
+    outer_key = t.key
+    with t.ir.inside() as body:
+        leading = [number(int, row)]
+        if len(axes(size)) == 3:
+            leading = [operators.binary(t, x, leading[0], axes(size)[1]) for x in ("//", "%")]
+        t.item = number(int, column)
+        if isinstance(size, tuple):
+            t.item = (*leading[: len(size) - 1], t.item)
+        linear = op("add", op("mul", row, axes(size)[-1]), column)
+        t.key = op("add", op("shl", sweep.group.number, ITEM_BITS), linear)
+        yield t.item
+    t.ir.emit(ir.Items(row, column, start, stop, body, sweep.barrier))
+    t.item, t.key = None, outer_key
+
+
+def _require_group_level(t: Tracer, what: str) -> None:
+    if t.item is not None:
+        raise Refusal(f"{what} belongs to the whole group. Move it out of the items loop")
+
+
+def _items(t: Tracer, group: Group) -> Sweep:
+    return Sweep(group, 0, axes(group.size)[-1], barrier=True)
+
+
+def _local(t: Tracer, group: Group, shape: Any, dtype: Any) -> Array:
+    _require_group_level(t, "`group.local`")
+    array = arrays.allocate(t, "local", shape, dtype)
+    if not array.shape:
+        raise Refusal("A local array needs at least one axis. Give it the shape 1")
+    return array
+
+
+def _private(t: Tracer, group: Group, shape: Any, dtype: Any = None) -> PerItem:
+    _require_group_level(t, "`group.private`")
+    array = arrays.allocate(t, "item", *(((), shape) if dtype is None else (shape, dtype)))
+    with each_item(t, replace(_items(t, group), barrier=False)):
+        arrays.clear(t, array.memory)
+    return PerItem(array)
+
+
+def _sweep(t: Tracer, group: Group, start: Any, stop: Any, barrier: bool = False) -> Sweep:
+    return Sweep(group, start, stop, barrier)
+
+
+def _blame(t: Tracer, group: Group, key: Any) -> None:
+    t.key = integer(t, key, "A key")
+
+
+def _renumbered(t: Tracer, group: Group, number: Any, index: Any, count: Any) -> Group:
+    renumbered = Group(index, count, group.size, integer(t, number, "A number"))
+    t.key = t.ir.op("or", t.ir.op("shl", renumbered.number, ITEM_BITS), 2**ITEM_BITS - 1)
+    return renumbered
+
+
+METHODS: dict[str, Any] = {
+    "items": _items,
+    "local": _local,
+    "private": _private,
+    "_sweep": _sweep,
+    "_blame": _blame,
+    "_renumbered": _renumbered,
+}

@@ -1,0 +1,181 @@
+"""What a kernel can loop over: tuples, ranges, arrays, and Python's iterators on them."""
+
+import ast
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from hetero.compiler import faults
+from hetero.compiler.frontend import arrays, calls, expressions, operators, statements
+from hetero.compiler.frontend.casts import integer, number
+from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Frame, Tracer, too_large
+from hetero.compiler.frontend.values import Array, Number, OneShot, Range, Refusal, noun
+from hetero.compiler.source import assigned_names, position
+from hetero.language.trees import SEQUENCES
+from hetero.language.types import Integer
+
+Counted = tuple[Range, Callable[[Any], Any]]
+"""A range, and the item for each of its numbers."""
+
+
+def counted(t: Tracer, iterable: Any) -> Counted | None:
+    """An iterable in the form that a run-time loop needs, if it has one."""
+    match iterable:
+        case Range():
+            return iterable, lambda k: k
+        case Array(shape=[length, *_]):
+            return Range(0, number(int, length), 1), lambda k: arrays.item(t, iterable, k)
+        case OneShot(item=item) if item:
+            _consume(t, iterable)
+            return Range(0, iterable.length, 1), item
+    return None
+
+
+def unrolled(t: Tracer, iterable: Any) -> Iterator[Any]:
+    """The items of an iterable whose length is a constant."""
+    if isinstance(iterable, SEQUENCES):
+        return iter(iterable)
+    if isinstance(iterable, OneShot) and iterable.items:
+        _consume(t, iterable)
+        return iterable.items
+    if (found := counted(t, iterable)) is None:
+        raise Refusal(f"A tuple, a range or an array is needed here, not {noun(iterable)}")
+    if (turns := constant_range(found[0])) is None:
+        calls.unroll_loops_behind(t, *vars(found[0]).values())
+        raise Refusal("This is unrolled, so its length must be a constant. Use a `for` statement")
+    if turns[MAX_OPERATIONS:]:
+        raise too_large()
+    return map(found[1], turns)
+
+
+def constant_range(span: Range) -> range | None:
+    bounds = vars(span).values()
+    return None if any(isinstance(bound, Number) for bound in bounds) else range(*bounds)
+
+
+def length(t: Tracer, sized: Any) -> Any:
+    match sized:
+        case tuple() | list() | str():
+            return len(sized)
+        case Array():
+            return number(int, sized.shape[0])
+        case Range(start, stop, step):
+            t.require(operators.compare(t, "!=", step, 0), faults.STEP_SITE)
+            return calls.call(t, _range_length, [start, stop, step])
+    raise Refusal(f"{noun(sized).capitalize()} has no length")
+
+
+def _range_length(start: Integer, stop: Integer, step: Integer) -> Integer:
+    return max(0, (stop - start + step + (-1 if step > 0 else 1)) // step)
+
+
+def make_range(t: Tracer, *bounds: Any) -> Range:
+    if not 1 <= len(bounds) <= 3:
+        raise Refusal("`range` takes one to three integers")
+    ints = [number(int, integer(t, bound, "A range's argument")) for bound in bounds]
+    span = Range(0, ints[0], 1) if len(ints) == 1 else Range(*[*ints, 1][:3])
+    if span.step == 0:
+        raise Refusal("The step of a range can't be zero")
+    return span
+
+
+def make_zip(t: Tracer, *iterables: Any, strict: Any = False) -> OneShot:
+    if not iterables or not all(map(_is_counted, iterables)):
+        return OneShot(t.ir.body, _zip([unrolled(t, x) for x in iterables], strict))
+    walks = [_ordinal(t, iterable) for iterable in iterables]
+    lengths = [count for count, _ in walks]
+    for other in lengths[1:] if strict else ():
+        t.require(operators.compare(t, "==", lengths[0], other), faults.ZIP_SITE)
+    shortest = calls.call(t, min, [lengths])
+    return OneShot(t.ir.body, None, shortest, lambda k: tuple(item(k) for _, item in walks))
+
+
+def _zip(iterators: list[Iterator[Any]], strict: bool) -> Iterator[Any]:
+    try:
+        yield from zip(*iterators, strict=strict)
+    except ValueError:
+        raise Refusal("The tuples that are zipped differ in length") from None
+
+
+def make_enumerate(t: Tracer, iterable: Any, start: Any = 0) -> OneShot:
+    first = number(int, integer(t, start, "The start"))
+
+    def pair(k: Any, item: Any) -> tuple[Any, Any]:
+        return operators.binary(t, "+", first, k), item
+
+    if not _is_counted(iterable):
+        return OneShot(t.ir.body, itertools.starmap(pair, enumerate(unrolled(t, iterable))))
+    count, item = _ordinal(t, iterable)
+    return OneShot(t.ir.body, None, count, lambda k: pair(k, item(k)))
+
+
+def make_reversed(t: Tracer, sequence: Any) -> OneShot:
+    last = operators.binary(t, "-", length(t, sequence), 1)
+    if not _is_counted(sequence):
+        return OneShot(t.ir.body, reversed(list(unrolled(t, sequence))))
+    count, item = _ordinal(t, sequence)
+    return OneShot(t.ir.body, None, count, lambda k: item(operators.binary(t, "-", last, k)))
+
+
+def comprehension(t: Tracer, node: ast.ListComp | ast.GeneratorExp) -> OneShot:
+    """The items of a comprehension, each traced when it is pulled, as a generator's are run."""
+    names = frozenset(x for clause in node.generators for x in assigned_names(clause.target))
+    frame = replace(t.frame, names=names, variables={}, parent=t.frame, returns=None, loops=[])
+    first = unrolled(t, expressions.evaluate(t, node.generators[0].iter))
+    return OneShot(t.ir.body, _produce(t, frame, node.elt, node.generators, first))
+
+
+def _produce(
+    t: Tracer,
+    frame: Frame,
+    element: ast.expr,
+    clauses: list[ast.comprehension],
+    items: Iterator[Any],
+) -> Iterator[Any]:
+    clause, *inner = clauses
+    outer = frame.path
+    for count, item in enumerate(items):
+        frame.path = (*outer, (position(clause.iter), count))
+        with t.entering(frame):
+            statements.assign(t, clause.target, item)
+            if not all(_passes(t, test) for test in clause.ifs):
+                continue
+            if inner:
+                nested = unrolled(t, expressions.evaluate(t, inner[0].iter))
+                produced = _produce(t, frame, element, inner, nested)
+            else:
+                produced = iter([expressions.evaluate(t, element)])
+        yield from produced
+
+
+def _passes(t: Tracer, test: ast.expr) -> bool:
+    condition = expressions.condition(t, test)
+    if condition.op != "constant":
+        calls.unroll_loops_behind(t, number(bool, condition))
+        raise Refusal("A comprehension can only filter on constants. Use `a if test else b`")
+    return bool(condition.detail)
+
+
+def _is_counted(iterable: Any) -> bool:
+    return isinstance(iterable, Range | Array) or (
+        isinstance(iterable, OneShot) and iterable.item is not None
+    )
+
+
+def _ordinal(t: Tracer, iterable: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """The length of a counted iterable, and its items by their position from 0."""
+    found = counted(t, iterable)
+    assert found
+    span, item = found
+
+    def at(k: Any) -> Any:
+        return item(operators.binary(t, "+", span.start, operators.binary(t, "*", span.step, k)))
+
+    return length(t, span), at
+
+
+def _consume(t: Tracer, iterator: OneShot) -> None:
+    if iterator.home is not t.ir.body:
+        raise Refusal("An iterator can be used once, where it is made. Put `tuple(…)` around it")
+    iterator.home = None

@@ -1,0 +1,203 @@
+"""`for` and `while`: unrolled, at run time, or over the items of a group."""
+
+import ast
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hetero.compiler import faults, ir
+from hetero.compiler.frontend import expressions, forms, groups, iteration, statements
+from hetero.compiler.frontend.casts import integer, number
+from hetero.compiler.frontend.joins import Join, note
+from hetero.compiler.frontend.tracer import LoopExits, Tracer
+from hetero.compiler.frontend.values import NeedsUnrolling, Range, Refusal, Sweep, Unusable
+from hetero.compiler.notes import EVERY_TURN
+from hetero.compiler.source import assigned_names, position
+
+_SHORT = 16
+_COPIES = 64
+"""Loops of up to `_SHORT` turns unroll unasked, until a nest of them has made this many copies."""
+
+
+def for_loop(t: Tracer, node: ast.For) -> None:
+    iterable = expressions.evaluate(t, node.iter)
+    with t.nested():
+        if isinstance(iterable, Sweep):
+            _items_loop(t, node, iterable)
+        elif counted := iteration.counted(t, iterable):
+            _counted_loop(t, node, *counted)
+        else:
+            _unroll(t, node, iteration.unrolled(t, iterable))
+
+
+def while_loop(t: Tracer, node: ast.While) -> None:
+    def turn(breaks: Join) -> None:
+        condition = expressions.condition(t, node.test)
+        _leave_if(t, t.ir.op("not", condition), breaks)
+        if t.alive:
+            _turn(t, node, breaks)
+
+    breaks = Join(t, (position(node), "after"))
+    with t.nested():
+        _repeat(t, node, assigned_names(node), breaks, turn)
+    t.frame.variables = breaks.close()
+
+
+def _counted_loop(t: Tracer, node: ast.For, span: Range, item: Callable[[Any], Any]) -> None:
+    turns = iteration.constant_range(span)
+    if turns is not None and not turns[min(_SHORT, _COPIES // t.unrolled_copies) :]:
+        outer = t.unrolled_copies
+        t.unrolled_copies *= max(1, len(turns))
+        _unroll(t, node, map(item, turns))
+        t.unrolled_copies = outer
+        return
+    restore = t.snapshot()
+    try:
+        _count(t, node, span, item, can_unroll=turns is not None)
+    except NeedsUnrolling as need:
+        if need.loop is not node:
+            raise
+        restore()
+        _unroll(t, node, map(item, iteration.unrolled(t, span)))
+
+
+def _unroll(t: Tracer, node: ast.For, items: Iterator[Any]) -> None:
+    frame, breaks = t.frame, Join(t, (position(node), "after"))
+    outer = frame.path
+    for count, item in enumerate(items):
+        frame.path = t.step(node.iter, count)
+        statements.assign(t, node.target, item)
+        _turn(t, node, breaks)
+        frame.path = outer
+        if not t.alive:
+            break
+    breaks.arrive(frame.variables)
+    frame.variables = breaks.close()
+
+
+def _count(
+    t: Tracer, node: ast.For, span: Range, item: Callable[[Any], Any], *, can_unroll: bool
+) -> None:
+    """A run-time loop, tested at the bottom so that what it sets is known to be set after it."""
+    frame, op = t.frame, t.ir.op
+    start, stop, step = (integer(t, x, "A range's argument") for x in vars(span).values())
+    t.require(op("ne", step, 0), faults.STEP_SITE)
+    rising = op("lt", 0, step)
+    counter, breaks = ir.Variable(ir.I64), Join(t, (position(node), "after"))
+    empty = op("select", rising, op("le", stop, start), op("le", start, stop))
+    _leave_if(t, empty, breaks, skipped_loop=True)
+
+    def turn(breaks: Join) -> None:
+        current = t.ir.read(counter)
+        if can_unroll:
+            t.counters[current] = node
+        statements.assign(t, node.target, item(number(int, current)))
+        _turn(t, node, breaks)
+        if t.alive:
+            _leave_if(t, _is_last(t, current, stop, step), breaks)
+            t.ir.assign(counter, op("add", current, step))
+
+    if t.alive:
+        t.ir.assign(counter, start)
+        outer, frame.path = frame.path, t.step(node.iter, EVERY_TURN)
+        targets = assigned_names(node.target)
+        _repeat(t, node, tuple(x for x in assigned_names(node) if x not in targets), breaks, turn)
+        frame.path = outer
+    frame.variables = breaks.close()
+
+
+def _is_last(t: Tracer, current: ir.Value, stop: ir.Value, step: ir.Value) -> ir.Value:
+    op = t.ir.op
+    if step.op == "constant" and step.detail == 1:
+        return op("le", stop, op("add", current, step))
+    # Distances are compared, unsigned, since `current + step` may overflow.
+    rising = op("lt", 0, step)
+    left = op("select", rising, op("sub", stop, current), op("sub", current, stop))
+    stride = op("select", rising, step, op("neg", step))
+    return op("le", t.ir.cast(left, ir.U64), t.ir.cast(stride, ir.U64))
+
+
+def _leave_if(t: Tracer, condition: ir.Value, breaks: Join, *, skipped_loop: bool = False) -> None:
+    if condition.op != "constant":
+        with t.ir.when(condition):
+            breaks.arrive(t.frame.variables, skipped_loop=skipped_loop)
+        t.alive = True
+    elif condition.detail:
+        breaks.arrive(t.frame.variables, skipped_loop=skipped_loop)
+
+
+def _turn(t: Tracer, node: ast.For | ast.While, breaks: Join | None) -> None:
+    """Trace a loop's body once."""
+    frame, continues = t.frame, Join(t, (position(node), "continue"))
+    frame.loops.append(LoopExits(breaks, continues))
+    statements.run(t, node.body)
+    frame.loops.pop()
+    t.visit(node)
+    continues.arrive(frame.variables if breaks else {})
+    frame.variables = continues.close()
+
+
+def _repeat(
+    t: Tracer,
+    node: ast.For | ast.While,
+    names: tuple[str, ...],
+    breaks: Join,
+    turn: Callable[[Join], None],
+) -> None:
+    """Emit a run-time loop. Its body is traced again for as long as its variables' types widen."""
+    frame, restore, edges = t.frame, t.snapshot(), len(breaks.edges)
+    carried = {x: forms.form_of(frame.variables[x]) for x in names if x in frame.variables}
+
+    def flattened() -> list[ir.Value]:
+        pairs = ((frame.variables.get(name), form) for name, form in carried.items())
+        return [part for value, form in pairs for part in forms.flatten(t, value, form)]
+
+    def carry(values: list[ir.Value]) -> None:
+        for variable, value in zip(registers, values, strict=True):
+            t.ir.assign(variable, value)
+
+    while True:
+        initial = flattened()
+        registers = [ir.Variable(value.type) for value in initial]
+        carry(initial)
+        with t.ir.inside() as body:
+            current = iter([t.ir.read(variable) for variable in registers])
+            frame.variables |= {x: forms.assemble(form, current) for x, form in carried.items()}
+            turn(breaks)
+            wider = carried
+            if t.alive:
+                wider = {
+                    name: forms.meet(form, forms.form_of(frame.variables[name]))
+                    for name, form in carried.items()
+                }
+                if wider == carried:
+                    carry(flattened())
+        if wider == carried:
+            break
+        carried = wider
+        restore()
+        del breaks.edges[edges:]
+
+    for name, form in carried.items():
+        note(t, (position(node), "head"), name, form)
+    t.ir.emit(ir.Loop(body))
+    t.alive, t.bounded = False, t.bounded and frame.internal
+
+
+def _items_loop(t: Tracer, node: ast.For, sweep: Sweep) -> None:
+    frame, names = t.frame, assigned_names(node)
+    before = frame.variables
+    for name in names:
+        is_outer = name in before and not isinstance(before[name], Unusable)
+        if is_outer and name not in assigned_names(node.target):
+            stores = (x for x in ast.walk(node) if isinstance(x, ast.Name) and x.id == name)
+            t.visit(next((x for x in stores if isinstance(x.ctx, ast.Store)), node))
+            raise Refusal(
+                f"`{name}` belongs to the whole group, so an item can't assign it. "
+                "Use `group.private`, `group.local` or another name"
+            )
+    outer, frame.path, frame.variables = frame.path, t.step(node.iter, EVERY_TURN), dict(before)
+    with groups.each_item(t, sweep) as item:
+        statements.assign(t, node.target, item)
+        _turn(t, node, None)
+    gone = Unusable("was set in an items loop, and ended with it. Keep it in `group.private`")
+    frame.path, frame.variables, t.alive = outer, before | dict.fromkeys(names, gone), True

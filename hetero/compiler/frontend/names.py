@@ -1,0 +1,159 @@
+"""Variables and attributes, and the constants that a kernel reads from outside."""
+
+import inspect
+from functools import partial, reduce
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from hetero.compiler import faults
+from hetero.compiler.frontend import calls, groups, operators
+from hetero.compiler.frontend.casts import number, parts
+from hetero.compiler.frontend.tracer import Frame, Tracer
+from hetero.compiler.frontend.values import (
+    SYMBOLIC,
+    Array,
+    Group,
+    Intrinsic,
+    Range,
+    Refusal,
+    SetIf,
+    Unusable,
+    is_number,
+    kind_of,
+    machine_type,
+    noun,
+)
+from hetero.language.promotion import INTEGER, KINDS, REAL, WEAK, component, rank
+from hetero.language.trees import SEQUENCES, remake
+
+_MISSING = object()
+
+
+def variable(t: Tracer, name: str) -> Any:
+    """What a name means in the current frame."""
+    frame: Frame | None = t.frame
+    while frame:
+        if name in frame.names:
+            return _local(t, name, frame)
+        frame = frame.parent
+    function = t.frame.function
+    if name in (free := function.__code__.co_freevars):
+        cell = (function.__closure__ or ())[free.index(name)]
+        try:
+            return outside(t, id(cell), partial(getattr, cell, "cell_contents"))
+        except ValueError:
+            raise Refusal(f"`{name}` is not set yet. Set it before the launch") from None
+    scope = function.__globals__
+    value = outside(t, (id(scope), name), partial(scope.get, name, _MISSING))
+    if value is _MISSING and (value := function.__builtins__.get(name, _MISSING)) is _MISSING:
+        raise Refusal(f"`{name}` is not defined")
+    return value
+
+
+def _local(t: Tracer, name: str, frame: Frame) -> Any:
+    value = frame.variables.get(name, _MISSING)
+    if value is _MISSING:
+        raise Refusal(f"`{name}` is read before it is set. Give it a value beforehand")
+    if isinstance(value, Unusable):
+        raise Refusal(f"`{name}` {value.reason}")
+    if isinstance(value, SetIf):
+        t.require(value.condition, faults.UNSET_SITE)
+        return value.value
+    return value
+
+
+def outside(t: Tracer, name: Any, read: Any) -> Any:
+    """A constant from outside the kernel, watched for changes."""
+    return adopt(t, t.watch(name, read))
+
+
+def adopt(t: Tracer, value: Any) -> Any:
+    """An outside object as the front end holds it."""
+    if isinstance(value, list):
+        t.watch((id(value), "items"), partial(tuple, value))
+    if isinstance(value, SEQUENCES):
+        return remake(type(value), [adopt(t, item) for item in value])
+    if isinstance(value, range):
+        return Range(value.start, value.stop, value.step)
+    if hasattr(type(value), "__array__") and not isinstance(value, np.generic):
+        raise Refusal("An array must be an argument of the kernel. A constant table can be a tuple")
+    return value
+
+
+def attribute(t: Tracer, owner: Any, name: str) -> Any:
+    """`owner.name`."""
+    if is_number(owner):
+        found = _of_number(t, owner, name)
+    elif isinstance(owner, SEQUENCES):
+        found = _of_tuple(t, owner, name)
+    elif isinstance(owner, Array):
+        found = _of_array(t, owner, name)
+    elif isinstance(owner, Group) and name in groups.METHODS:
+        found = Intrinsic(groups.METHODS[name], owner)
+    elif isinstance(owner, Group) and name in ("index", "count", "size"):
+        found = getattr(owner, name)
+    elif isinstance(owner, SYMBOLIC):
+        found = _MISSING
+    else:
+        found = outside(t, (id(owner), name), partial(getattr, owner, name, _MISSING))
+    if found is _MISSING:
+        what = getattr(owner, "__name__", None) or noun(owner)
+        raise Refusal(f"In a kernel, {what} has no attribute `{name}`")
+    return found
+
+
+def _of_number(t: Tracer, value: Any, name: str) -> Any:
+    kind = kind_of(value)
+    if name in ("real", "imag", "conjugate") and rank(kind) >= INTEGER:
+        if name == "conjugate":
+            return Intrinsic(_conjugate, value)
+        real, imag, *_ = *parts(t, value), t.ir.constant(0, machine_type(kind))
+        return number(component(kind), real if name == "real" else imag)
+    if kind in WEAK:
+        return _MISSING
+    return {"dtype": np.dtype(kind), "view": Intrinsic(_view, value)}.get(name, _MISSING)
+
+
+def _conjugate(t: Tracer, value: Any) -> Any:
+    real, *imag = parts(t, value)
+    return number(kind_of(value), real, *(t.ir.op("neg", part) for part in imag))
+
+
+def _view(t: Tracer, value: Any, dtype: Any) -> Any:
+    source, kind = kind_of(value), KINDS.get(calls.evaluate_static(np.dtype, dtype).type)
+    reals = kind and {rank(source), rank(kind)} <= {INTEGER, REAL}
+    if not reals or machine_type(source).bits != machine_type(kind).bits:
+        raise Refusal("`view` needs integer or float types of the same size")
+    return number(kind, t.ir.op("bitcast", *parts(t, value), to=machine_type(kind)))
+
+
+def _of_array(t: Tracer, array: Array, name: str) -> Any:
+    shape = tuple(number(int, length) for length in array.shape)
+    if name == "size":
+        return reduce(partial(operators.binary, t, "*"), shape)
+    return {"shape": shape, "ndim": len(shape), "dtype": np.dtype(array.kind)}.get(name, _MISSING)
+
+
+def _of_tuple(t: Tracer, value: Any, name: str) -> Any:
+    cls = type(value)
+    if name in getattr(cls, "_fields", ()):
+        return getattr(value, name)
+    if cls is list:
+        raise Refusal("A list can't be changed in a kernel. Use a comprehension, or `+` on tuples")
+    if name == "_replace" and hasattr(cls, name):
+        return Intrinsic(_replace, value)
+    member = t.watch((id(cls), name), partial(inspect.getattr_static, cls, name, _MISSING))
+    match member:
+        case property():
+            return calls.call(t, member.fget, [value])
+        case FunctionType():
+            return MethodType(member, value)
+        case staticmethod() | classmethod():
+            return getattr(cls, name)
+    return _MISSING if callable(member) else adopt(t, member)
+
+
+def _replace(t: Tracer, value: Any, /, **changes: Any) -> Any:
+    return calls.evaluate_static(partial(value._replace, **changes))

@@ -1,0 +1,128 @@
+"""Python's statements."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from hetero.compiler import faults
+from hetero.compiler.frontend import arrays, calls, expressions, iteration, joins, loops
+from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.values import Refusal, noun
+from hetero.compiler.notes import RESULT
+
+_REMEDIES: dict[type[ast.stmt], str] = {
+    ast.Raise: "A kernel can't raise. Use `assert`",
+    ast.Global: "A kernel can't change a global. Write to an array, or return the value",
+    ast.Nonlocal: "A helper can't change an outer variable. Return the value",
+    ast.Import: "A kernel can't import. Import at the top of the file",
+    ast.ImportFrom: "A kernel can't import. Import at the top of the file",
+    ast.Match: "`match` is not in the kernel language. Use `if` and `elif`",
+}
+
+
+def run(t: Tracer, body: list[ast.stmt]) -> None:
+    """Trace statements until the path ends."""
+    for node in body:
+        if not t.alive:
+            return
+        t.visit(node)
+        _statement(t, node)
+
+
+def _statement(t: Tracer, node: ast.stmt) -> None:
+    frame, evaluate = t.frame, expressions.evaluate
+    match node:
+        case ast.Assign(targets, expression):
+            value = evaluate(t, expression)
+            for target in targets:
+                assign(t, target, value)
+        case ast.AugAssign():
+            _augment(t, node)
+        case ast.AnnAssign(target, _, ast.expr() as expression):
+            assign(t, target, evaluate(t, expression))
+        case ast.Expr(ast.Call() as call):
+            calls.evaluate_call(t, call)  # unused, the result may differ in type from path to path
+        case ast.Expr(expression):
+            evaluate(t, expression)
+        case ast.If(test, then, otherwise):
+            condition = expressions.condition(t, test)
+            joins.branch(t, node, condition, lambda: run(t, then), lambda: run(t, otherwise))
+        case ast.Return(result):
+            assert frame.returns
+            if any(loop.breaks is None for loop in frame.loops):
+                raise Refusal("An item can't `return` from an items loop. Use `continue`")
+            frame.returns.arrive({RESULT: evaluate(t, result) if result else None})
+        case ast.For(orelse=[]):
+            loops.for_loop(t, node)
+        case ast.While(orelse=[]):
+            loops.while_loop(t, node)
+        case ast.For() | ast.While():
+            raise Refusal("A loop can't have an `else` in a kernel. Set a flag before `break`")
+        case ast.Break():
+            if (breaks := frame.loops[-1].breaks) is None:
+                raise Refusal("An item can't `break` out of an items loop. Use `continue`")
+            breaks.arrive(frame.variables)
+        case ast.Continue():
+            frame.loops[-1].continues.arrive(frame.variables)
+        case ast.Assert(test, message):
+            condition = expressions.condition(t, test)
+            t.visit(node)
+            text = str(message.value) if isinstance(message, ast.Constant) else ""
+            t.require(condition, faults.assertion_site(text))
+        case ast.FunctionDef(decorator_list=[]):
+            frame.variables[node.name] = calls.closure(t, node)
+        case ast.Pass() | ast.AnnAssign():
+            pass
+        case _:
+            raise Refusal(_REMEDIES.get(type(node), "This statement is not in the kernel language"))
+
+
+def assign(t: Tracer, target: ast.expr, value: Any) -> None:
+    match target:
+        case ast.Name(name):
+            t.frame.variables[name] = value
+        case ast.Tuple(targets) | ast.List(targets):
+            t.visit(target)
+            for inner, item in zip(targets, _unpack(t, targets, value), strict=True):
+                assign(t, inner.value if isinstance(inner, ast.Starred) else inner, item)
+        case ast.Subscript():
+            _cell(t, target).store(t, value)
+        case _:
+            t.visit(target)
+            raise Refusal(
+                "Only variables and array cells can be assigned. Make a new tuple instead"
+            )
+
+
+def _unpack(t: Tracer, targets: list[ast.expr], value: Any) -> list[Any]:
+    items = list(iteration.unrolled(t, value))
+    for k, target in enumerate(targets):
+        if isinstance(target, ast.Starred) and len(items) >= len(targets) - 1:
+            end = len(items) - (len(targets) - k - 1)
+            items[k:end] = [items[k:end]]
+    if len(items) != len(targets):
+        raise Refusal(f"{len(items)} values can't be unpacked into {len(targets)} variables")
+    return items
+
+
+def _augment(t: Tracer, node: ast.AugAssign) -> None:
+    cell = _cell(t, node.target) if isinstance(node.target, ast.Subscript) else None
+    old = cell.load(t) if cell else expressions.evaluate(t, node.target)
+    if isinstance(old, list):
+        raise Refusal("A list can't be changed in a kernel. Use a tuple")
+    operand = expressions.evaluate(t, node.value)
+    t.visit(node)
+    new = expressions.combine(t, node.op, old, operand)
+    if cell:
+        cell.store(t, new)
+    else:
+        assign(t, node.target, new)
+
+
+def _cell(t: Tracer, node: ast.Subscript) -> arrays.Cell:
+    container = expressions.evaluate(t, node.value)
+    if not arrays.is_array(container):
+        t.visit(node)
+        raise Refusal(f"{noun(container).capitalize()} can't be changed. Use `ht.private`")
+    return arrays.Cell(expressions.subarray(t, container, node))

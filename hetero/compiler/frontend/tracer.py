@@ -1,0 +1,169 @@
+"""The state of one run of the front end."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from hetero.compiler import faults, ir
+from hetero.compiler.builder import Builder
+from hetero.compiler.frontend.values import Refusal
+from hetero.compiler.guards import Guard
+from hetero.compiler.notes import Note, Path
+from hetero.compiler.source import Definition, position, span_of
+
+if TYPE_CHECKING:
+    from hetero.compiler.frontend.joins import Edge, Join
+
+MAX_OPERATIONS = 50_000
+MAX_NESTING = 60
+_MAX_STEPS = 1_000_000  # also counts what folds away, and loops traced again with wider types
+
+
+@dataclass
+class LoopExits:
+    """Where `break` and `continue` go. An items loop has nowhere for `break`."""
+
+    breaks: Join | None
+    continues: Join
+
+
+@dataclass(eq=False)
+class Frame:
+    """One inlined call, or one comprehension."""
+
+    function: FunctionType
+    """Whose globals and closure cells are in scope."""
+    definition: Definition
+    internal: bool
+    path: Path
+    names: frozenset[str]
+    """The variables that are local here, whether set yet or not."""
+    variables: dict[str, Any] = field(default_factory=dict)
+    parent: Frame | None = None
+    node: ast.expr | ast.stmt | None = None
+    returns: Join | None = None
+    loops: list[LoopExits] = field(default_factory=list)
+
+
+class Tracer:
+    """The IR so far, the stack of inlined calls, and all that is gathered on the side."""
+
+    def __init__(self, checked: bool, native_math: dict[Any, str]) -> None:
+        self.ir = Builder()
+        self.checked = checked
+        self.native_math = native_math
+        self.frames: list[Frame] = []
+        self.user_frame: Frame | None = None
+        self.alive = True
+        """False from a `return`, `break` or `continue` until paths meet again."""
+        self.last_edge: Edge | None = None
+        self.rare: set[ir.Value] = set()
+        """The conditions that the math library says are seldom true."""
+        self.item: Any = None
+        """The current item, inside an items loop."""
+        self.key = self.ir.constant(0)
+        """What a fault here is filed under."""
+        self.memories: list[ir.Memory] = []
+        self.sites: dict[faults.Site, int] = {}
+        self.guards: dict[Hashable, Guard] = {}
+        self.notes: list[Note] = []
+        self.counters: dict[ir.Value, ast.For] = {}
+        """The variables of the run-time loops that could be unrolled instead."""
+        self.unrolled_copies = 1
+        self.bounded = True
+        """Whether the user's code is free of run-time loops."""
+        self._depth = 0
+        self._steps = 0
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[-1]
+
+    def visit(self, node: ast.expr | ast.stmt) -> None:
+        """Note that the code for `node` comes next."""
+        frame = self.frames[-1]
+        frame.node = node
+        if not frame.internal:
+            self.ir.span = span_of(frame.function.__code__.co_filename, node)
+        self._steps += 1
+        if self.ir.size > MAX_OPERATIONS or self._steps > _MAX_STEPS:
+            raise too_large()
+
+    @contextmanager
+    def entering(self, frame: Frame) -> Iterator[None]:
+        """Run in another frame. An exception leaves it on the stack, for the message."""
+        outer = self.user_frame, self.ir.span
+        self.frames.append(frame)
+        self.user_frame = self.user_frame if frame.internal else frame
+        with self.nested():
+            yield
+        self.frames.pop()
+        self.user_frame, self.ir.span = outer
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """Count one more level of helpers, branches and loops."""
+        level = not self.frame.internal
+        if self._depth + level > MAX_NESTING:
+            if sum(frame.definition is self.frame.definition for frame in self.frames) > 3:
+                raise Refusal("This helper is recursive. Write it with a loop")
+            raise Refusal(
+                f"Helpers, branches and loops nest more than {MAX_NESTING} deep. Flatten them"
+            )
+        self._depth += level
+        try:
+            yield
+        finally:
+            self._depth -= level
+
+    def snapshot(self) -> Callable[[], None]:
+        """A function that undoes all the tracing from now until it is called."""
+        frame, returns = self.frame, self.frame.returns
+        state = self.user_frame, self.item, self.key, self.unrolled_copies, self.ir.size
+        path, variables = frame.path, dict(frame.variables)
+        lists: list[list[Any]] = [self.frames, self.notes, frame.loops]
+        lists += [returns.edges] if returns else []
+        lengths, start = [len(items) for items in lists], len(self.ir.body)
+
+        def restore() -> None:
+            self.ir.cut(start)
+            for items, length in zip(lists, lengths, strict=True):
+                del items[length:]
+            self.user_frame, self.item, self.key, self.unrolled_copies, self.ir.size = state
+            frame.path, frame.variables, self.alive = path, dict(variables), True
+
+        return restore
+
+    def check(self, value: ir.Value, limit: ir.Value, site: faults.Site) -> None:
+        """Stop the index unless `value < limit`, unsigned. The runtime's own code is trusted."""
+        if self.checked and self.user_frame:
+            number = self.sites.setdefault(site._replace(span=self.ir.span), len(self.sites))
+            self.ir.check(ir.Check(value, limit, number, self.key))
+
+    def require(self, condition: ir.Value, site: faults.Site) -> None:
+        """Stop the index unless `condition` holds."""
+        with self.ir.when(self.ir.op("not", condition), rare=True):
+            self.check(self.ir.constant(0), self.ir.constant(0), site)
+
+    def watch(self, name: Hashable, read: Callable[[], Any]) -> Any:
+        """Read something from outside the kernel. The program is stale once it changes."""
+        value = read()
+        if not (self.frames and self.frame.internal):
+            self.guards[name] = Guard(read, value)
+        return value
+
+    def step(self, node: ast.expr | ast.stmt, iteration: int | None = None) -> Path:
+        """The path into a call, or into an iteration of a loop, at `node`."""
+        return (*self.frame.path, (position(node), iteration))
+
+
+def too_large() -> Refusal:
+    return Refusal(
+        f"With helpers inlined and loops unrolled, the kernel has over {MAX_OPERATIONS:,} "
+        "operations. Loop over an array instead of a tuple, or split the kernel"
+    )

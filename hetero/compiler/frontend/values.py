@@ -1,0 +1,182 @@
+"""The symbolic values that stand for what is known only at run time."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hetero.compiler import ir
+from hetero.compiler.source import Definition
+from hetero.language.promotion import KINDS, Kind, component, concrete, describe
+
+if TYPE_CHECKING:
+    from hetero.compiler.frontend.tracer import Frame
+
+
+class Refusal(Exception):
+    """The kernel is outside the language. The tracer adds the place, and `span` a further one."""
+
+    def __init__(self, reason: str, span: ir.Span | None = None) -> None:
+        super().__init__(reason)
+        self.span = span
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Number:
+    """A run-time number: one IR value, or two if it is complex. Constants stay plain numbers."""
+
+    kind: Kind
+    parts: tuple[ir.Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    """A strided view of a memory. Offset and strides count elements of `kind`."""
+
+    kind: Kind
+    memory: ir.Memory
+    offset: ir.Value
+    shape: tuple[ir.Value, ...]
+    strides: tuple[ir.Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class PerItem:
+    """What `group.private` gives: an array that the current item selects."""
+
+    array: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    index: Any
+    count: Any
+    size: int | tuple[int, ...]
+    number: ir.Value
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The items of a group from column `start` to `stop`, as something to loop over."""
+
+    group: Group
+    start: Any
+    stop: Any
+    barrier: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Range:
+    start: Any
+    stop: Any
+    step: Any
+
+
+@dataclass(eq=False)
+class OneShot:
+    """One of Python's iterators. It must be consumed once, in the body where it was made."""
+
+    home: list[ir.Statement] | None
+    items: Iterator[Any] | None = None
+    """The items, traced as they are pulled; or else `length` and `item` say what they are."""
+    length: Any = None
+    item: Callable[[Any], Any] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    """A `def` or `lambda` inside a kernel."""
+
+    node: Definition
+    parent: Frame
+    defaults: tuple[Any, ...]
+    keyword_defaults: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Intrinsic:
+    """A method that the compiler implements, bound to its receiver."""
+
+    implementation: Callable[..., Any]
+    receiver: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """An f-string, which is good for printing only."""
+
+
+@dataclass(frozen=True, eq=False)
+class Unusable:
+    """What a variable holds when reading it must be refused."""
+
+    reason: str
+    span: ir.Span | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SetIf:
+    """What a variable holds after a loop that sets it, but may not have run."""
+
+    value: Any
+    condition: ir.Value
+
+
+class NeedsUnrolling(Exception):
+    """A tuple was indexed by the variable of this loop."""
+
+    def __init__(self, loop: ast.For) -> None:
+        self.loop = loop
+
+
+SYMBOLIC = (Number, Array, PerItem, Group, Sweep, Range, OneShot, Closure, Intrinsic, Text)
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is Number or type(value) in KINDS
+
+
+def kind_of(value: Any) -> Kind:
+    """The kind of a number, be it symbolic or constant."""
+    cls = type(value)
+    if cls is Number:
+        return value.kind
+    if cls is int and not -(2**63) <= value < 2**63:
+        if not 0 <= value < 2**64:
+            raise Refusal("This int does not fit in 64 bits. Write it as a float")
+        return np.uint64
+    if cls not in KINDS:
+        raise Refusal(f"A number is needed here, not {noun(value)}")
+    return KINDS[cls]
+
+
+_MACHINE_TYPES = {kind: ir.Type.of(np.dtype(concrete(component(kind)))) for kind in KINDS.values()}
+
+
+def machine_type(kind: Kind) -> ir.Type:
+    """The IR type of each part of a number."""
+    return _MACHINE_TYPES[kind]
+
+
+def noun(value: Any) -> str:
+    """What a value is, for messages."""
+    if is_number(value):
+        return f"a {describe(kind_of(value))}"
+    if isinstance(value, tuple | list):
+        return f"a {type(value).__name__} of {len(value)}"
+    if value is None:
+        return "None"
+    names = {
+        Array: "an array",
+        PerItem: "a `group.private` array",
+        Sweep: "`group.items()`",
+        OneShot: "an iterator",
+        Closure: "a function",
+        Intrinsic: "a method",
+        Text: "an f-string",
+    }
+    return names.get(type(value), f"a {type(value).__name__.lower()}")

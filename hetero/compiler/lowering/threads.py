@@ -1,0 +1,65 @@
+"""The lowering for GPUs: each item is a thread, and all of them run the group's own code."""
+
+from dataclasses import replace
+
+from hetero.compiler import ir
+from hetero.compiler.ir import Value
+from hetero.compiler.lowering.scalar import Lowering
+from hetero.language.groups import Shape
+
+
+class ItemsAsThreads(Lowering):
+    def __init__(self, function: ir.Function, size: Shape, lanes: int) -> None:
+        super().__init__(function, size, lanes)
+        self._item = self.ir.effect("item", ir.I64)
+        self._in_items = False
+        statements = list(ir.walk(function.body))
+        self._can_fault = any(isinstance(statement, ir.Check) for statement in statements)
+        written = (ir.accessed(statement) for statement in statements if ir.writes(statement))
+        self._written_spaces = {memory.space for memory in written if memory}
+
+    def place(self, memory: ir.Memory) -> ir.Memory:
+        return replace(memory, space="private") if memory.space == "item" else memory
+
+    def items(self, loop: ir.Items) -> None:
+        builder, op = self.ir, self.ir.op
+        row, column = builder.constant(0), self._item
+        if self.rows > 1:
+            narrow = builder.cast(self._item, ir.Type("u", 32))
+            row, column = (builder.cast(op(x, narrow, self.width), ir.I64) for x in ("quot", "rem"))
+        self.values[loop.row], self.values[loop.column] = row, column
+        start, stop = self.value(loop.start), self.value(loop.stop)
+
+        # A thread that faults skips the items loops from then on, but still comes to the barriers.
+        outer, self._in_items = self.abandon, True
+        with builder.block() as self.abandon:
+            if start is not builder.constant(0):
+                builder.exit_if(op("lt", column, start), self.abandon)
+            if stop is not builder.constant(self.width):
+                builder.exit_if(op("le", stop, column), self.abandon)
+            if self._can_fault:
+                builder.exit_if(self.has_faulted(builder.constant(0)), self.abandon, rare=True)
+            self.body(loop.body)
+        self.abandon, self._in_items = outer, False
+        if loop.barrier:
+            builder.emit(ir.Barrier())
+
+    def access(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
+        if not self._in_items and ir.writes(statement):
+            self._write_once(statement, memory)
+        else:
+            self.copy_access(statement, self.memory(memory))
+        if not self._in_items and memory.space in self._written_spaces:
+            self.ir.emit(ir.Barrier())
+
+    def _write_once(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
+        """The group's own write is made by its first thread, which shares an atomic's result."""
+        builder, first = self.ir, self.ir.constant(0)
+        with builder.when(builder.op("eq", self._item, first)):
+            self.copy_access(statement, memory)
+            if isinstance(statement, Value):
+                shared = ir.Memory("local", statement.type, 1)
+                builder.store(shared, first, self.values[statement])
+        if isinstance(statement, Value):
+            builder.emit(ir.Barrier())
+            self.values[statement] = builder.load(shared, first)

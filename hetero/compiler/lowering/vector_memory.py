@@ -1,0 +1,127 @@
+"""Loads, stores, atomics and bounds checks for a vector of items.
+
+Where subscripts run in step with the lanes, the range is tested once, with scalars, and the access
+is a plain unmasked one. Masks are for the end of a row and for divergent code.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hetero.compiler import faults, ir
+from hetero.compiler.ir import U64, Value
+
+if TYPE_CHECKING:
+    from hetero.compiler.lowering.vectors import Vectorizer
+
+
+def access(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
+    placed, strides = v.outer.memory(memory), list(map(v.stride, ir.operands(statement)))
+    if isinstance(statement, Value) and ir.writes(statement):
+        _atomic(v, statement, placed)
+    elif memory.space in ("private", "item"):
+        _own(v, statement, memory)
+    elif all(stride == 0 for stride in strides):
+        v.outer.copy_access(statement, placed)
+    elif strides[0] == 1:
+        _contiguous(v, statement, placed)
+    else:
+        _scattered(v, statement, placed, v.vector(ir.operands(statement)[0]))
+
+
+def _contiguous(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
+    builder, offset = v.ir, v.outer.value(ir.operands(statement)[0])
+    loaded, partial, arms = (
+        ir.Variable(memory.type.with_lanes(v.lanes)),
+        builder.op("not", v.is_full()),
+        [],
+    )
+    for masked in (True, False):
+        with builder.inside() as arm:
+            mask = [v.mask()] if masked else []
+            if isinstance(statement, ir.Store):
+                builder.store(memory, offset, v.vector(statement.value), *mask)
+            else:
+                builder.assign(loaded, builder.load(memory, offset, *mask, lanes=v.lanes))
+        arms.append(arm)
+    builder.emit(ir.If(partial, arms[0], arms[1], rare=True))
+    if isinstance(statement, Value):
+        v.outer.values[statement] = builder.read(loaded)
+
+
+def _scattered(
+    v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory, offsets: Value
+) -> None:
+    builder = v.ir
+    if isinstance(statement, ir.Store):
+        builder.store(memory, offsets, v.vector(statement.value), v.mask())
+    else:
+        safe = builder.op("select", v.mask(), offsets, builder.constant(0, offsets.type))
+        v.outer.values[statement] = builder.load(memory, safe, lanes=v.lanes)
+
+
+def _own(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
+    """An access to memory of which each item has a copy, the lanes' copies lying side by side."""
+    builder, placed, offset = v.ir, v.outer.memory(memory), ir.operands(statement)[0]
+    if v.stride(offset) != 0:
+        offsets = builder.op("add", v.outer.locate(memory, v.vector(offset)), v.iota())
+        _scattered(v, statement, placed, offsets)
+        return
+    first = v.outer.locate(memory, v.outer.value(offset))
+    old = builder.load(placed, first, lanes=v.lanes)
+    if isinstance(statement, ir.Store):
+        builder.store(placed, first, builder.op("select", v.mask(), v.vector(statement.value), old))
+    else:
+        v.outer.values[statement] = old
+
+
+def _atomic(v: Vectorizer, atomic: Value, memory: ir.Memory) -> None:
+    """Atomics go lane by lane, through scratch memory."""
+    builder, first = v.ir, v.ir.constant(0)
+    columns = []
+    for vector in (builder.cast(v.mask(), ir.Type("u", 32)), *map(v.vector, atomic.args)):
+        columns.append(ir.Memory("private", vector.type.with_lanes(1), v.lanes))
+        builder.store(columns[-1], first, vector)
+    with builder.counting(0, v.lanes) as lane:
+        active, offset, *operands = (builder.load(column, lane) for column in columns)
+        with builder.when(builder.op("ne", active, 0)):
+            builder.store(columns[-1], lane, v.outer.atomic(atomic, memory, offset, operands))
+    v.outer.values[atomic] = builder.load(columns[-1], first, lanes=v.lanes)
+
+
+def check(v: Vectorizer, check: ir.Check) -> None:
+    """Retire the lanes that fail a check, noting their faults. The others go on."""
+    builder, op, stride = v.ir, v.ir.op, v.stride(check.value)
+
+    def failing() -> Value:
+        value, limit = (builder.cast(v.vector(x), U64) for x in (check.value, check.limit))
+        return op("and", v.mask(), op("le", limit, value))
+
+    if stride is None or v.stride(check.limit) != 0:
+        suspect = v.has_any(failing())
+    else:
+        first, limit = (builder.cast(v.outer.value(x), U64) for x in (check.value, check.limit))
+        last = op("add", first, stride * (v.lanes - 1) % 2**64)
+        suspect = (
+            op("or", op("le", limit, first), op("le", limit, last))
+            if stride
+            else op("le", limit, first)
+        )
+    with builder.when(suspect, rare=True):
+        failed = failing()
+        words = [builder.cast(v.vector(x), U64) for x in (check.value, check.limit)]
+        words.insert(0, faults.headline(builder, v.vector(check.key), check.site))
+        for row, word in enumerate(words):
+            offset = builder.constant(row * v.lanes)
+            earlier = builder.load(v.outer.report, offset, lanes=v.lanes)
+            builder.store(v.outer.report, offset, op("select", failed, word, earlier))
+        builder.assign(v.intact, False)
+        v.narrow_to(op("xor", v.mask(), failed))
+
+
+def stop_after_fault(v: Vectorizer) -> None:
+    """At the end of a vector of items, end the group if one of them has faulted."""
+    builder = v.ir
+    with builder.when(builder.op("not", builder.read(v.intact)), rare=True):
+        headlines = builder.load(v.outer.report, builder.constant(0), lanes=v.lanes)
+        builder.exit_if(v.has_any(builder.op("ne", headlines, faults.CLEAN)), v.outer.abandon)

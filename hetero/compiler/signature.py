@@ -1,0 +1,69 @@
+"""The types of a launch's arguments, which select a compiled program.
+
+A parameter is a number's kind, an `ArrayType`, a `TupleType` or a `Constant`. At run time the
+arguments are flattened, from left to right, into memories and 8-byte scalars: a number takes one
+scalar for each component, and an array one memory, then its offset, shape and strides in elements.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from hetero.compiler.ir import F32, F64, I64, U64, Type
+from hetero.language.promotion import COMPLEX, REAL, Kind, component, concrete, rank
+from hetero.language.trees import remake
+
+Parameter: TypeAlias = Any
+
+FORMATS = {I64: "q", U64: "Q", F64: "d", F32: "f4x"}
+"""How `struct` packs each type of scalar."""
+
+
+class ArrayType(NamedTuple):
+    kind: Kind
+    ndim: int
+    contiguous: bool
+    """Whether neighbours along the last axis are neighbours in memory."""
+
+
+class TupleType(NamedTuple):
+    kind: type[Any]
+    fields: tuple[Parameter, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """An argument that is part of the program, such as a function."""
+
+    value: Any
+
+
+def slots(parameter: Parameter) -> tuple[Type, ...]:
+    """The scalars that carry a number or describe an array."""
+    if isinstance(parameter, ArrayType):
+        return (I64,) * (1 + 2 * parameter.ndim)
+    if rank(parameter) < REAL:
+        return (U64 if parameter is np.uint64 else I64,)
+    part = F32 if concrete(component(parameter)) is np.float32 else F64
+    return (part, part) if rank(parameter) == COMPLEX else (part,)
+
+
+def build(parameter: Parameter, leaf: Callable[[Parameter], Any]) -> Any:
+    """An argument, with `leaf` making each of its numbers and arrays in the flattened order."""
+    if isinstance(parameter, Constant):
+        return parameter.value
+    if isinstance(parameter, TupleType):
+        return remake(parameter.kind, [build(field, leaf) for field in parameter.fields])
+    return leaf(parameter)
+
+
+def array_names(parameter: Parameter, name: str) -> Iterator[str]:
+    """How a kernel would write each array in the argument called `name`."""
+    if isinstance(parameter, ArrayType):
+        yield name
+    elif isinstance(parameter, TupleType):
+        labels = getattr(parameter.kind, "_fields", None)
+        for k, field in enumerate(parameter.fields):
+            yield from array_names(field, f"{name}.{labels[k]}" if labels else f"{name}[{k}]")

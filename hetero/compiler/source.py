@@ -1,0 +1,188 @@
+"""Finds a function's syntax tree, and quotes source lines in messages."""
+
+import ast
+import linecache
+import time
+import warnings
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import TypeAlias
+
+from hetero.compiler.ir import Span
+
+Definition: TypeAlias = ast.FunctionDef | ast.Lambda
+
+SYMBOLS: dict[type[ast.AST], str] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.Pow: "**",
+    ast.MatMult: "@",
+    ast.LShift: "<<",
+    ast.RShift: ">>",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+    ast.BitXor: "^",
+    ast.USub: "-",
+    ast.UAdd: "+",
+    ast.Invert: "~",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.Is: "is",
+    ast.IsNot: "is not",
+    ast.In: "in",
+    ast.NotIn: "not in",
+}
+SPECIAL_METHODS = {
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "@": "matmul",
+    "<<": "lshift",
+    ">>": "rshift",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+}
+"""The names of the methods by which a NamedTuple can define an operator."""
+
+_STARTED = time.time()
+_trees: dict[tuple[str, CodeType], Definition] = {}
+
+
+class NoSourceError(Exception):
+    """The text that a function was made from is not to be had."""
+
+
+def definition(function: FunctionType) -> Definition:
+    """The syntax tree of the code that `function` runs."""
+    code = function.__code__
+    key = code.co_filename, code
+    if key not in _trees:
+        _trees[key] = _find(function)
+    return _trees[key]
+
+
+def _find(function: FunctionType) -> Definition:
+    code = function.__code__
+    linecache.checkcache(code.co_filename)
+    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    if not text:
+        raise NoSourceError(
+            f"The source of `{code.co_name}` can't be read, as with the REPL or `exec`. "
+            "Define it in a file or a notebook cell"
+        )
+    candidates = _definitions(text).get((code.co_name, code.co_firstlineno), [])
+    if len(candidates) > 1:
+        candidates = [node for node in candidates if _is_lambda_of(node, code)]
+    if not candidates or (_edited(code.co_filename) and not _compiles_to(text, code)):
+        raise NoSourceError(
+            f"{code.co_filename} has changed since `{code.co_name}` was defined. "
+            "Reload the module, or restart Python"
+        )
+    return candidates[-1]
+
+
+@lru_cache(maxsize=64)
+def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
+    found: dict[tuple[str, int], list[Definition]] = {}
+    try:
+        tree = ast.parse(text)
+    except SyntaxError:
+        return found
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Lambda):
+            found.setdefault(("<lambda>", node.lineno), []).append(node)
+        elif isinstance(node, ast.FunctionDef):
+            line = min(part.lineno for part in (node, *node.decorator_list))
+            found.setdefault((node.name, line), []).append(node)
+    return found
+
+
+def _is_lambda_of(node: Definition, code: CodeType) -> bool:
+    """Whether all of the code's instructions come from this lambda's body."""
+    assert isinstance(node, ast.Lambda)
+    first, last = position(node.body)[:2], position(node.body)[2:]
+    return all(
+        first <= (line, column) and (end_line, end_column) <= last
+        for line, end_line, column, end_column in code.co_positions()
+        if line and end_line and column and end_column
+    )
+
+
+def _edited(file: str) -> bool:
+    try:
+        return Path(file).stat().st_mtime > _STARTED - 1
+    except OSError:
+        return False
+
+
+def _compiles_to(text: str, code: CodeType) -> bool:
+    def nested(outer: CodeType) -> Iterator[CodeType]:
+        yield outer
+        for constant in outer.co_consts:
+            if isinstance(constant, CodeType):
+                yield from nested(constant)
+
+    if any(name.startswith("@py") for inner in nested(code) for name in inner.co_names):
+        return True  # pytest rewrote its asserts, so there is nothing to compare with
+    with warnings.catch_warnings(action="ignore"):
+        return code in nested(compile(text, code.co_filename, "exec", dont_inherit=True))
+
+
+def position(node: ast.expr | ast.stmt) -> tuple[int, int, int, int]:
+    """Where a node starts and ends, which names it within its file."""
+    return node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
+
+
+def span_of(file: str, node: ast.expr | ast.stmt) -> Span:
+    """The part of a node that lies on its first line."""
+    line, column, end_line, end_column = position(node)
+    return Span(file, line, column, end_column if end_line == line else 1000)
+
+
+@cache
+def assigned_names(node: ast.AST) -> tuple[str, ...]:
+    """The variables that a piece of code binds in the scope where it stands."""
+    match node:
+        case ast.Name(ctx=ast.Store() | ast.Del()):
+            return (node.id,)
+        case ast.FunctionDef():
+            return (node.name,)
+        case ast.Lambda() | ast.comprehension():
+            return ()
+    children = ast.iter_child_nodes(node)
+    return tuple(dict.fromkeys(name for child in children for name in assigned_names(child)))
+
+
+def counts_from_end(subscript: ast.expr) -> bool:
+    """Whether a subscript is a negative literal."""
+    match subscript:
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(distance))):
+            return distance > 0
+    return False
+
+
+def quote(span: Span) -> str:
+    """The file, the line's number and text, and carets under the span."""
+    raw = linecache.getline(span.file, span.line).rstrip().encode()
+    before = raw[: span.column].decode(errors="replace").lstrip()
+    marked = raw[span.column : span.end_column].decode(errors="replace")
+    return (
+        f'  File "{span.file}", line {span.line}\n'
+        f"    {raw.decode().lstrip()}\n"
+        f"    {' ' * len(before)}{'^' * max(1, len(marked))}"
+    )

@@ -1,0 +1,171 @@
+"""Operators and built-ins that are made of simpler ones, written in the kernel language."""
+
+from typing import Any
+
+import numpy as np
+
+from hetero.language import mathlib
+from hetero.language.promotion import common, concrete
+from hetero.language.types import Bool, Complex, Function, Integer, Number, Real
+
+LARGEST_PRODUCT = 16
+
+
+def divide_complex(z: Complex, w: Complex) -> Complex:
+    """Smith's formula, rounded as NumPy rounds it. Both have one concrete type."""
+    a, b, c, d = z.real, z.imag, w.real, w.imag
+    wide = abs(c) >= abs(d)
+    large, small = (c, d) if wide else (d, c)
+    ratio = small / large
+    scale = 1 / (large + small * ratio)
+    real, imag = (a + b * ratio, b - a * ratio) if wide else (a * ratio + b, b * ratio - a)
+    if (c == 0) & (d == 0):
+        real, imag, scale = a, b, type(c)(np.inf)
+    return type(z)(complex(real * scale, imag * scale))
+
+
+def power(base: Number, exponent: Number) -> Number:
+    """`base ** exponent`, for a concrete float or complex base of the result's type."""
+    if isinstance(exponent, (int, np.integer)) and (
+        (exponent >= -LARGEST_PRODUCT) & (exponent <= LARGEST_PRODUCT)
+    ):
+        return _product(base, int(exponent))
+    table = mathlib.COMPLEX if isinstance(base, np.complexfloating) else mathlib.REAL
+    return table["power"](base, type(base)(exponent))
+
+
+def _product(base: Number, exponent: Integer) -> Number:
+    result, count = base, abs(exponent)
+    for bit in (3, 2, 1, 0):
+        if count >> (bit + 1):
+            result = result * result
+            if (count >> bit) & 1:
+                result = result * base
+    if exponent < 0:
+        result = 1 / result
+    return result if exponent else type(base)(1)
+
+
+def total(values: Any, start: Number = 0) -> Number:
+    for value in values:
+        start = start + value
+    return start
+
+
+def product(values: Any, *, start: Number = 1) -> Number:
+    for value in values:
+        start = start * value
+    return start
+
+
+def any_of(values: Any) -> Bool:
+    for value in values:  # noqa: SIM110
+        if value:
+            return True
+    return False
+
+
+def all_of(values: Any) -> Bool:
+    for value in values:  # noqa: SIM110
+        if not value:
+            return False
+    return True
+
+
+def least(*values: Any, key: Function | None = None) -> Any:
+    items = values if len(values) > 1 else tuple(values[0])
+    best = items[0]
+    for item in items[1:]:
+        best = item if (item < best if key is None else key(item) < key(best)) else best
+    return best
+
+
+def greatest(*values: Any, key: Function | None = None) -> Any:
+    items = values if len(values) > 1 else tuple(values[0])
+    best = items[0]
+    for item in items[1:]:
+        best = item if (item > best if key is None else key(item) > key(best)) else best
+    return best
+
+
+def quotient_and_remainder(a: Real, b: Real) -> tuple[Real, Real]:
+    return a // b, a % b
+
+
+def raised(base: Number, exponent: Number) -> Number:
+    return base**exponent
+
+
+def nearest_integer(x: Real) -> Integer:
+    return int(np.rint(x)) if isinstance(x, (float, np.floating)) else int(x)
+
+
+def _alike(a: Number, b: Number) -> tuple[Number, Number]:
+    kind = concrete(common(type(a), type(b)))
+    return kind(a), kind(b)
+
+
+def minimum(a: Real, b: Real) -> Real:
+    """The lesser; a NaN wins, and −0 is below +0, so the order of the two never matters."""
+    a, b = _alike(a, b)
+    if isinstance(a, np.floating):
+        return a if (a < b) | (a != a) | ((a == b) & mathlib.REAL["signbit"](a)) else b
+    return a if a < b else b
+
+
+def maximum(a: Real, b: Real) -> Real:
+    """The greater; a NaN wins, and +0 is above −0."""
+    a, b = _alike(a, b)
+    if isinstance(a, np.floating):
+        return a if (a > b) | (a != a) | ((a == b) & mathlib.REAL["signbit"](b)) else b
+    return a if a > b else b
+
+
+def minimum_number(a: Real, b: Real) -> Real:
+    a, b = _alike(a, b)
+    return minimum(b if a != a else a, a if b != b else b)
+
+
+def maximum_number(a: Real, b: Real) -> Real:
+    a, b = _alike(a, b)
+    return maximum(b if a != a else a, a if b != b else b)
+
+
+def clip(x: Real, low: Real, high: Real) -> Real:
+    return minimum(maximum(x, low), high)
+
+
+def where(condition: Bool, a: Number, b: Number) -> Number:
+    a, b = _alike(a, b)
+    return a if condition else b
+
+
+def sign(x: Real) -> Real:
+    kind = concrete(type(x))
+    return kind(x) if x != x else kind(x > 0) - kind(x < 0)
+
+
+def square(x: Number) -> Number:
+    x = concrete(type(x))(x)
+    return x * x
+
+
+def reciprocal(x: Number) -> Number:
+    x = concrete(type(x))(x)
+    return type(x)(1 / x)
+
+
+def absolute(x: Number) -> Real:
+    return abs(concrete(type(x))(x))
+
+
+def conjugate(z: Number) -> Number:
+    return concrete(type(z))(z).conjugate()
+
+
+def real_part(z: Number) -> Real:
+    return z.real
+
+
+def imaginary_part(z: Number) -> Real:
+    return z.imag

@@ -1,0 +1,90 @@
+"""Gives the portable math library NumPy's typing: any kinds in, the promoted kind out.
+
+Like that library, this is kernel code whose meaning as plain Python is the same.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from hetero.language import mathlib
+from hetero.language.kernel import static
+from hetero.language.promotion import COMPLEX, REAL, WEAK, Kind, common, concrete, describe, rank
+from hetero.language.types import Function, Number, Real
+
+_ROUNDINGS = ("floor", "ceil", "trunc")
+_PREDICATES = ("isnan", "isinf", "isfinite", "signbit")
+REAL_FUNCTIONS: dict[str, Function] = {
+    **{name: getattr(np, name) for name in ("sqrt", "rint", "fmod", *_ROUNDINGS)},
+    "fabs": abs,
+    **mathlib.REAL,
+}
+_WEAKENED = {np.float64: float, np.complex128: complex, np.int64: int}
+
+
+def portable(name: str, *, weak: bool, complex_valued: bool = False) -> Function:
+    """The function that NumPy calls `name`.
+
+    With `weak`, Python scalars give a Python scalar, as in `math`. With `complex_valued`, a real
+    argument counts as complex, as in `cmath`.
+    """
+
+    def call(*arguments: Number) -> Number:
+        kinds = tuple([type(argument) for argument in arguments])
+        kind, function = _resolve(name, complex_valued, kinds)
+        result = function(*[kind(argument) for argument in arguments])
+        if not (weak and _all_weak(kinds)):
+            return result
+        if isinstance(result, tuple):
+            return tuple([_weakened(type(part))(part) for part in result])
+        return _weakened(type(result))(result)
+
+    return call
+
+
+@static
+@cache
+def _resolve(name: str, complex_valued: bool, kinds: tuple[Kind, ...]) -> tuple[Kind, Function]:
+    expected = 2 if name in ("fmod", "power", "arctan2", "hypot", "copysign") else 1
+    if len(kinds) != expected:
+        raise TypeError(f"In a kernel, {name} takes {expected} argument(s)")
+    kind = concrete(common(*kinds))
+    if complex_valued or rank(kind) == COMPLEX:
+        if name not in mathlib.COMPLEX:
+            raise TypeError(f"{name} takes no complex numbers in a kernel. Use .real and .imag")
+        return np.result_type(kind, np.complex64).type, mathlib.COMPLEX[name]
+    if rank(kind) < REAL:
+        if name in _ROUNDINGS:
+            return kind, _unchanged
+        if name == "fmod" and kind is not np.int64:
+            raise TypeError("fmod takes floats in a kernel. Use % for integers")
+        if np.dtype(kind).itemsize == 1 and name not in _PREDICATES:
+            raise TypeError(f"{name} of {describe(kind)} would be a float16. Cast it to a float")
+        kind = np.result_type(kind, np.float32).type
+    return kind, REAL_FUNCTIONS[name]
+
+
+@static
+@cache
+def _all_weak(kinds: tuple[Kind, ...]) -> bool:
+    return all(kind in WEAK for kind in kinds)
+
+
+@static
+def _weakened(kind: Kind) -> Kind:
+    return _WEAKENED.get(kind, kind)
+
+
+def _unchanged(x: Real) -> Real:
+    return x
+
+
+complex_magnitude = portable("absolute", weak=True, complex_valued=True)
+_sincospi = portable("sincospi", weak=True)
+
+
+def sincospi(x: Real) -> tuple[Real, Real]:
+    """`(sin(πx), cos(πx))`: faster and more exact than multiplying by π."""
+    with np.errstate(all="ignore"):
+        sine, cosine = _sincospi(x)
+    return sine, cosine

@@ -1,0 +1,51 @@
+"""The `@kernel` decorator, and the marks that hetero's own kernel code uses."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from hetero.errors import KernelError
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+INTERNAL = ("hetero.language.", "hetero.compiler.", "hetero.runtime.")
+STATIC: set[Callable[..., Any]] = set()
+
+
+class Kernel:
+    """A function that devices can run. Calling it runs the plain Python function."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if isinstance(function, Kernel):
+            function = function.function
+        if not inspect.isfunction(function):
+            raise KernelError(f"A kernel must be a plain Python function, not {function!r}.")
+        self.function: Callable[..., Any] = function
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.function.__qualname__}>"
+
+
+def kernel(function: Callable[..., Any]) -> Kernel:
+    """Mark a function as a kernel. Its first parameter is the index, or the group."""
+    return Kernel(function)
+
+
+def static(function: _F) -> _F:
+    """Have the compiler call a function instead of inlining it.
+
+    It may look at types and rearrange tuples, but numbers are opaque to it. Its `TypeError` refuses
+    the kernel.
+    """
+    STATIC.add(function)
+    return function
+
+
+def is_internal(function: Callable[..., Any]) -> bool:
+    """Whether a function is part of the language or the runtime, so not for users to read about."""
+    return (function.__module__ or "").startswith(INTERNAL)

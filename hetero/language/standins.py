@@ -1,0 +1,106 @@
+"""The kernel code that stands in for Python's and NumPy's functions, on every backend."""
+
+import cmath
+import math
+import operator
+
+import numpy as np
+
+from hetero.language import arithmetic, functions, mathlib
+from hetero.language.functions import REAL_FUNCTIONS, portable
+from hetero.language.promotion import common, concrete
+from hetero.language.types import Complex, Function, Number, Real
+
+_MATH_NAMES = {"power": "pow"} | {
+    name: name.replace("arc", "a") for name in REAL_FUNCTIONS if name.startswith("arc")
+}
+_real_log, _hypot = portable("log", weak=True), portable("hypot", weak=True)
+_complex_log = portable("log", weak=True, complex_valued=True)
+
+
+def _logarithm(log: Function) -> Function:
+    def to_base(x: Number, base: Number = None) -> Number:
+        return log(x) if base is None else log(x) / log(base)
+
+    return to_base
+
+
+def _length(first: Real, *others: Real) -> Real:
+    result = math.fabs(first)
+    for other in others:
+        result = _hypot(result, other)
+    return result
+
+
+def _rect(radius: Real, angle: Real) -> Complex:
+    real, imag = radius * math.cos(angle), radius * math.sin(angle)
+    return common(type(real), complex)(complex(real, imag))
+
+
+def _polar(z: Complex) -> tuple[Real, Real]:
+    return functions.complex_magnitude(z), cmath.phase(z)
+
+
+def _numpy_power(base: Number, exponent: Number) -> Number:
+    return concrete(common(type(base), type(exponent)))(base) ** exponent
+
+
+def _add(a: Number, b: Number) -> Number:
+    return a + b
+
+
+def _multiply(a: Number, b: Number) -> Number:
+    return a * b
+
+
+def _named_functions() -> dict[Function, Function]:
+    table = {}
+    for name in REAL_FUNCTIONS:
+        spelling = _MATH_NAMES.get(name, name)
+        if hasattr(np, name):
+            table[getattr(np, name)] = portable(name, weak=False)
+        if hasattr(math, spelling):
+            table[getattr(math, spelling)] = portable(name, weak=True)
+        if hasattr(cmath, spelling) and name in mathlib.COMPLEX:
+            table[getattr(cmath, spelling)] = portable(name, weak=True, complex_valued=True)
+    return table
+
+
+STANDINS: dict[Function, Function] = _named_functions() | {
+    all: arithmetic.all_of,
+    any: arithmetic.any_of,
+    divmod: arithmetic.quotient_and_remainder,
+    max: arithmetic.greatest,
+    min: arithmetic.least,
+    pow: arithmetic.raised,
+    round: arithmetic.nearest_integer,
+    sum: arithmetic.total,
+    operator.add: _add,
+    operator.mul: _multiply,
+    math.hypot: _length,
+    math.log: _logarithm(_real_log),
+    math.prod: arithmetic.product,
+    cmath.log: _logarithm(_complex_log),
+    cmath.phase: portable("angle", weak=True, complex_valued=True),
+    cmath.polar: _polar,
+    cmath.rect: _rect,
+    np.absolute: arithmetic.absolute,
+    np.angle: portable("angle", weak=False, complex_valued=True),
+    np.clip: arithmetic.clip,
+    np.conjugate: arithmetic.conjugate,
+    np.deg2rad: portable("radians", weak=False),
+    np.fmax: arithmetic.maximum_number,
+    np.fmin: arithmetic.minimum_number,
+    np.imag: arithmetic.imaginary_part,
+    np.maximum: arithmetic.maximum,
+    np.minimum: arithmetic.minimum,
+    np.power: _numpy_power,
+    np.rad2deg: portable("degrees", weak=False),
+    np.real: arithmetic.real_part,
+    np.reciprocal: arithmetic.reciprocal,
+    np.round: portable("rint", weak=False),
+    np.sign: arithmetic.sign,
+    np.square: arithmetic.square,
+    np.where: arithmetic.where,
+    functions.sincospi: portable("sincospi", weak=True),
+}

@@ -1,0 +1,60 @@
+"""DLPack for arrays on a card.
+
+NumPy's capsules handle every type, layout, version and lifetime, but only for the host's memory. So
+an array on a card goes through NumPy as a *phantom*, which has the card's address and must never be
+read, and only the capsule's device is rewritten.
+"""
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
+"""Values of `DLDeviceType`."""
+
+_DEVICE_AT = {b"dltensor": 8, b"dltensor_versioned": 40}
+"""The byte offset of the `DLDevice` in each kind of capsule, on a 64-bit host."""
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+@dataclass(frozen=True)
+class Described:
+    """An array interface, and the object that keeps its memory alive."""
+
+    __array_interface__: dict[str, Any]
+    owner: object
+
+
+@dataclass(frozen=True)
+class _Offer:
+    capsule: object
+
+    def __dlpack__(self, **_: object) -> Any:
+        return self.capsule
+
+
+def to_capsule(array: Described, ordinal: int, max_version: tuple[int, int] | None) -> Any:
+    """A capsule of an array on the card `ordinal`."""
+    return _relabel(np.asarray(array).__dlpack__(max_version=max_version), CUDA, ordinal)
+
+
+def from_capsule(capsule: object) -> Described:
+    """The array in a capsule from a card. This consumes the capsule."""
+    phantom: NDArray[Any] = np.from_dlpack(_Offer(_relabel(capsule, CPU, 0)))
+    return Described(phantom.__array_interface__, phantom.base)
+
+
+def _relabel(capsule: object, device_type: int, ordinal: int) -> object:
+    name = _capsule_name(capsule)
+    device = (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, name) + _DEVICE_AT[name])
+    device[:] = device_type, ordinal
+    return capsule

@@ -1,0 +1,125 @@
+"""The kernels that one device has compiled, and what it refuses to."""
+
+import inspect
+import math
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hetero.backend import DeviceInfo, Queue
+from hetero.compiler.frontend import Call, Traced, trace
+from hetero.compiler.guards import all_hold
+from hetero.compiler.program import Program
+from hetero.compiler.signature import array_names
+from hetero.errors import KernelError
+from hetero.language.groups import axes
+from hetero.runtime.arguments import MAX_SCALARS, too_many_scalars
+from hetero.runtime.stream import Stream
+
+_REMEMBERED = 1024
+_MAX_ITEM_BYTES = 1 << 20
+
+_K = TypeVar("_K", bound=Hashable)
+_V = TypeVar("_V")
+
+
+def remember(table: dict[_K, _V], key: _K, value: _V) -> _V:
+    """Add to a cache, which forgets all else when it is full."""
+    if len(table) >= _REMEMBERED:
+        table.clear()
+    table[key] = value
+    return value
+
+
+@dataclass
+class Executable:
+    program: Program
+    handle: Any
+    """The backend's own object."""
+    array_names: tuple[str, ...]
+    """What the user's kernel calls each memory; the harness's own come first, with no name."""
+    groups_per_second: float = 0.0
+    """As last measured in a reduction."""
+
+
+class Executables:
+    """Compiles each call once, and again when something that it read from outside has changed."""
+
+    def __init__(self, stream: Stream, info: DeviceInfo, *, fast: bool) -> None:
+        self._stream, self._info, self._fast = stream, info, fast
+        self._queue: Queue = stream.queue
+        self._lock = threading.Lock()
+        self._compiled: dict[Call, Executable] = {}
+        self._sampled: dict[Call, Traced] = {}
+        self.seconds = 0.0
+
+    def compiled(self, call: Call) -> Executable:
+        return self._get(self._compiled, call, lambda found: found.program.traced, self._compile)
+
+    def result_of(self, call: Call) -> Any:
+        """The form of what a call returns."""
+        return self._get(self._sampled, call, lambda found: found, _sample).result
+
+    def _get(
+        self,
+        table: dict[Call, _V],
+        call: Call,
+        traced: Callable[[_V], Traced],
+        make: Callable[[Call], _V],
+    ) -> _V:
+        self._stream.require_own_process()
+        with self._lock:
+            found = table.get(call)
+            if found is None or not all_hold(traced(found).guards):
+                start = time.perf_counter()
+                found = remember(table, call, make(call))
+                self.seconds += time.perf_counter() - start
+            return found
+
+    def _compile(self, call: Call) -> Executable:
+        program = Program(call, self._queue.target, fast=self._fast)
+        if len(program.traced.function.scalars) > MAX_SCALARS:
+            raise too_many_scalars()
+        if problem := self._problem(program):
+            raise KernelError(
+                f"The kernel `{call.kernel.__name__}` can't run on {self._info.spec}. {problem}"
+            )
+        names = _array_names(call)
+        unnamed = ("",) * (len(program.traced.function.memories) - len(names))
+        return Executable(program, self._stream.compile(program), unnamed + names)
+
+    def _problem(self, program: Program) -> str | None:
+        target, items = self._queue.target, math.prod(axes(program.call.group_size))
+        if items > target.max_group_size:
+            return f"Its groups have at most {target.max_group_size} items. Make them smaller."
+        if (needed := program.bytes_in("local")) > target.local_bytes:
+            return (
+                f"The group's arrays take {needed:,} bytes of local memory, and it has "
+                f"{target.local_bytes:,}. Make them smaller, or reduce fewer fields at once."
+            )
+        if program.bytes_in("item") * items + program.bytes_in("private") * 16 > _MAX_ITEM_BYTES:
+            return (
+                "Its private arrays are too large together. Make them smaller, or pass arrays in."
+            )
+        exact = self._info.capabilities.exact_float32 or self._fast
+        if not exact and np.dtype(np.float32) in program.dtypes:
+            return "Its float32 is not exact. Use float64, or `fast=True` to accept other bits."
+        return None
+
+
+def _sample(call: Call) -> Traced:
+    return trace(call, checked=False)
+
+
+def _array_names(call: Call) -> tuple[str, ...]:
+    """Every harness takes the kernel's arguments last, as one tuple."""
+    code, arguments = call.kernel.__code__, call.parameters[-1].fields
+    names = list(code.co_varnames[1 : code.co_argcount])
+    if code.co_flags & inspect.CO_VARARGS:
+        rest = code.co_varnames[code.co_argcount + code.co_kwonlyargcount]
+        names += [f"{rest}[{k}]" for k in range(len(arguments))]
+    return tuple(x for pair in zip(arguments, names, strict=False) for x in array_names(*pair))

@@ -1,0 +1,204 @@
+"""The kernels that wrap a user's kernel, so that every launch is a launch of groups.
+
+Spaces and reductions are thus written once, in the kernel language, for every backend. A launch may
+be cut into several, so each harness is told the number of its `first` group.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetero.language.groups import Group
+from hetero.language.trees import leaves, shaped_like
+from hetero.language.types import Array, Function, Index, Integer, Number
+
+STRANDS = 128
+BLOCK = 16384
+"""Index i of a reduction adds into strand i mod STRANDS of block i div BLOCK."""
+
+
+class Axis(NamedTuple):
+    """A range. Its `step` is None for 1, which the compiler then knows."""
+
+    start: Integer
+    step: Integer
+    length: Integer
+
+    def at(self, position: Integer) -> Integer:
+        return self.start + (position if self.step is None else self.step * position)
+
+
+def index_at(leading: tuple[Axis, ...], last: Axis, row: Integer, column: Integer) -> Index:
+    """The index at a column of the last axis and a row, which counts through the other axes."""
+    if not leading:
+        return last.at(column)
+    if len(leading) == 1:
+        return leading[0].at(row), last.at(column)
+    plane, row = _divide(row, leading[1].length)
+    return leading[0].at(plane), leading[1].at(row), last.at(column)
+
+
+def _divide(a: Integer, b: Integer) -> tuple[Integer, Integer]:
+    quotient = int(np.uint64(a) // np.uint64(b))  # unsigned division is the cheaper
+    return quotient, a - quotient * b
+
+
+def line(
+    group: Group, first: Integer, axis: Axis, width: Integer, kernel: Function, arguments: Any
+) -> None:
+    """A 1D space, in pieces of `width`."""
+    base = (first + group.index) * width
+    for item in group._sweep(0, min(width, axis.length - base)):
+        group._blame(base + item)
+        kernel(axis.at(base + item), *arguments)
+
+
+class Tiling(NamedTuple):
+    """A 2D or 3D space, seen as rows and cut into tiles that are `1 << shift` columns wide."""
+
+    leading: tuple[Axis, ...]
+    last: Axis
+    rows: Integer
+    height: Integer
+    shift: Integer
+    tiles_across: Integer
+
+    def corner(self, tile: Integer) -> tuple[Integer, Integer]:
+        down, across = _divide(tile, self.tiles_across)
+        return down * self.height, across << self.shift
+
+    def run(
+        self, group: Group, row: Integer, column: Integer, kernel: Function, arguments: Any
+    ) -> None:
+        group._blame(row * self.last.length + column)
+        kernel(index_at(self.leading, self.last, row, column), *arguments)
+
+
+def tiles_by_row(
+    group: Group, first: Integer, tiling: Tiling, kernel: Function, arguments: Any
+) -> None:
+    """Where one thread runs a group, it takes its tile row by row."""
+    top, left = tiling.corner(first + group.index)
+    for row in range(top, min(top + tiling.height, tiling.rows)):
+        for item in group._sweep(0, min(1 << tiling.shift, tiling.last.length - left)):
+            tiling.run(group, row, left + item, kernel, arguments)
+
+
+def tiles_at_once(
+    group: Group, first: Integer, tiling: Tiling, kernel: Function, arguments: Any
+) -> None:
+    """Where items are threads, a tile has as many cells as the group has items."""
+    top, left = tiling.corner(first + group.index)
+    for item in group._sweep(0, group.size):
+        row, column = top + (item >> tiling.shift), left + (item & ((1 << tiling.shift) - 1))
+        if (row < tiling.rows) & (column < tiling.last.length):
+            tiling.run(group, row, column, kernel, arguments)
+
+
+def work_groups(group: Group, first: Integer, count: Any, kernel: Function, arguments: Any) -> None:
+    """A space of `ht.groups`."""
+    number = first + group.index
+    index = number
+    if isinstance(count, tuple):
+        index = (number,)
+        for length in reversed(count[1:]):
+            index = (*_divide(index[0], length), *index[1:])
+    kernel(group._renumbered(number, index, count), *arguments)
+
+
+class Blocks(NamedTuple):
+    """A space to reduce: the columns from `start` to `stop` of each row, in blocks."""
+
+    leading: tuple[Axis, ...]
+    last: Axis
+    start: Integer
+    stop: Integer
+    per_row: Integer
+
+
+def sample(group: Group, blocks: Blocks, kernel: Function, arguments: Any) -> Any:
+    """Never run: the compiler is asked what type it returns, which is that of the kernel."""
+    return kernel(index_at(blocks.leading, blocks.last, group.index, group.index), *arguments)
+
+
+def reduce_blocks(
+    group: Group,
+    first: Integer,
+    blocks: Blocks,
+    combine: Function,
+    op: Function,
+    identity: Any,
+    out: Array,
+    kernel: Function,
+    arguments: Any,
+) -> None:
+    """Reduce one block into one row of `out`, in the order that every device keeps."""
+    row, block = 0, first + group.index
+    if blocks.leading:
+        row, block = _divide(block, blocks.per_row)
+        block += blocks.start // BLOCK
+    low, high = max(blocks.start, block * BLOCK), min(blocks.stop, (block + 1) * BLOCK)
+
+    strands = [group.private(type(field)) for field in leaves(identity)]
+    for item in group._sweep(0, STRANDS):
+        _put(strands, item, identity)
+    for base in range(low - low % STRANDS, high, STRANDS):
+        for item in group._sweep(max(low - base, 0), min(high - base, STRANDS)):
+            group._blame(row * (blocks.stop - blocks.start) + base - blocks.start + item)
+            value = kernel(index_at(blocks.leading, blocks.last, row, base + item), *arguments)
+            _put(strands, item, combine(op, _get(strands, item, identity), _typed(value, identity)))
+
+    tree = [group.local(STRANDS, type(field)) for field in leaves(identity)]
+    for item in group._sweep(0, STRANDS, barrier=True):
+        _put(tree, item, _get(strands, item, identity))
+    half = STRANDS // 2
+    while half:
+        for item in group._sweep(0, half, barrier=True):
+            _put(
+                tree,
+                item,
+                combine(op, _get(tree, item, identity), _get(tree, item + half, identity)),
+            )
+        half //= 2
+    for position, word in enumerate([word for array in tree for word in _words(array[0])]):
+        out[group.index, position] = word
+
+
+def combine_pairs(
+    i: Integer, combine: Function, op: Function, identity: Any, left: Any, right: Any
+) -> None:
+    """A kernel that merges partial results, held as one array a field, into `left`."""
+    _put(left, i, combine(op, _get(left, i, identity), _get(right, i, identity)))
+
+
+def field_by_field(op: Function, a: Any, b: Any) -> Any:
+    return shaped_like(a, [op(x, y) for x, y in zip(leaves(a), leaves(b), strict=True)])
+
+
+def as_a_whole(op: Function, a: Any, b: Any) -> Any:
+    return op(a, b)
+
+
+def _typed(value: Any, identity: Any) -> Any:
+    pairs = zip(leaves(value), leaves(identity), strict=True)
+    return shaped_like(identity, [type(model)(field) for field, model in pairs])
+
+
+def _get(arrays: Any, position: Integer, identity: Any) -> Any:
+    return shaped_like(identity, [array[position] for array in arrays])
+
+
+def _put(arrays: Any, position: Integer, value: Any) -> None:
+    for array, field in zip(arrays, leaves(value), strict=True):
+        array[position] = field
+
+
+def _words(x: Number) -> tuple[Integer, ...]:
+    """A number's bytes, in little-endian 64-bit words."""
+    if isinstance(x, np.complex128):
+        return _words(x.real) + _words(x.imag)
+    if isinstance(x, np.complex64):
+        return (_words(x.real)[0] | _words(x.imag)[0] << 32,)
+    if isinstance(x, np.float32):
+        return (np.uint64(x.view(np.uint32)),)
+    return (x.view(np.uint64) if isinstance(x, np.float64) else np.uint64(x),)

@@ -1,0 +1,85 @@
+"""One launch of a compiled harness, and the words for its fault."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from hetero.backend import FINISHED, Marker
+from hetero.compiler import faults
+from hetero.compiler.source import quote
+from hetero.errors import HeteroError, InputError
+from hetero.runtime.buffer import Buffer
+from hetero.runtime.executables import Executable
+from hetero.runtime.spaces import describe_key
+from hetero.runtime.stream import Allocation, Event, Stream
+
+_MAX_GROUPS = 2**22
+
+
+class Plan(NamedTuple):
+    """All of a launch but its arguments' values."""
+
+    executable: Executable
+    space: Any
+    groups: range
+    geometry: Sequence[Any]
+    """The harness's scalars, after the number of its first group."""
+
+
+class Launch(Event):
+    __slots__ = ("_buffers", "_plan", "_scalars")
+
+    def __init__(
+        self, stream: Stream, plan: Plan, scalars: list[Any], buffers: list[Buffer]
+    ) -> None:
+        super().__init__(stream)
+        self._plan, self._scalars, self._buffers = plan, scalars, buffers
+        for slot in plan.executable.program.written:
+            if reason := buffers[slot].read_only:
+                name = plan.executable.array_names[slot]
+                raise InputError(f"The kernel writes to `{name}`, but {reason}. Pass a copy.")
+
+    def _issue(self) -> Marker:
+        stream, (executable, _, groups, geometry) = self._stream, self._plan
+        memories = []
+        for buffer in self._buffers:
+            if buffer.allocation.stream is not stream:
+                raise InputError(
+                    f"{buffer!r} belongs to another device (or another `fast` setting). "
+                    "Copy it with `device.array(buffer)`."
+                )
+            memories.append(buffer.allocation.memory)
+        scalars = self._scalars
+        if stream.status is not None:
+            memories.append(stream.status)
+            scalars = [*scalars, self._sequence]
+        marker, first, end = FINISHED, groups.start, groups.stop
+        while first < end:
+            packed = executable.program.layout.pack(first, *geometry, *scalars)
+            count = end - first if end - first < _MAX_GROUPS else _MAX_GROUPS
+            marker = stream.queue.launch(executable.handle, count, memories, packed)
+            first += count
+        return marker
+
+    def _uses(self) -> Collection[Allocation]:
+        return [buffer.allocation for buffer in self._buffers]
+
+    def _writes(self) -> Collection[Allocation]:
+        return [self._buffers[slot].allocation for slot in self._plan.executable.program.written]
+
+    def _retire(self) -> None:
+        super()._retire()
+        self._buffers = []
+
+    def _explain(self, fault: faults.Fault | list[int]) -> HeteroError:
+        executable = self._plan.executable
+        if isinstance(fault, list):
+            fault = faults.decode(fault, executable.program.traced.sites)
+        site, kernel = fault.site, executable.program.call.kernel.__name__
+        array = "the array" if site.array is None else f"`{executable.array_names[site.array]}`"
+        problem = site.problem.format(value=fault.value, limit=fault.limit, array=array)
+        heading = (
+            f"In the kernel `{kernel}`, at {describe_key(self._plan.space, fault.key)}, {problem}."
+        )
+        error = site.error(f"{heading}\n{quote(site.span)}" if site.span else heading)
+        error.__cause__ = fault.__cause__
+        return error

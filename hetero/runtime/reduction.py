@@ -1,0 +1,157 @@
+"""A reduction as a job: described once, prepared on any device, and run in chunks of units."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hetero.compiler.frontend import Call
+from hetero.compiler.signature import ArrayType, Constant, TupleType
+from hetero.errors import InputError
+from hetero.language.groups import Groups
+from hetero.language.kernel import Kernel
+from hetero.runtime import harness, spaces
+from hetero.runtime.arguments import flatten
+from hetero.runtime.buffer import Buffer, as_bytes
+from hetero.runtime.harness import BLOCK, STRANDS, Axis, Blocks
+from hetero.runtime.host_arrays import HostArrays
+from hetero.runtime.launch import Launch, Plan
+from hetero.runtime.partial import Partial, Subtree, fold, in_order, subtrees_of
+from hetero.runtime.reducers import Records, check_operation, reducer_for
+from hetero.runtime.stream import Event
+
+if TYPE_CHECKING:
+    from hetero.runtime.device import Device
+
+_MAX_BLOCKS = 1 << 17
+"""In one chunk; it bounds the memory that their records take."""
+
+
+class Reduction:
+    """What to reduce, apart from where."""
+
+    def __init__(
+        self,
+        kernel: Any,
+        space: Any,
+        arguments: tuple[Any, ...],
+        op: Any = "sum",
+        identity: Any = None,
+    ) -> None:
+        if isinstance(space, Groups):
+            raise InputError("A reduction runs over indices, not groups. Give a count or a shape.")
+        check_operation(op, identity)
+        self.function = Kernel(kernel).function
+        self.space, self.arguments, self.op, self.identity = (
+            spaces.ranges(space),
+            arguments,
+            op,
+            identity,
+        )
+
+        # Blocks lie at absolute indices, unless the range skips or starts below zero.
+        *leading, last = self.space
+        absolute = last.step == 1 and last.start >= 0
+        start = last.start if absolute else 0
+        stop = start + len(last)
+        self._row_blocks = range(start // BLOCK, -(-stop // BLOCK))
+        columns = Axis(0, None, stop) if absolute else spaces.axis_of(last)
+        rows = tuple(map(spaces.axis_of, leading))
+        self.blocks = Blocks(rows, columns, start, stop, len(self._row_blocks))
+
+        self.count = math.prod(map(len, self.space))
+        """The number of indices."""
+        self.unit = len(last) if leading else BLOCK
+        """The number of indices in a whole unit."""
+        units = range(math.prod(map(len, leading))) if leading else self._row_blocks
+        self.units = units if self.count else range(0)
+        """The numbers of the units: absolute ones for blocks, and from 0 for rows."""
+        self.blocks_per_unit = len(self._row_blocks) if leading else 1
+        self.largest_chunk = max(1, _MAX_BLOCKS // max(1, self.blocks_per_unit))
+
+    def indices_in(self, units: range) -> int:
+        if self.blocks.leading:
+            return len(units) * self.unit
+        start, stop = self.blocks.start, self.blocks.stop
+        return max(0, min(stop, units.stop * BLOCK) - max(start, units.start * BLOCK))
+
+
+class PreparedReduction:
+    """A reduction that is compiled for one device, with its arguments there."""
+
+    def __init__(self, reduction: Reduction, device: Device) -> None:
+        self.reduction, self.device = reduction, device
+        function, op = reduction.function, reduction.op
+        self._host_arrays = HostArrays(device, reduction.arguments)
+        self._geometry: list[Any] = []
+        self._scalars: list[Any] = []
+        self._buffers: list[Buffer] = []
+        (blocks,) = flatten([reduction.blocks], self._geometry, [])
+        arguments = flatten(self._host_arrays.arguments, self._scalars, self._buffers)
+        kernel = Constant(function), TupleType(tuple, arguments)
+
+        result = device.executables.result_of(Call(harness.sample, (blocks, *kernel), 1, function))
+        self.reducer = reducer_for(function.__name__, result, op, reduction.identity, device.launch)
+        operation = self.reducer.combine, self.reducer.function, self.reducer.identity
+        out = ArrayType(np.uint64, 2, contiguous=True)
+        parameters = (int, blocks, *flatten(operation, self._geometry, []), out, *kernel)
+        call = Call(harness.reduce_blocks, parameters, STRANDS, function)
+        self.executable = device.executables.compiled(call)
+
+    @property
+    def written(self) -> list[Buffer]:
+        """The arguments that the kernel writes to."""
+        return [self._buffers[slot - 1] for slot in self.executable.program.written if slot]
+
+    def nothing(self) -> Partial:
+        """The result over no indices."""
+        return Partial(self.reducer, self.reduction.unit)
+
+    def submit(self, units: range) -> Chunk:
+        """Start on some units: at least one, and at most `Reduction.largest_chunk`."""
+        reduction, stream = self.reduction, self.device.stream
+        groups = range(
+            units.start * reduction.blocks_per_unit, units.stop * reduction.blocks_per_unit
+        )
+        out = self.device.empty((len(groups), self.reducer.words), np.uint64)
+        plan = Plan(self.executable, reduction.space, groups, self._geometry)
+        stream.submit(Launch(stream, plan, [*out.extents, *self._scalars], [out, *self._buffers]))
+        records = np.empty(out.shape, np.uint64)
+        return Chunk(self, units, records, stream.download(out.allocation, 0, as_bytes(records)))
+
+    def finish(self) -> None:
+        """After the last chunk, let NumPy arguments show what was written to them."""
+        self._host_arrays.bring_back(self.written)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some units of a reduction, under way."""
+
+    source: PreparedReduction
+    units: range
+    records: Records
+    """One for each block, once `event` is done."""
+    event: Event
+
+    def result(self) -> Partial:
+        """Wait for the chunk, and raise its fault if it had one."""
+        self.event.wait()
+        reduction, reducer = self.source.reduction, self.source.reducer
+        units, records = self.units, self.records
+        if reduction.blocks_per_unit > 1:
+            by_block = records.reshape(len(units), -1, reducer.words).swapaxes(0, 1)
+            first = reduction.blocks.start // BLOCK
+            records = fold(reducer, subtrees_of(reducer, BLOCK, first, by_block))
+
+        # A block that the range cuts short stays apart, so that a longer run can do it again.
+        short = {}
+        for unit in (units[0], units[-1]):
+            if (indices := reduction.indices_in(range(unit, unit + 1))) < reduction.unit:
+                short[unit] = Subtree(unit, 0, indices, records[unit - units.start].copy())
+        low, high = int(units[0] in short), len(units) - (units[-1] in short)
+        whole = subtrees_of(reducer, reduction.unit, units.start + low, records[low:high])
+        return Partial(reducer, reduction.unit, (*in_order([*short.values(), *whole]),))

@@ -1,0 +1,288 @@
+"""A device's commands in flight, and what happens to them when one faults.
+
+After a fault every launch on the device returns at once (see `hetero.compiler.faults`). So commands
+are remembered until the status has been seen clean after them. If it is not, those that depend on
+the faulting launch are cancelled, and the others are issued again.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetero.backend import FINISHED, Bytes, DeviceInfo, Marker, Program, Queue
+from hetero.compiler import faults
+from hetero.errors import DeviceError, DeviceMemoryError, HeteroError
+
+_MAX_PENDING = 1024
+_MAX_UNSETTLED_BYTES = 1 << 29
+"""Pending commands keep their buffers alive, so only so much is allocated between two waits."""
+
+_process = [os.getpid()]
+os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
+
+
+class Allocation:
+    """A backend's memory, freed when its last buffer and its last pending command are gone."""
+
+    __slots__ = ("memory", "owner", "stream")
+
+    def __init__(self, stream: Stream, memory: Any, owner: Any = None) -> None:
+        """`owner`, if given, is the outside object that the memory belongs to."""
+        self.stream, self.memory, self.owner = stream, memory, owner
+
+    def __del__(self) -> None:
+        if self.owner is None:
+            self.stream.release(self.memory)
+
+
+class Event:
+    """A command that may still be running."""
+
+    __slots__ = ("_error", "_marker", "_probe", "_sequence", "_stream")
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._marker = FINISHED
+        self._sequence = 0
+        """Its number while it is pending."""
+        self._error: BaseException | None = None
+        self._probe: _Probe | None = None
+
+    def done(self) -> bool:
+        """Whether it has ended, well or not. Does not block."""
+        return not self._sequence or self._marker.done()
+
+    def wait(self) -> None:
+        """Block until it has ended, and raise the error of any launch that failed."""
+        self._stream.wait(self)
+
+    def _issue(self) -> Marker:
+        return FINISHED
+
+    def _uses(self) -> Collection[Allocation]:
+        return ()
+
+    def _writes(self) -> Collection[Allocation]:
+        return ()
+
+    def _explain(self, fault: faults.Fault | list[int]) -> HeteroError:
+        """The error for a fault, or for the status words that tell of one."""
+        raise NotImplementedError
+
+    def _retire(self) -> None:
+        self._sequence, self._marker, self._probe = 0, FINISHED, None
+
+
+class _Download(Event):
+    __slots__ = ("_host", "_offset", "_source")
+
+    def __init__(self, source: Allocation, offset: int, host: Bytes) -> None:
+        super().__init__(source.stream)
+        self._source, self._offset, self._host = source, offset, host
+
+    def _issue(self) -> Marker:
+        if not self._host.size:
+            return FINISHED
+        return self._stream.queue.copy_out(self._source.memory, self._offset, self._host)
+
+    def _uses(self) -> Collection[Allocation]:
+        return (self._source,)
+
+
+class _Probe(NamedTuple):
+    """Once `marker` is done, `status` tells how the commands up to `sequence` went."""
+
+    sequence: int
+    marker: Marker
+    status: Any
+
+
+class Stream:
+    """The one way to a backend's queue. Any thread may use it."""
+
+    def __init__(self, queue: Queue, info: DeviceInfo, *, checked: bool) -> None:
+        self.queue, self._spec, self._pid = queue, info.spec, _process[0]
+        self._lock = threading.Lock()
+        self._pending: deque[Event] = deque()
+        self._released: deque[Any] = deque()
+        self._sequence = self._unsettled_bytes = 0
+        self._failure: BaseException | None = None
+        """The error that the next wait raises."""
+        self._spoiled: set[Allocation] = set()
+        """Until then, what the failed and the cancelled launches were to write."""
+        self._clean = np.full(faults.STATUS_WORDS, faults.CLEAN, np.uint64)
+        self._status_in_place = self._clean.copy() if info.capabilities.host_memory else None
+        self.status: Any = None
+        if checked and self._status_in_place is not None:
+            self.status = queue.wrap(self._status_in_place.view(np.uint8))
+        elif checked:
+            self.status = queue.allocate(self._clean.nbytes)
+            self._reset_status()
+
+    def require_own_process(self) -> None:
+        if self._pid != _process[0]:
+            raise DeviceError(
+                f"The device {self._spec} was opened before this process was forked. Call "
+                "`ht.device()` again in the child, or use multiprocessing's 'spawn' method."
+            )
+
+    def compile(self, program: Program) -> Any:
+        with self._lock:
+            return self.queue.compile(program)
+
+    def submit(self, event: Event) -> Event:
+        self.require_own_process()
+        with self._lock:
+            self._issue(event)
+        if len(self._pending) > _MAX_PENDING:
+            self._settle(event)
+        return event
+
+    def wait(self, event: Event | None = None) -> None:
+        """Wait for one command or for all, and raise any error that is due."""
+        self._settle(event)
+        with self._lock:
+            error = self._failure or (event._error if event else None)
+            self._failure = None
+            self._spoiled.clear()
+        if error:
+            raise error
+
+    def allocate(self, nbytes: int) -> Allocation:
+        self.require_own_process()
+        if self._unsettled_bytes > _MAX_UNSETTLED_BYTES:
+            self._settle(None)
+        self._unsettled_bytes += nbytes
+        try:
+            return self._allocate(nbytes)
+        except DeviceMemoryError:
+            self._settle(None)  # which lets go of the buffers that only commands kept alive
+        return self._allocate(nbytes)
+
+    def wrap(self, host: Bytes, owner: Any) -> Allocation:
+        self.require_own_process()
+        with self._lock:
+            return Allocation(self, self.queue.wrap(host), owner)
+
+    def release(self, memory: Any) -> None:
+        """Free memory, now or soon: the garbage collector may call while the lock is held."""
+        self._released.append(memory)
+        if self._pid == _process[0] and self._lock.acquire(blocking=False):
+            try:
+                self._free_released()
+            finally:
+                self._lock.release()
+
+    def upload(self, target: Allocation, offset: int, host: Bytes) -> None:
+        """A copy can't be held back on the device, so it waits for the commands that use `target`."""
+        while users := [event for event in tuple(self._pending) if target in event._uses()]:
+            self._settle(users[-1])
+        self.fill(target, offset, host)
+
+    def fill(self, target: Allocation, offset: int, host: Bytes) -> None:
+        """Upload to memory that no pending command uses."""
+        self.require_own_process()
+        if host.size:
+            with self._lock:
+                self.queue.copy_in(target.memory, offset, host)
+
+    def download(self, source: Allocation, offset: int, host: Bytes) -> Event:
+        """Start a copy. Waiting for it will not wait for the commands that follow it."""
+        event = self.submit(_Download(source, offset, host))
+        with self._lock:
+            event._probe = self._probe(event) if event._sequence else None
+        return event
+
+    def _allocate(self, nbytes: int) -> Allocation:
+        with self._lock:
+            self._free_released()
+            return Allocation(self, self.queue.allocate(max(nbytes, 16)))
+
+    def _free_released(self) -> None:
+        while self._released:
+            self.queue.free(self._released.popleft())
+
+    def _issue(self, event: Event) -> None:
+        if self._spoiled and not self._spoiled.isdisjoint(event._uses()):
+            self._fail(event, self._failure)
+            return
+        event._sequence = self._sequence = self._sequence + 1
+        try:
+            event._marker = event._issue()
+        except faults.Fault as fault:
+            self._fail(event, event._explain(fault))
+        else:
+            self._pending.append(event)
+
+    def _fail(self, event: Event, error: BaseException | None) -> None:
+        event._error, self._failure = error, self._failure or error
+        self._spoiled.update(event._writes())
+        event._retire()
+
+    def _settle(self, event: Event | None) -> None:
+        """Wait until a command, or else the last one, is known to have worked or failed."""
+        self.require_own_process()
+        if event is None:
+            self._unsettled_bytes = 0
+            for pending in reversed(tuple(self._pending)):
+                self._settle(pending)
+            return
+        while event._sequence:
+            with self._lock:
+                marker, probe = event._marker, event._probe or self._probe(event)
+            try:
+                marker.wait()
+                probe.marker.wait()
+            except KeyboardInterrupt:
+                self._abandon()
+                raise
+            with self._lock:
+                if event._sequence == probe.sequence:
+                    self._resolve(probe)
+                self._free_released()
+
+    def _probe(self, event: Event) -> _Probe:
+        if self.status is None:
+            return _Probe(event._sequence, FINISHED, self._clean)
+        if self._status_in_place is not None:
+            return _Probe(event._sequence, FINISHED, self._status_in_place)
+        status = np.empty_like(self._clean)
+        marker = self.queue.copy_out(self.status, 0, status.view(np.uint8))
+        return _Probe(event._sequence, marker, status)
+
+    def _resolve(self, probe: _Probe) -> None:
+        pending, faulted = self._pending, int(probe.status[0])
+        while pending and pending[0]._sequence <= min(probe.sequence, faulted - 1):
+            done = pending.popleft()
+            done._marker.wait()  # a download may have its last step to do
+            done._retire()
+        if faulted > probe.sequence:
+            return
+        status = probe.status.tolist()
+        self._reset_status().wait()
+        failed, *later = pending
+        pending.clear()
+        self._fail(failed, failed._explain(status))
+        for event in later:
+            event._probe = None
+            self._issue(event)
+
+    def _reset_status(self) -> Marker:
+        return self.queue.copy_in(self.status, 0, self._clean.view(np.uint8))
+
+    def _abandon(self) -> None:
+        """After Ctrl-C, give up the pending commands rather than leave the device busy."""
+        self.queue.interrupt()
+        with self._lock:
+            for event in self._pending:
+                event._error = DeviceError("This launch was interrupted. Launch it again.")
+                event._retire()
+            self._pending.clear()
+            if self.status is not None:
+                self._reset_status()

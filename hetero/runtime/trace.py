@@ -1,0 +1,71 @@
+"""A profile's records, as a table and as a timeline."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from hetero.console import format_table
+from hetero.files import replacing, require_writable
+
+Work: TypeAlias = Literal["kernel", "copy", "compile"]
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One piece of work."""
+
+    device: str
+    kind: Work
+    name: str
+    """A kernel's name, or for a copy "to device" or "to host"."""
+    start: float
+    """In seconds since the profile began."""
+    seconds: float
+    nbytes: int = 0
+    """What a copy moved."""
+
+
+def summary(records: Sequence[Record]) -> str:
+    """A table with a row for each kind of work, the longest first."""
+    alike = defaultdict(list)
+    for record in records:
+        alike[record.device, record.kind, record.name].append(record)
+    totals = {key: sum(record.seconds for record in group) for key, group in alike.items()}
+    rows = []
+    for key in sorted(totals, key=totals.__getitem__, reverse=True):
+        calls, seconds = len(alike[key]), totals[key]
+        nbytes = sum(record.nbytes for record in alike[key])
+        rate = f"{1e-9 * nbytes / seconds:.2f}" if nbytes and seconds else ""
+        rows.append(
+            (*key, str(calls), f"{1e3 * seconds:.3f}", f"{1e6 * seconds / calls:.1f}", rate)
+        )
+    header = "device", "kind", "name", "calls", "total ms", "mean µs", "GB/s"
+    return format_table(header, rows, labels=3)
+
+
+def write_trace(records: Sequence[Record], path: Path) -> None:
+    """Write Chrome's Trace Event Format, with a process for a device and a thread for a kind."""
+    require_writable(path)
+    processes: dict[str, int] = {}
+    threads: dict[tuple[int, str], int] = {}
+    events: list[dict[str, object]] = []
+    for record in records:
+        process = processes.setdefault(record.device, len(processes) + 1)
+        thread = threads.setdefault((process, record.kind), len(threads) + 1)
+        events.append(
+            {"ph": "X", "pid": process, "tid": thread, "cat": record.kind, "name": record.name}
+            | {"ts": 1e6 * record.start, "dur": 1e6 * record.seconds}
+            | ({"args": {"bytes": record.nbytes}} if record.nbytes else {})
+        )
+    for device, process in processes.items():
+        events.append({"ph": "M", "pid": process, "name": "process_name", "args": {"name": device}})
+    for (process, kind), thread in threads.items():
+        label = {"name": "thread_name", "args": {"name": kind}}
+        events.append({"ph": "M", "pid": process, "tid": thread, **label})
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps({"traceEvents": events, "otherData": {"format": _FORMAT}}))
