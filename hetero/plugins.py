@@ -3,6 +3,7 @@
 import inspect
 from functools import cache
 from importlib.metadata import entry_points
+from typing import Any
 
 from stevedore import DriverManager
 from stevedore.exception import MultipleMatches
@@ -24,7 +25,7 @@ def load_backend(name: str) -> Backend:
     if name not in (names := backend_names()):
         raise DeviceUnavailableError(f"Unknown backend {name!r}. {suggestion(name, names)}")
     try:
-        cls = DriverManager(_GROUP, name).driver
+        cls: Any = DriverManager(_GROUP, name).driver
         if problem := _breach(cls):
             raise DeviceUnavailableError(f"The backend {name!r} {problem}")
         backend: Backend = cls()
@@ -35,7 +36,7 @@ def load_backend(name: str) -> Backend:
             f"{entry.dist and entry.dist.name}" for entry in entry_points(group=_GROUP, name=name)
         )
         raise DeviceUnavailableError(
-            f"More than one package provides a backend named {name!r}: {', '.join(sorted(owners))}. "
+            f"Several packages provide a backend named {name!r}: {', '.join(sorted(owners))}. "
             "Uninstall all but one."
         ) from error
     except (Exception, SystemExit) as error:

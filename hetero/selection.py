@@ -40,7 +40,7 @@ def devices() -> list[DeviceInfo]:
 
 
 def survey() -> list[DeviceInfo]:
-    """Every device, each tried out, and an entry with a `problem` for each backend that has none."""
+    """Every device, tried out, and an entry with a `problem` for each backend that has none."""
     found = []
     for info in _listed_by_all():
         try:

@@ -249,7 +249,9 @@ class _Emitter:
             self.entry.append(f"  {name} = alloca [{thing.size} x {type_}], align 64")
         else:
             is_memory = isinstance(thing, ir.Memory)
-            slot = memories.index(thing) if is_memory else len(memories) + thing.detail
+            slot = (
+                len(memories) + thing.detail if isinstance(thing, Value) else memories.index(thing)
+            )
             self.entry.append(f"  {name}.at = getelementptr i64, ptr %arguments, i64 {slot}")
             self.entry.append(f"  {name} = load {'ptr' if is_memory else type_}, ptr {name}.at")
         return name

@@ -33,7 +33,11 @@ _PLAIN_MODULES = (
     "numpy",
 )
 """Functions from these mean the same without rewriting."""
-_UNARY = {"-": operator.neg, "+": operator.pos, "~": operator.invert}
+_UNARY: dict[str, Callable[[Any], Any]] = {
+    "-": operator.neg,
+    "+": operator.pos,
+    "~": operator.invert,
+}
 
 
 class Context:

@@ -32,7 +32,7 @@ class CheckedArray:
         )
 
     def __len__(self) -> int:
-        return self.shape[0]
+        return len(self._cells)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))

@@ -3,12 +3,13 @@
 import math
 import operator
 from collections.abc import Callable
-from functools import cache, partial, partialmethod
+from functools import partial, partialmethod
 from typing import Any
 
 import numpy as np
 
 from hetero.compiler.faults import Fault, overflow_site
+from hetero.language.kernel import memoized
 from hetero.language.promotion import (
     BOOLEAN,
     COMPLEX,
@@ -53,7 +54,7 @@ def wrapped(number: int) -> int:
     return (number + 2**63) % 2**64 - 2**63
 
 
-@cache
+@memoized
 def _limits(kind: Kind) -> tuple[int, int]:
     limits = np.iinfo(concrete(kind))
     return int(limits.min), int(limits.max)
@@ -77,7 +78,7 @@ def cast(kind: Kind, value: Any = 0) -> Any:
     return kind((int(value) - low) % (high - low + 1) + low)
 
 
-@cache
+@memoized
 def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:
     """The operator for two classes of number, but for powers and complex divisors."""
     native, kind = NATIVE[symbol], operation(symbol, KINDS[left], KINDS[right])
@@ -106,7 +107,9 @@ def _complex(symbol: str, kind: Kind, z: Any, w: Any) -> Any:
     b = part(z.imag) if rank(type(z)) == COMPLEX else None
     d = part(w.imag) if rank(type(w)) == COMPLEX else None
     if symbol in ("+", "-"):
-        imag = b if d is None else native(b, d) if b is not None else -d if symbol == "-" else d
+        imag: Any = (
+            b if d is None else native(b, d) if b is not None else -d if symbol == "-" else d
+        )
         return kind(complex(native(a, c), imag))
     if b is None or d is None:
         return kind(complex(native(a, c), native(a if b is None else b, c if d is None else d)))
@@ -139,4 +142,4 @@ class Link:
 
     __lt__, __le__ = partialmethod(_compare, "<"), partialmethod(_compare, "<=")
     __gt__, __ge__ = partialmethod(_compare, ">"), partialmethod(_compare, ">=")
-    __eq__, __ne__ = partialmethod(_compare, "=="), partialmethod(_compare, "!=")  # type: ignore[assignment]
+    __eq__, __ne__ = partialmethod(_compare, "=="), partialmethod(_compare, "!=")

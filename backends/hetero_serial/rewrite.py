@@ -1,7 +1,7 @@
 """Rewrites a function to keep the kernel language's meaning, with every line where it was.
 
-The new function takes a `Context` first, and calls on it for operators and calls, and wherever paths
-meet. Each `for` binds a further context, for its turns.
+The new function takes a `Context` first, and calls on it for operators and calls, and wherever
+paths meet. Each `for` binds a further context, for its turns.
 """
 
 import ast
@@ -44,7 +44,7 @@ def _compiled(definition: source.Definition, file: str, free: tuple[str, ...]) -
     node = _Rewriter().visit(node)
     # Within a factory whose parameters they are, the free variables stay free.
     module = ast.parse(f"def factory({', '.join(free)}): pass")
-    assert isinstance(factory := module.body[0], ast.FunctionDef)
+    factory: Any = module.body[0]
     factory.body = [node if isinstance(node, ast.FunctionDef) else ast.Expr(node)]
     if isinstance(node, ast.FunctionDef) and node.name not in free:
         factory.body.insert(0, ast.Global([node.name]))

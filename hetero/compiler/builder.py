@@ -78,7 +78,7 @@ class Builder:
         return self.effect("load", memory.type.with_lanes(lanes), offset, *mask, detail=memory)
 
     def store(self, memory: ir.Memory, offset: Value, value: Value, *mask: Value) -> None:
-        self.emit(ir.Store(memory, offset, value, *mask or (None,), span=self.span))
+        self.emit(ir.Store(memory, offset, value, mask[0] if mask else None, self.span))
 
     def check(self, check: ir.Check) -> None:
         """Emit a check, unless it is sure to pass."""

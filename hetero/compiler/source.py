@@ -107,7 +107,7 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
         if isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):
-            line = min(part.lineno for part in (node, *node.decorator_list))
+            line = (node.decorator_list[0] if node.decorator_list else node).lineno
             found.setdefault((node.name, line), []).append(node)
     return found
 

@@ -3,12 +3,10 @@
 Like that library, this is kernel code whose meaning as plain Python is the same.
 """
 
-from functools import cache
-
 import numpy as np
 
 from hetero.language import mathlib
-from hetero.language.kernel import static
+from hetero.language.kernel import memoized, static
 from hetero.language.promotion import COMPLEX, REAL, WEAK, Kind, common, concrete, describe, rank
 from hetero.language.types import Function, Number, Real
 
@@ -43,7 +41,7 @@ def portable(name: str, *, weak: bool, complex_valued: bool = False) -> Function
 
 
 @static
-@cache
+@memoized
 def _resolve(name: str, complex_valued: bool, kinds: tuple[Kind, ...]) -> tuple[Kind, Function]:
     expected = 2 if name in ("fmod", "power", "arctan2", "hypot", "copysign") else 1
     if len(kinds) != expected:
@@ -65,7 +63,7 @@ def _resolve(name: str, complex_valued: bool, kinds: tuple[Kind, ...]) -> tuple[
 
 
 @static
-@cache
+@memoized
 def _all_weak(kinds: tuple[Kind, ...]) -> bool:
     return all(kind in WEAK for kind in kinds)
 

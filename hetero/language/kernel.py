@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from hetero.errors import KernelError
 
@@ -44,6 +44,11 @@ def static(function: _F) -> _F:
     """
     STATIC.add(function)
     return function
+
+
+def memoized(function: _F) -> _F:
+    """`functools.cache` for functions of types, which type checkers don't take to be hashable."""
+    return cast(_F, functools.cache(function))
 
 
 def is_internal(function: Callable[..., Any]) -> bool:

@@ -4,12 +4,11 @@ A number's *kind* is its Python class: `bool`, `int`, `float` and `complex` are 
 scalar classes are concrete.
 """
 
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from hetero.language.kernel import static
+from hetero.language.kernel import memoized, static
 
 Kind: TypeAlias = Any
 
@@ -34,13 +33,13 @@ def concrete(kind: Kind) -> Kind:
     return WEAK.get(kind) or KINDS[kind]
 
 
-@cache
+@memoized
 def rank(kind: Kind) -> int:
     """Which of the four families a kind is in."""
     return _RANKS[np.dtype(kind).kind]
 
 
-@cache
+@memoized
 def component(kind: Kind) -> Kind:
     """The kind of `.real`."""
     parts = {complex: float, np.complex64: np.float32, np.complex128: np.float64}
@@ -53,7 +52,7 @@ def describe(kind: Kind) -> str:
 
 
 @static
-@cache
+@memoized
 def common(*kinds: Kind) -> Kind:
     """The kind in which numbers of these kinds are combined."""
     if not all(kind in KINDS for kind in kinds):
@@ -63,7 +62,7 @@ def common(*kinds: Kind) -> Kind:
     return KINDS[np.result_type(*(kind() if kind in WEAK else kind for kind in kinds)).type]
 
 
-@cache
+@memoized
 def operation(symbol: str, left: Kind, right: Kind) -> Kind:
     """The kind of `left SYMBOL right`, in which it is also computed."""
     kind = common(left, right)

@@ -1,6 +1,6 @@
 """Takes a launch's arguments apart, as `hetero.compiler.signature` describes."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from enum import Enum
 from types import ModuleType
 from typing import Any
@@ -60,7 +60,7 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
         return kind
     if isinstance(argument, np.ndarray):
         raise HostArrayError
-    if isinstance(argument, _CONSTANTS) or (callable(argument) and type(argument).__hash__):
+    if isinstance(argument, _CONSTANTS) or (callable(argument) and isinstance(argument, Hashable)):
         return Constant(argument)
     raise InputError(
         f"A kernel can't take a {type(argument).__name__}. Pass numbers of up to 64 bits (no "

@@ -60,7 +60,9 @@ class HostArrays:
         ):
             return [self._copy(array, cluster) for array in cluster]
 
-        span = np.frombuffer((ctypes.c_uint8 * (high - low)).from_address(low), np.uint8)
+        span = np.frombuffer(
+            memoryview((ctypes.c_uint8 * (high - low)).from_address(low)), np.uint8
+        )
         allocation = stream.wrap(span, cluster) if in_place else self._device.array(span).allocation
         buffers = []
         for array in cluster:

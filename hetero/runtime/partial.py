@@ -1,7 +1,7 @@
 """Partial results, which merge in any order to the same bits.
 
-A reduction's *units* are the blocks of a 1D space, or the rows of a larger one. They join by a fixed
-binary tree on their numbers, and a partial result is a set of that tree's whole subtrees.
+A reduction's *units* are the blocks of a 1D space, or the rows of a larger one. They join by a
+fixed binary tree on their numbers, and a partial result is a set of that tree's whole subtrees.
 """
 
 from __future__ import annotations
@@ -119,7 +119,7 @@ def in_order(subtrees: Iterable[Subtree]) -> list[Subtree]:
 
 
 def fold(reducer: Reducer, subtrees: Sequence[Subtree]) -> Records:
-    """The root of the tree over some subtrees. Where one of two halves is missing, it is skipped."""
+    """The root of the tree over some subtrees. A half that is missing is skipped."""
     if len(subtrees) == 1:
         return subtrees[0].record
     level = (subtrees[0].start ^ subtrees[-1].start).bit_length() - 1

@@ -180,7 +180,7 @@ class Stream:
                 self._lock.release()
 
     def upload(self, target: Allocation, offset: int, host: Bytes) -> None:
-        """A copy can't be held back on the device, so it waits for the commands that use `target`."""
+        """A fault can't cancel a copy, so it first waits for the commands that use `target`."""
         while users := [event for event in tuple(self._pending) if target in event._uses()]:
             self._settle(users[-1])
         self.fill(target, offset, host)

@@ -59,8 +59,8 @@ def call(
             return _inline(t, frame, _bind(node, arguments, keywords, defaults, keyword_defaults))
     if not callable(callee) or type(callee).__hash__ is None:
         raise Refusal(f"A kernel can't call {noun(callee)}")
-    if implementation := intrinsics.find(t, callee, arguments):
-        return _intrinsic(t, implementation, arguments, keywords)
+    if built_in := intrinsics.find(t, callee, arguments):
+        return _intrinsic(t, built_in, arguments, keywords)
     if callee in STATIC or (isinstance(callee, type) and hasattr(callee, "_fields")):
         return evaluate_static(partial(callee, **keywords), *arguments)
     callee = STANDINS.get(callee, callee)

@@ -88,7 +88,7 @@ def _worded(t: Tracer, call: Call, reason: str, last: ir.Span | None) -> KernelE
     """The error for a refusal, with the chain of the user's calls, outermost first."""
     chain = [
         span_of(frame.function.__code__.co_filename, frame.node)
-        for frame, inner in itertools.pairwise([*t.frames, None])
+        for frame, inner in itertools.zip_longest(t.frames, t.frames[1:])
         if frame.node
         and not frame.internal
         and not (inner and inner.definition is frame.definition)

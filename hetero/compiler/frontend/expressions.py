@@ -202,7 +202,8 @@ def _equal(t: Tracer, left: Any, right: Any) -> Value:
 def subarray(t: Tracer, array: Any, node: ast.Subscript) -> Array:
     """The view that a subscript selects from an array."""
     nodes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-    indices, from_end = [], []
+    indices: list[Any] = []
+    from_end: list[bool] = []
     for part in nodes:
         values = leaves(spread(t, [part]))
         indices += values

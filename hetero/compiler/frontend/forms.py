@@ -58,9 +58,7 @@ def form_of(value: Any) -> Form:
     if is_number(value):
         return kind_of(value)
     if isinstance(value, SEQUENCES):
-        fields = tuple(map(form_of, value))
-        clash = next((form for form in fields if isinstance(form, Clash)), None)
-        return clash or TupleType(type(value), fields)
+        return _tuple(type(value), tuple(map(form_of, value)))
     match value:
         case Array():
             return View(value.memory, len(value.shape), value)
@@ -83,9 +81,7 @@ def meet(first: Form, second: Form) -> Form:
         case type(), type() if kind := meeting(first, second):
             return kind
         case TupleType(cls, a), TupleType(other, b) if cls is other and len(a) == len(b):
-            fields = tuple(map(meet, a, b))
-            clash = next((form for form in fields if isinstance(form, Clash)), None)
-            return clash or TupleType(cls, fields)
+            return _tuple(cls, tuple(map(meet, a, b)))
         case View(), View() if first != second:
             return Clash("is a different array on each path. Use one array with a further axis")
     if first == second:
@@ -93,6 +89,10 @@ def meet(first: Form, second: Form) -> Form:
     return Clash(
         f"is {_noun(first)} on one path and {_noun(second)} on another. Give both one type"
     )
+
+
+def _tuple(cls: type, fields: tuple[Form, ...]) -> Form:
+    return next((form for form in fields if isinstance(form, Clash)), TupleType(cls, fields))
 
 
 def flatten(t: Tracer, value: Any, form: Form) -> list[Value]:

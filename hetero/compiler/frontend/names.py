@@ -1,5 +1,6 @@
 """Variables and attributes, and the constants that a kernel reads from outside."""
 
+import builtins
 import inspect
 from functools import partial, reduce
 from types import FunctionType, MethodType
@@ -47,7 +48,7 @@ def variable(t: Tracer, name: str) -> Any:
             raise Refusal(f"`{name}` is not set yet. Set it before the launch") from None
     scope = function.__globals__
     value = outside(t, (id(scope), name), partial(scope.get, name, _MISSING))
-    if value is _MISSING and (value := function.__builtins__.get(name, _MISSING)) is _MISSING:
+    if value is _MISSING and (value := getattr(builtins, name, _MISSING)) is _MISSING:
         raise Refusal(f"`{name}` is not defined")
     return value
 
