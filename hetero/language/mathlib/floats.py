@@ -22,6 +22,7 @@ class Format(NamedTuple):
     unsigned: Any
     """The integer type of the same width."""
     width: int
+    sign_bit: int
     fraction_bits: int
     bias: int
     least_normal: float
@@ -30,8 +31,8 @@ class Format(NamedTuple):
 
 
 FORMAT = PerFormat(
-    single=Format(np.uint32, 32, 23, 127, 2.0**-126, 2.0**23),
-    double=Format(np.uint64, 64, 52, 1023, 2.0**-1022, 2.0**52),
+    single=Format(np.uint32, 32, 1 << 31, 23, 127, 2.0**-126, 2.0**23),
+    double=Format(np.uint64, 64, 1 << 63, 52, 1023, 2.0**-1022, 2.0**52),
 )
 
 
@@ -51,8 +52,7 @@ def bits_of(x: Real) -> Integer:
 
 def flip_sign(x: Real, bits: Integer) -> Real:
     """`x`, negated if the top bit of `bits` is set."""
-    sign = bits & (1 << (pick(x, FORMAT).width - 1))
-    return (bits_of(x) ^ sign).view(type(x))
+    return (bits_of(x) ^ (bits & pick(x, FORMAT).sign_bit)).view(type(x))
 
 
 def copysign(x: Real, y: Real) -> Real:
