@@ -1,0 +1,8 @@
+"""A Monte Carlo generator for e⁺e⁻ → γγγ near the Z peak. See docs/threephoton.md."""
+
+from hetero_apps.threephoton.inputs import read_parameters
+from hetero_apps.threephoton.parameters import Parameters
+from hetero_apps.threephoton.result import Estimate, Result
+from hetero_apps.threephoton.run import generate
+
+__all__ = ["Estimate", "Parameters", "Result", "generate", "read_parameters"]

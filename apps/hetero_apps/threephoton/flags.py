@@ -1,0 +1,47 @@
+"""The command line's way to give parameters: a file, and a flag for each."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import Field
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hetero_apps.threephoton.parameters import FIELDS
+
+FileArgument = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="FILE",
+        help="Parameters: FILE.toml, a stored result FILE.json, or a valeurs. Flags win over it.",
+    ),
+]
+
+
+def parameter_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each parameter. It gets those that were set as the dict `flags`."""
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        flags = {name: value for name in FIELDS if (value := arguments.pop(name)) is not None}
+        command(**arguments, flags=flags)
+
+    own = [one for one in inspect.signature(command).parameters.values() if one.name != "flags"]
+    parameters = [*own, *map(_flag, FIELDS.values())]
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_flags
+
+
+def _flag(field: Field[Any]) -> inspect.Parameter:
+    name, meaning = field.name.replace("_", "-"), field.metadata["meaning"]
+    annotation: Any
+    if field.type is bool:
+        annotation = Annotated[bool | None, typer.Option(f"--{name}/--no-{name}", help=meaning)]
+    else:  # as text, so that flags and files have one parser
+        described = f"{meaning} (default: {field.default})"
+        annotation = Annotated[str | None, typer.Option(f"--{name}", metavar="N", help=described)]
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(field.name, kind, default=None, annotation=annotation)

@@ -1,0 +1,115 @@
+"""Pictures of the distributions and of scans. This module needs the extra `plot`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import matplotlib.style
+import mplhep
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+
+from hetero_apps.threephoton.observables import PAIRS, Extent, extents
+from hetero_apps.threephoton.result import Result
+
+_PARTS = {"qed": "QED", "beta_plus": r"$\beta_+$", "beta_minus": r"$\beta_-$"}
+_AXIS_LABELS = {
+    "energy": r"$\sqrt{s}$ (GeV)",
+    "beta_plus": r"$\beta_+$",
+    "beta_minus": r"$\beta_-$",
+}
+_PROCESS = r"$e^+e^- \to \gamma\gamma\gamma$"
+_PANEL_INCHES = 5.6, 4.2
+_STYLE = {
+    "font.size": 12,
+    "axes.xmargin": 0,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 120,
+    **{f"{axis}tick.direction": "in" for axis in "xy"},
+    **{f"{axis}tick.minor.visible": True for axis in "xy"},
+    "xtick.top": True,
+    "ytick.right": True,
+}
+
+Panel = Callable[[Axes], None]
+
+
+def plot_distributions(result: Result, path: Path) -> None:
+    """A PDF with a page for each distribution, or a PNG with all of them."""
+    p = result.parameters
+    title = (
+        rf"{_PROCESS}, $\sqrt{{s}}$ = {p.energy:g} GeV, "
+        rf"$\beta_+$ = {p.beta_plus:g}, $\beta_-$ = {p.beta_minus:g}"
+    )
+    lines: list[Panel] = [partial(_lines, result, name) for name in extents(p.energy)]
+    maps: list[list[Panel]] = [
+        [partial(_map, result, pair, part) for part in _PARTS] for pair in PAIRS
+    ]
+    with matplotlib.style.context(_STYLE):
+        if path.suffix.lower() == ".pdf":
+            with PdfPages(path) as pages:
+                for page in [[panel] for panel in lines] + maps:
+                    pages.savefig(_figure(title, [page]))
+        else:
+            rows = [lines[first : first + 3] for first in range(0, len(lines), 3)]
+            _figure(title, rows + maps).savefig(path)
+
+
+def plot_scan(name: str, results: Sequence[Result], path: Path) -> None:
+    """σ and its parts against the parameter `name`; against `energy`, that is the line shape."""
+
+    def panel(axes: Axes) -> None:
+        values = [getattr(result.parameters, name) for result in results]
+        sigma, error = np.transpose([result.cross_section for result in results])
+        axes.errorbar(values, sigma, error, fmt="o-", color="black", markersize=3, label="total")
+        for part, label in _PARTS.items():
+            axes.plot(values, [result.parts[part] for result in results], label=label)
+        axes.set(xlabel=_AXIS_LABELS.get(name, name), ylabel=r"$\sigma$ (pb)")
+        axes.legend()
+
+    with matplotlib.style.context(_STYLE):
+        _figure(_PROCESS, [[panel]]).savefig(path)
+
+
+def _figure(title: str, rows: Sequence[Sequence[Panel]]) -> Figure:
+    figure = Figure((_PANEL_INCHES[0] * len(rows[0]), _PANEL_INCHES[1] * len(rows)))
+    figure.suptitle(title)
+    grid = figure.add_gridspec(len(rows), len(rows[0]))
+    for row, panels in enumerate(rows):
+        for column, panel in enumerate(panels):
+            panel(figure.add_subplot(grid[row, column]))
+    return figure
+
+
+def _lines(result: Result, name: str, axes: Axes) -> None:
+    for number, (part, label) in enumerate(_PARTS.items()):
+        histogram = result.histograms[f"{name}_{part}"]
+        values, edges = histogram.to_numpy()
+        errors = np.sqrt(histogram.view().variance)
+        color = f"C{number}"
+        mplhep.histplot(values, edges, yerr=errors, ax=axes, label=label, color=color)
+    extent = extents(result.parameters.energy)[name]
+    axes.set(xlim=(extent.low, extent.high), xlabel=_label(extent), ylabel=_density(extent))
+    axes.legend()
+
+
+def _map(result: Result, pair: tuple[str, str], part: str, axes: Axes) -> None:
+    values, x_edges, y_edges = result.histograms[f"{pair[0]}_vs_{pair[1]}_{part}"].to_numpy()
+    x, y = (extents(result.parameters.energy)[name] for name in pair)
+    shown = np.where(values == 0, np.nan, values)
+    drawn = mplhep.hist2dplot(shown, x_edges, y_edges, ax=axes, cbar=False, rasterized=True)
+    axes.figure.colorbar(drawn.pcolormesh, ax=axes, label=_density(x, y))
+    axes.set(xlabel=_label(x), ylabel=_label(y), title=_PARTS[part])
+
+
+def _label(extent: Extent) -> str:
+    return f"${extent.symbol}$" + (f" ({extent.unit})" if extent.unit else "")
+
+
+def _density(*over: Extent) -> str:
+    below = r"\,".join(rf"\mathrm{{d}}{extent.symbol}" for extent in over)
+    unit = ("pb", "pb/GeV", "pb/GeV$^2$")[sum(bool(extent.unit) for extent in over)]
+    return rf"$\mathrm{{d}}{'^2' * (len(over) - 1)}\sigma/{below}$ ({unit})"

@@ -1,0 +1,169 @@
+"""What a run found: its raw sums, and the cross-sections that follow from them."""
+
+import hashlib
+import math
+import struct
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hetero_apps.threephoton.amplitudes import Terms
+from hetero_apps.threephoton.couplings import helicity_factors, term_factors, weight_factors
+from hetero_apps.threephoton.event import Sums, weight_parts
+from hetero_apps.threephoton.parameters import Parameters
+
+if TYPE_CHECKING:
+    from hist import Hist
+
+FORMAT = 1
+"""The version of the JSON and CSV layouts."""
+
+
+class Estimate(NamedTuple):
+    """A value with its standard error. What is undefined, such as one event's error, is NaN."""
+
+    value: float
+    error: float
+
+    @property
+    def relative_error(self) -> float:
+        """The error over the size of the value."""
+        return _ratio(self.error, abs(self.value))
+
+    def times(self, factor: float) -> "Estimate":
+        """The estimate of a multiple."""
+        return Estimate(factor * self.value, abs(factor) * self.error)
+
+
+@dataclass(frozen=True)
+class Result:
+    """The outcome of `generate`. Cross-sections are in pb."""
+
+    parameters: Parameters
+    """With `events` as the number that were generated: these repeat the run."""
+    sums: Sums
+    devices: Mapping[str, int]
+    """How many events each device generated, by its spec."""
+    seconds: float
+    """Wall time, without compilation."""
+    compile_seconds: float
+    histograms: Mapping[str, "Hist"] = field(default_factory=dict)
+
+    @property
+    def selected(self) -> int:
+        """The events that passed the cuts."""
+        return int(self.sums.selected)
+
+    @property
+    def cross_section(self) -> Estimate:
+        """σ = qed + β₊²·beta_plus + β₋²·beta_minus + β₊·interference_real"""
+        return self._mean(self.sums.weight, self.sums.squared_weight)
+
+    @property
+    def helicity_sums(self) -> dict[str, Estimate]:
+        """The mean of each squared amplitude, without couplings."""
+        means = map(self._mean, self.sums.terms, self.sums.squared_terms)
+        return dict(zip(Terms._fields, means, strict=True))
+
+    @property
+    def helicities(self) -> dict[str, dict[str, Estimate]]:
+        """The terms for a `left` and a `right` electron; `terms` is a quarter of their sum."""
+        factors = helicity_factors(self.parameters)
+        return {helicity: self._scaled(factors[helicity]) for helicity in factors}
+
+    @property
+    def terms(self) -> dict[str, Estimate]:
+        """The five terms, without the β factors."""
+        terms = self._scaled(term_factors(self.parameters))
+        if not self.parameters.legacy:
+            return terms
+        # The original program takes the two helicities, which share their events, as independent.
+        left, right = self.helicities.values()
+        return {
+            name: term._replace(error=math.hypot(left[name].error, right[name].error) / 4)
+            for name, term in terms.items()
+        }
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """σ as a sum of three parts, β factors included; `beta_plus` has the interference."""
+        means = Terms(*(mean.value for mean in self.helicity_sums.values()))
+        return weight_parts(weight_factors(self.parameters), means)._asdict()
+
+    @property
+    def beta_min(self) -> float:
+        """The β₊ at which its term equals QED's."""
+        return math.sqrt(_ratio(self.terms["qed"].value, self.terms["beta_plus"].value))
+
+    @property
+    def significances(self) -> dict[str, Estimate]:
+        """Signal over √background for β = 1, per √(pb⁻¹) of luminosity."""
+        terms = self.terms
+
+        def significance(signal: Estimate) -> Estimate:
+            value = _ratio(signal.value, math.sqrt(terms["qed"].value))
+            return Estimate(
+                value, value * (signal.relative_error + terms["qed"].relative_error / 2)
+            )
+
+        return {name: significance(terms[name]) for name in ("beta_plus", "beta_minus")}
+
+    @property
+    def digest(self) -> str:
+        """A hash of the raw sums: runs with equal digests agree in every bit."""
+        selected, terms, squared_terms, *weights = self.sums
+        packed = struct.pack("<q12d", selected, *terms, *squared_terms, *weights)
+        return hashlib.sha256(packed).hexdigest()[:16]
+
+    @property
+    def ns_per_event(self) -> float:
+        """Wall time for each event that the devices generated."""
+        return 1e9 * self.seconds / max(1, sum(self.devices.values()))
+
+    def to_json(self) -> dict[str, Any]:
+        """The document that `--json` prints, with None for whatever is undefined."""
+        return {
+            "format": FORMAT,
+            "parameters": asdict(self.parameters),
+            "seed": self.parameters.seed,
+            "events": self.parameters.events,
+            "selected": self.selected,
+            "cross_section_pb": self.cross_section.value,
+            "error_pb": _defined(self.cross_section.error),
+            "terms": _as_json(self.terms, "pb", "error_pb"),
+            "helicities": {
+                helicity: _as_json(terms, "pb", "error_pb")
+                for helicity, terms in self.helicities.items()
+            },
+            "beta_min": _defined(self.beta_min),
+            "significances": _as_json(self.significances, "value", "error"),
+            "digest": self.digest,
+            "devices": [{"spec": spec, "events": count} for spec, count in self.devices.items()],
+            "ns_per_event": self.ns_per_event,
+            "compile_seconds": self.compile_seconds,
+        }
+
+    def _mean(self, total: float, squares: float) -> Estimate:
+        events = self.parameters.events
+        mean = float(total) / events
+        variance = max(0.0, float(squares) / events - mean * mean)
+        return Estimate(mean, math.sqrt(_ratio(variance, events - 1)))
+
+    def _scaled(self, factors: Terms) -> dict[str, Estimate]:
+        means = self.helicity_sums.items()
+        return {name: mean.times(getattr(factors, name)) for name, mean in means}
+
+
+def _ratio(top: float, bottom: float) -> float:
+    return top / bottom if bottom else math.nan
+
+
+def _defined(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
+def _as_json(estimates: Mapping[str, Estimate], value: str, error: str) -> dict[str, Any]:
+    return {
+        name: {value: _defined(estimate.value), error: _defined(estimate.error)}
+        for name, estimate in estimates.items()
+    }

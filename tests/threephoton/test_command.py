@@ -1,0 +1,172 @@
+"""`hetero threephoton` and `hetero compare`, as users run them."""
+
+import csv
+import json
+import re
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import hetero as ht
+from hetero_apps.threephoton import Parameters, compare, generate, read_parameters
+
+REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "threephoton"
+needs_originals = pytest.mark.skipif(
+    not REFERENCE.is_dir(), reason=f"the original program's files are not in {REFERENCE}"
+)
+
+
+@pytest.fixture
+def run(cli):
+    def document(*arguments, device="numba"):
+        status, out, err = cli("threephoton", *arguments, "--device", device, "--json")
+        assert status == 0, err
+        return json.loads(out, parse_constant=pytest.fail)
+
+    return document
+
+
+def test_table(cli):
+    status, out, err = cli("threephoton", "--events", "1e6", "--device", "numba")
+    assert (status, err) == (0, "")
+    assert "1000000 events, 708602 selected" in out
+    assert "σ = 11.311673950875 ± 0.008857 pb" in out
+    assert all(word in out for word in ("e⁻(L) e⁺(R)", "beta_min ", "significance", "numba"))
+
+
+def test_flags_win_over_the_file_and_a_stored_result_repeats_its_run(run):
+    Path("run.toml").write_text("events = 1e5\nenergy = 89\nplane_cut = 0.218\nbeta_plus = 9\n")
+    flags = "--beta-plus", "0.7", "--beta-minus", "-0.3", "--seed", "2"
+    first = run("run.toml", *flags, "--output", "result.json")
+    assert (first["events"], first["selected"], first["seed"]) == (10**5, 63485, 2)
+    assert first["cross_section_pb"] == pytest.approx(1.055378463575, rel=1e-11)
+    assert first["terms"]["qed"]["pb"] == pytest.approx(0.6216258983822, rel=1e-11)
+    assert first["devices"] == [{"spec": "numba", "events": 10**5}]
+    assert json.loads(Path("result.json").read_text()) == first
+    assert run("result.json")["digest"] == first["digest"]
+    assert run("result.json", "--seed", "3")["digest"] != first["digest"]
+
+
+def test_cuts_that_pass_nothing_give_zero_and_a_note(cli, run):
+    flags = "--events", "1000", "--min-energy", "40"
+    status, out, err = cli("threephoton", *flags, "--output", "res.dat", "--output", "a.csv")
+    assert status == 0
+    assert "σ = 0 ± 0 pb" in out
+    assert "No event passed the cuts" in err
+    assert run(*flags)["beta_min"] is None
+
+
+def test_one_event_has_no_error(run):
+    assert run("--events", "1")["error_pb"] is None
+
+
+@pytest.mark.parametrize("flag", ["--beam-cut=1", "--min-energy=0"])
+def test_divergent_cuts_get_a_warning(cli, flag):
+    status, _, err = cli("threephoton", "--events", "1000", flag)
+    assert status == 0
+    assert err.startswith("Warning: The QED term diverges")
+
+
+def test_res_dat_has_the_originals_figures(run):
+    run("--legacy", "--output", "res.dat")
+    lines = Path("res.dat").read_text().splitlines()
+    assert len(lines) == 61
+    assert lines[3] == " ... apres coupure              : 7082165"
+    assert lines[19] == " Section Efficace          (pb) : 11.303932414677"
+    assert lines[25].startswith(" Incert. Stat. Sign. B+(pb-1/2) : 0.00214264100")
+    assert lines[37] == "  1  4  0.0000000e+00  0.0000000e+00  2.5832332e-04"
+    assert lines[53] == "     2  4.1807280e+00  7.2982845e-04  1.7456970e-04"
+
+
+@needs_originals
+def test_res_dat_matches_the_originals_file(run):
+    def untimed(path):
+        text = re.sub(r"(Temps.*:).*", r"\1", path.read_text().split("\n", 1)[1])
+        return re.sub(r"\d+\.\d{10,}", lambda number: f"{float(number[0]):.10g}", text)
+
+    run(REFERENCE / "valeurs", "--legacy", "--output", "res.dat")
+    assert untimed(Path("res.dat")) == untimed(REFERENCE / "res.dat")
+
+
+@needs_originals
+def test_the_originals_input_files():
+    assert read_parameters(REFERENCE / "valeurs") == Parameters()
+    assert read_parameters(REFERENCE / "valeurs-f77") == Parameters(events=100_000)
+
+
+def test_the_originals_stream_takes_constant_memory():
+    device = ht.device("numba")
+    generate(Parameters(events=1, legacy=True), device)
+    tracemalloc.start()
+    try:
+        generate(Parameters(events=4_000_000, legacy=True), device)  # 192 MB of numbers
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+def test_progress_rises_to_the_total(legacy):
+    seen = []
+    parameters = Parameters(events=1_200_001, legacy=legacy)
+    generate(parameters, ht.device("numba"), progress=lambda *both: seen.append(both))
+    assert seen == sorted(seen)
+    assert seen[-1] == (1_200_001, 1_200_001)
+
+
+@pytest.mark.parametrize("stream", ["--no-legacy", "--legacy"])
+def test_precision_stops_at_the_same_count_anywhere(run, stream):
+    result = run("--precision", "1e-3", stream, "--output", "result.json")
+    assert 0.97e-3 < result["error_pb"] / result["cross_section_pb"] <= 1e-3
+    pooled = run("--precision", "1e-3", stream, device="numba:threads=1,numba:threads=1")
+    for other in (pooled, run("result.json")):
+        assert (other["events"], other["digest"]) == (result["events"], result["digest"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "events"), [(["--events", "100001"], 100_001), (["--min-energy", "40"], 2**26)]
+)
+def test_a_precision_out_of_reach_is_reported(cli, flags, events):
+    status, out, err = cli("threephoton", "--precision", "1e-5", *flags, "--json")
+    assert (status, json.loads(out)["events"]) == (0, events)
+    assert f"Stopped at {events} events" in err
+
+
+def test_scan(cli, run):
+    flags = "--events", "1e4", "--scan", "energy=89.187:93.187:5"
+    points = run(*flags, "--output", "scan.csv", "--output", "scan.json")["points"]
+    with Path("scan.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [row["energy"] for row in rows] == ["89.187", "90.187", "91.187", "92.187", "93.187"]
+    sigmas = [float(row["cross_section_pb"]) for row in rows]
+    assert sigmas == [point["cross_section_pb"] for point in points]
+    assert max(sigmas) == sigmas[2] == pytest.approx(11.175804951632, rel=1e-11)
+    assert [point["compile_seconds"] for point in points[1:]] == [0] * 4
+    assert [point["digest"] for point in run("scan.json")["points"]] == [r["digest"] for r in rows]
+    assert re.search(r"91\.187 +11\.176 ± 0\.088", cli("threephoton", *flags).out)
+
+
+def test_compare(cli):
+    devices = "--device", "serial", "--device", "numba"
+    status, out, _ = cli("compare", "--events", "101", *devices, "--json")
+    serial, numba = json.loads(out)["devices"]
+    assert status == 0
+    assert (serial["spec"], serial["digest"]) == ("serial", numba["digest"])
+    assert numba["speed_up"] == pytest.approx(
+        serial["speed_up"] * serial["ns_per_event"] / numba["ns_per_event"]
+    )
+
+
+def test_compare_cuts_a_slow_device_short_and_fails_on_a_mismatch(cli, monkeypatch):
+    def second_is_slow_and_wrong(parameters, device, **_):
+        if device.spec == "numba":
+            return replace(generate(parameters, device), seconds=0.1)
+        return replace(generate(replace(parameters, seed=2), ht.device("numba")), seconds=3.0)
+
+    monkeypatch.setattr(compare, "generate", second_is_slow_and_wrong)
+    status, out, err = cli("compare", "--device", "numba", "--device", "serial")
+    assert status == 1
+    assert "2441 events" in out
+    assert "serial and numba disagree" in err
