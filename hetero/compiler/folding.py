@@ -71,6 +71,8 @@ def simplify(op: str, result: Type, args: tuple[Value, ...]) -> Value | None:
 
 
 def _simplify_exact(op: str, a: Value, b: Value) -> Value | None:
+    if op in ("and", "or") and a is b:
+        return a
     if op in ("sub", "shl", "shr"):
         return a if _is(b, 0) else None
     for x, other in ((a, b), (b, a)):

@@ -159,11 +159,21 @@ class Exit:
     label: Label
 
 
+class Counter(NamedTuple):
+    """Says that `value`, in a loop's body, is always one of `range(start, stop, step)`."""
+
+    value: Value
+    start: Value
+    stop: Value
+    step: Value
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Loop:
     """Repeats its body until an `Exit` leaves it."""
 
     body: Body
+    counter: Counter | None = None
 
 
 @dataclass(frozen=True, eq=False, slots=True)

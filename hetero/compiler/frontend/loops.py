@@ -86,7 +86,7 @@ def _count(
     empty = op("select", rising, op("le", stop, start), op("le", start, stop))
     _leave_if(t, empty, breaks, skipped_loop=True)
 
-    def turn(breaks: Join) -> None:
+    def turn(breaks: Join) -> ir.Counter:
         current = t.ir.read(counter)
         if can_unroll:
             t.counters[current] = node
@@ -95,6 +95,7 @@ def _count(
         if t.alive:
             _leave_if(t, _is_last(t, current, stop, step), breaks)
             t.ir.assign(counter, op("add", current, step))
+        return ir.Counter(current, start, stop, step)
 
     if t.alive:
         t.ir.assign(counter, start)
@@ -141,7 +142,7 @@ def _repeat(
     node: ast.For | ast.While,
     names: tuple[str, ...],
     breaks: Join,
-    turn: Callable[[Join], None],
+    turn: Callable[[Join], ir.Counter | None],
 ) -> None:
     """Emit a run-time loop. Its body is traced again for as long as its variables' types widen."""
     frame, restore, edges = t.frame, t.snapshot(), len(breaks.edges)
@@ -162,7 +163,7 @@ def _repeat(
         with t.ir.inside() as body:
             current = iter([t.ir.read(variable) for variable in registers])
             frame.variables |= {x: forms.assemble(form, current) for x, form in carried.items()}
-            turn(breaks)
+            counter = turn(breaks)
             wider = carried
             if t.alive:
                 wider = {
@@ -179,7 +180,7 @@ def _repeat(
 
     for name, form in carried.items():
         note(t, (position(node), "head"), name, form)
-    t.ir.emit(ir.Loop(body))
+    t.ir.emit(ir.Loop(body, counter))
     t.alive, t.bounded = False, t.bounded and frame.internal
 
 

@@ -2,6 +2,7 @@
 
 from hetero.compiler import ir
 from hetero.compiler.ir import Value
+from hetero.compiler.lowering.ranges import Ranges, without, worth_copying
 from hetero.compiler.lowering.scalar import Lowering
 from hetero.compiler.lowering.vectors import Vectorizer
 
@@ -30,16 +31,38 @@ class ItemsAsLoops(Lowering):
         return op("add", op("mul", offset, self.rows * self._pitch), position)
 
     def items(self, loop: ir.Items) -> None:
+        """Whole vectors that are sure to be in range go to a lean copy of the loop."""
         builder, op = self.ir, self.ir.op
         start, stop = self.value(loop.start), self.value(loop.stop)
+        self.values[loop.row] = builder.constant(0)
+        sure, proof = Ranges(builder, loop, self.value, self.rows).proofs()
+        general = without(loop, sure)
+        end_of_whole = op("sub", stop, op("and", op("sub", stop, start), self.lanes - 1))
+
+        accessed = map(ir.accessed, ir.walk(loop.body) if self.lanes > 1 else ())
+        masks = sum(1 for memory in accessed if memory and memory.space == "global")
+        lean, handover = general, start
+        if worth_copying(loop, len(proof.checks) + masks):
+            lean = without(loop, sure | proof.checks)
+            handover = op(
+                "select", op("and", proof.condition, op("le", start, stop)), end_of_whole, start
+            )
         for row in builder.each(self.rows):
-            with builder.counting(start, stop, self.lanes) as column:
-                self.values[loop.row], self.values[loop.column] = row, column
-                self._position = op("add", op("mul", row, self._pitch), column)
-                if self.lanes == 1:
-                    self.body(loop.body)
-                else:
-                    Vectorizer(self, loop).run()
+            self._sweep(lean, row, start, handover, whole=True)
+            self._sweep(
+                general, row, handover, stop, whole=handover is start and end_of_whole is stop
+            )
+
+    def _sweep(self, loop: ir.Items, row: Value, start: Value, stop: Value, *, whole: bool) -> None:
+        if start is stop:
+            return
+        with self.ir.counting(start, stop, self.lanes) as column:
+            self.values[loop.row], self.values[loop.column] = row, column
+            self._position = self.ir.op("add", self.ir.op("mul", row, self._pitch), column)
+            if self.lanes == 1:
+                self.body(loop.body)
+            else:
+                Vectorizer(self, loop, whole=whole).run()
 
     def access(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
         offset = self.value(ir.operands(statement)[0])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from hetero.compiler import ir
 from hetero.compiler.ir import Value
+from hetero.compiler.lowering.ranges import Ranges, without, worth_copying
 from hetero.compiler.lowering.scalar import Lowering
 from hetero.language.groups import Shape
 
@@ -39,10 +40,21 @@ class ItemsAsThreads(Lowering):
                 builder.exit_if(op("le", stop, column), self.abandon)
             if self._can_fault:
                 builder.exit_if(self.has_faulted(builder.constant(0)), self.abandon, rare=True)
-            self.body(loop.body)
+            self._checked_body(loop)
         self.abandon, self._in_items = outer, False
         if loop.barrier:
             builder.emit(ir.Barrier())
+
+    def _checked_body(self, loop: ir.Items) -> None:
+        """With its checks made first and together, a thread can have all its loads under way."""
+        sure, _ = Ranges(self.ir, loop, self.value, self.rows).proofs()
+        loop = without(loop, sure)
+        _, proof = Ranges(self.ir, loop, self.value, None).proofs()
+        if not worth_copying(loop, len(proof.checks)):
+            self.body(loop.body)
+            return
+        general, lean = self.nested(loop.body), self.nested(without(loop, proof.checks).body)
+        self.ir.emit(ir.If(self.ir.op("not", proof.condition), general, lean, rare=True))
 
     def access(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
         if not self._in_items and ir.writes(statement):

@@ -6,6 +6,8 @@ is a plain unmasked one. Masks are for the end of a row and for divergent code.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from hetero.compiler import faults, ir
@@ -31,22 +33,28 @@ def access(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> Non
 
 def _contiguous(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
     builder, offset = v.ir, v.outer.value(ir.operands(statement)[0])
-    loaded, partial, arms = (
-        ir.Variable(memory.type.with_lanes(v.lanes)),
-        builder.op("not", v.is_full()),
-        [],
+    if isinstance(statement, ir.Store):
+        value = v.vector(statement.value)
+        _by_fullness(v, partial(builder.store, memory, offset, value))
+        return
+    loaded = ir.Variable(memory.type.with_lanes(v.lanes))
+    _by_fullness(
+        v, lambda *mask: builder.assign(loaded, builder.load(memory, offset, *mask, lanes=v.lanes))
     )
-    for masked in (True, False):
-        with builder.inside() as arm:
-            mask = [v.mask()] if masked else []
-            if isinstance(statement, ir.Store):
-                builder.store(memory, offset, v.vector(statement.value), *mask)
-            else:
-                builder.assign(loaded, builder.load(memory, offset, *mask, lanes=v.lanes))
-        arms.append(arm)
-    builder.emit(ir.If(partial, arms[0], arms[1], rare=True))
-    if isinstance(statement, Value):
-        v.outer.values[statement] = builder.read(loaded)
+    v.outer.values[statement] = builder.read(loaded)
+
+
+def _by_fullness(v: Vectorizer, emit: Callable[..., None]) -> None:
+    """Emit an access without a mask for when all lanes are active, and with one for otherwise."""
+    full = v.is_full()
+    if full.op == "constant":
+        emit()
+        return
+    with v.ir.inside() as masked:
+        emit(v.mask())
+    with v.ir.inside() as plain:
+        emit()
+    v.ir.emit(ir.If(v.ir.op("not", full), masked, plain, rare=True))
 
 
 def _scattered(

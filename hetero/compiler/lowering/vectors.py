@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 
 class Vectorizer:
-    def __init__(self, outer: ItemsAsLoops, loop: ir.Items) -> None:
+    def __init__(self, outer: ItemsAsLoops, loop: ir.Items, *, whole: bool) -> None:
+        """`whole` says that the loop has no last, partial vector."""
+        self._whole, self._can_fault = whole, _has_checks(loop.body)
         self.outer, self.ir, self.lanes, self._loop = outer, outer.ir, outer.lanes, loop
         self._divergence = Divergence(loop)
         self.stride = self._divergence.stride
@@ -43,13 +45,14 @@ class Vectorizer:
         """Emit one turn of the loop."""
         builder, op, outer = self.ir, self.ir.op, self.outer
         left = op("sub", outer.value(self._loop.stop), outer.value(self._loop.column))
-        builder.assign(self.intact, op("le", self.lanes, left))
+        partial = builder.constant(False, BOOL) if self._whole else op("lt", left, self.lanes)
+        builder.assign(self.intact, op("not", partial))
         builder.assign(self.active, True)
-        with builder.when(op("lt", left, self.lanes), rare=True):
+        with builder.when(partial, rare=True):
             builder.assign(self.active, op("lt", self.iota(), builder.broadcast(left, self.lanes)))
         with builder.block(self._skip):
             self._body(self._loop.body)
-        if _has_checks(self._loop.body):
+        if self._can_fault:
             vector_memory.stop_after_fault(self)
 
     def iota(self) -> Value:
@@ -64,13 +67,17 @@ class Vectorizer:
         return self.ir.op("add", value, steps)
 
     def mask(self) -> Value:
+        if self._converged and self._whole and not self._can_fault:
+            return self.ir.constant(True, self.active.type)
         return self.ir.read(self.active)
 
     def is_full(self) -> Value:
         """Whether every lane is active."""
-        if self._converged:
-            return self.ir.read(self.intact)
-        return self.ir.op("all", self.mask(), to=BOOL)
+        if not self._converged:
+            return self.ir.op("all", self.mask(), to=BOOL)
+        if self._whole and not self._can_fault:
+            return self.ir.constant(True, BOOL)
+        return self.ir.read(self.intact)
 
     def has_any(self, mask: Value) -> Value:
         return self.ir.op("any", mask, to=BOOL)
