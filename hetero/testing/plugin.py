@@ -1,0 +1,49 @@
+"""The pytest plugin: a test that takes `hetero_device` is repeated over the devices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pytest
+
+import hetero as ht
+
+_SPECS = pytest.StashKey[list[str]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("hetero").addoption(
+        "--hetero-device",
+        action="append",
+        metavar="SPEC",
+        help="run tests that take hetero_device on this device only; may be repeated",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for spec in config.getoption("hetero_device") or ():
+        try:
+            ht.device(spec)
+        except ht.HeteroError as error:
+            raise pytest.UsageError(f"--hetero-device {spec}: {error}") from None
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "hetero_device" in metafunc.fixturenames:
+        metafunc.parametrize("hetero_device", device_specs(metafunc.config), indirect=True)
+
+
+def device_specs(config: pytest.Config) -> list[str]:
+    """The devices of this run: those on the command line, or else every usable one."""
+    if _SPECS not in config.stash:
+        chosen = config.getoption("hetero_device")
+        config.stash[_SPECS] = chosen or [found.spec for found in ht.devices()]
+    return config.stash[_SPECS]
+
+
+@pytest.fixture
+def hetero_device(request: pytest.FixtureRequest) -> Iterator[ht.Device]:
+    """Each device in turn. A fault that the test never waited for is that test's error."""
+    device = ht.device(request.param)
+    yield device
+    device.wait()

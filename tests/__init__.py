@@ -1,0 +1,1 @@
+"""A package, so that tests can share helpers and `python -m tests.fuzz` finds this folder."""
