@@ -2,21 +2,46 @@
 
 A reduction's *units* are the blocks of a 1D space, or the rows of a larger one. They join by a
 fixed binary tree on their numbers, and a partial result is a set of that tree's whole subtrees.
+What the kernel collected on the way, such as histograms, comes along as *tallies*.
 """
 
 from __future__ import annotations
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hetero.errors import InputError
 from hetero.language.trees import leaves
+from hetero.runtime import packing
 from hetero.runtime.reducers import Records, Reducer
+
+Tally: TypeAlias = tuple[NDArray[Any], ...]
+"""What a collector has gathered from some indices."""
+
+
+class Collector(ABC):
+    """An argument of a reduction that describes something for its kernel to add to."""
+
+    role: ClassVar[str]
+    """The property of `Partial` that shows the results."""
+
+    @abstractmethod
+    def empty(self) -> Tally: ...
+
+    @abstractmethod
+    def merged(self, left: Tally, right: Tally) -> Tally:
+        """The tally of both, with the same bits in either order."""
+
+    @abstractmethod
+    def results(self, tally: Tally) -> Iterable[Any]:
+        """A tally as users see it."""
 
 
 class Subtree(NamedTuple):
@@ -27,6 +52,8 @@ class Subtree(NamedTuple):
     indices: int
     """How many it covers. Only a lone unit, at the end of a range, can have fewer than its due."""
     record: Records
+    tallies: tuple[Tally, ...] = ()
+    """A unit that the range cuts short keeps its own, so that it can be dropped."""
 
     @property
     def stop(self) -> int:
@@ -42,11 +69,33 @@ class Partial:
     """The number of indices in a unit."""
     subtrees: tuple[Subtree, ...] = ()
     """In order, and with no two that could be joined."""
+    collectors: tuple[Collector, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    """One for each collector, over the subtrees that have none of their own; or none at all."""
 
     @property
     def count(self) -> int:
         """The number of indices covered."""
         return sum(subtree.indices for subtree in self.subtrees)
+
+    @property
+    def units(self) -> tuple[range, ...]:
+        """The numbers of the blocks, or rows, that are covered in whole or in part."""
+        runs: list[range] = []
+        for subtree in self.subtrees:
+            joins = runs and runs[-1].stop == subtree.start
+            runs.append(range(runs.pop().start if joins else subtree.start, subtree.stop))
+        return tuple(runs)
+
+    @cached_property
+    def histograms(self) -> tuple[Any, ...]:
+        """Each histogram of each `ht.Histograms` argument, from left to right."""
+        return self._results("histograms")
+
+    @cached_property
+    def records(self) -> tuple[Any, ...]:
+        """What was emitted to each `ht.Records` argument, from left to right."""
+        return self._results("records")
 
     @cached_property
     def value(self) -> Any:
@@ -69,7 +118,9 @@ class Partial:
 
     def merge(self, other: Partial) -> Partial:
         """The result over the indices of both. They must have no block, or row, in common."""
-        mine, theirs = ((x.reducer.op, x.reducer.dtypes, x.unit) for x in (self, other))
+        mine, theirs = (
+            (x.reducer.op, x.reducer.dtypes, x.unit, x.collectors) for x in (self, other)
+        )
         if mine != theirs:
             raise InputError("Only partial results of the same reduction can be merged.")
         stack: list[Subtree] = []
@@ -84,7 +135,58 @@ class Partial:
                 record = self.reducer.merged(left.record, subtree.record)
                 subtree = Subtree(left.start, left.level + 1, 2 * left.indices, record)
             stack.append(subtree)
-        return Partial(self.reducer, self.unit, tuple(stack))
+        tallies = self._added(self.tallies, other.tallies)
+        return replace(self, subtrees=tuple(stack), tallies=tallies)
+
+    def trimmed(self) -> Partial:
+        """This result without its last block, if that is incomplete, for a longer run to redo."""
+        if self.subtrees and self.subtrees[-1].indices < self.unit:
+            return replace(self, subtrees=self.subtrees[:-1])
+        return self
+
+    def to_bytes(self) -> bytes:
+        """This result as plain data, for `restored`."""
+        places = [(x.start, x.level, x.indices, bool(x.tallies)) for x in self.subtrees]
+        records = np.array([x.record for x in self.subtrees], np.uint64)
+        tallies = [*self.tallies, *(tally for x in self.subtrees for tally in x.tallies)]
+        header = {"reduction": self._kind(), "subtrees": places, "tallies": bool(self.tallies)}
+        arrays = [array for tally in tallies for array in tally]
+        return packing.pack(header, [records.reshape(-1, self.reducer.words), *arrays])
+
+    def restored(self, data: bytes) -> Partial:
+        """What `to_bytes` stored, given any result of the same reduction, such as over nothing."""
+        with packing.unpacking(data) as (header, take):
+            if header["reduction"] != self._kind():
+                raise InputError("This stored result is that of another reduction.")
+
+            def tallies(present: bool) -> tuple[Tally, ...]:
+                return tuple((*map(take, x.empty()),) for x in self.collectors if present)
+
+            records = take(np.empty((0, self.reducer.words), np.uint64))
+            shared = tallies(header["tallies"])
+            subtrees = tuple(
+                Subtree(int(start), int(level), int(indices), record, tallies(own))
+                for (start, level, indices, own), record in zip(
+                    header["subtrees"], records, strict=True
+                )
+            )
+        return replace(self, subtrees=subtrees, tallies=shared)
+
+    def _kind(self) -> str:
+        op = self.reducer.op if isinstance(self.reducer.op, str) else "custom"
+        return repr((op, [x.name for x in self.reducer.dtypes], self.unit, self.collectors))
+
+    def _added(self, left: tuple[Tally, ...], right: tuple[Tally, ...]) -> tuple[Tally, ...]:
+        if not (left and right):
+            return left or right
+        return tuple(x.merged(a, b) for x, a, b in zip(self.collectors, left, right, strict=True))
+
+    def _results(self, role: str) -> tuple[Any, ...]:
+        tallies = self.tallies
+        for subtree in self.subtrees:
+            tallies = self._added(tallies, subtree.tallies)
+        pairs = zip(self.collectors, tallies or [x.empty() for x in self.collectors], strict=True)
+        return tuple(y for x, tally in pairs if x.role == role for y in x.results(tally))
 
     def _are_halves(self, left: Subtree, right: Subtree) -> bool:
         whole = left.indices == right.indices == self.unit << left.level
