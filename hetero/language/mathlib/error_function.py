@@ -25,9 +25,11 @@ _LARGE_TERMS = 4
 def erf(x: Real) -> Real:
     # 1 − exp(log erfc a), whose exponent needs ever fewer digits as it grows.
     a = at_most(abs(x), pick(x, _ERF_IS_ONE))
-    k, r, _ = reduce_by_ln2(fma(-a, polynomial(a, ERF), -a))
+    exponent, exponent_low = pairs.add_product(-a, -a, polynomial(a, ERF))
+    k, r, _ = reduce_by_ln2(exponent)
     scale = power_of_two(k)
-    return copysign(fma(-scale, fma(r * r, polynomial(r, EXP), r), 1 - scale), x)
+    rest = r + fma(r * r, polynomial(r, EXP), exponent_low)  # eʳ − 1
+    return copysign(fma(-scale, rest, 1 - scale), x)
 
 
 def erfc(x: Real) -> Real:
