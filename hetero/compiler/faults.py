@@ -64,6 +64,7 @@ TUPLE_SITE = Site(OutOfRangeError, "a tuple's subscript is out of range")
 UNSET_SITE = Site(LaunchError, "this variable is unset, as the loop that sets it never ran")
 STEP_SITE = Site(LaunchError, "the step of a range is zero")
 ZIP_SITE = Site(LaunchError, "the zipped lengths differ")
+UNPACK_SITE = Site(LaunchError, "the array's length is not the number of variables")
 POWER_SITE = Site(LaunchError, "an integer is raised to a negative power")
 
 

@@ -157,7 +157,7 @@ def _power(t: Tracer, base: Any, exponent: Any, kind: Kind) -> Any:
         return cast(t, calls.call(t, expansions.integer_power, operands), kind)
     if exponent < 0:
         raise Refusal("An integer can't be raised to a negative power. Make the base a float")
-    if type(base) is int and not -(2**63) <= base ** min(exponent, 65) < 2**63:
+    if type(base) is int and not -(2**63) <= base ** min(exponent, 65) <= 2**63:
         raise Refusal("This power does not fit in int64. Write the base as a float or a uint64")
     result = kind(1)
     for bit in format(exponent, "b"):

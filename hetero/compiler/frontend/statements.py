@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 from typing import Any
 
 from hetero.compiler import faults
 from hetero.compiler.frontend import arrays, calls, expressions, iteration, joins, loops
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Refusal, noun
+from hetero.compiler.frontend.values import Array, Refusal, noun
 from hetero.compiler.notes import RESULT
 
 _REMEDIES: dict[type[ast.stmt], str] = {
@@ -96,6 +97,9 @@ def assign(t: Tracer, target: ast.expr, value: Any) -> None:
 
 
 def _unpack(t: Tracer, targets: list[ast.expr], value: Any) -> list[Any]:
+    if isinstance(value, Array) and not any(isinstance(x, ast.Starred) for x in targets):
+        t.require(t.ir.op("eq", value.shape[0], len(targets)), faults.UNPACK_SITE)
+        value = replace(value, shape=(t.ir.constant(len(targets)), *value.shape[1:]))
     items = list(iteration.unrolled(t, value))
     for k, target in enumerate(targets):
         if isinstance(target, ast.Starred) and len(items) >= len(targets) - 1:
