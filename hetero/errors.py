@@ -44,6 +44,10 @@ class KernelOverflowError(LaunchError, OverflowError):
     """A Python int did not fit the type that it met in a kernel."""
 
 
+class TaskError(LaunchError):
+    """A host task raised an exception, which is this one's cause."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The sentence that ends a message about an unknown name: the nearest match, or all choices."""
     choices = sorted(known)

@@ -75,7 +75,7 @@ class HostMemory:
 
 class NumbaQueue(Queue):
     def __init__(self, cpu: machine.Processor, lanes: int, threads: int) -> None:
-        self.target, self._cpu = Target(lanes=lanes), cpu
+        self.target, self.width, self._cpu = Target(lanes=lanes), threads, cpu
         self._pool, self._background = ThreadPool(threads), Background()
 
     def allocate(self, nbytes: int) -> HostMemory:

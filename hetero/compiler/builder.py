@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,11 @@ from hetero.compiler.ir import BOOL, I64, Statement, Type, Value
 
 _COMPARISONS = ("eq", "ne", "lt", "le")
 _COMMUTATIVE = ("add", "mul", "and", "or", "xor", "eq", "ne")
+
+
+@cache
+def _class_of(type_: Type) -> Any:
+    return type_.dtype.type
 
 
 class Builder:
@@ -28,8 +34,10 @@ class Builder:
         self.body.append(statement)
 
     def constant(self, number: Any, type_: Type = I64) -> Value:
-        with np.errstate(all="ignore"):
-            scalar = type_.dtype.type(number)
+        scalar = number
+        if type(number) is not (cls := _class_of(type_)):
+            with np.errstate(all="ignore"):
+                scalar = cls(number)
         key = type_.kind, scalar.tobytes()
         if key not in self._known:
             self._known[key] = Value("constant", type_.with_lanes(1), (), scalar)

@@ -42,6 +42,10 @@ def flatten(
 
 
 def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> Parameter:
+    if isinstance(argument, Buffer):  # a pool's
+        scalars += argument.extents
+        buffers.append(argument)
+        return argument.array_type
     if isinstance(argument, tuple | list):
         if len(argument) > MAX_SCALARS:
             raise too_many_scalars()

@@ -1,6 +1,7 @@
 """A device, as users see it."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from hetero.runtime.chunks import Progress
 from hetero.runtime.executables import Executables, remember
 from hetero.runtime.host_arrays import HostArrays
 from hetero.runtime.launch import Launch, Plan
+from hetero.runtime.launchable import Launchable
 from hetero.runtime.partial import Partial
 from hetero.runtime.reduction import PreparedReduction, Reduction
 from hetero.runtime.spaces import Space
@@ -73,11 +75,23 @@ class Device:
         self.stream.fill(buffer.allocation, 0, as_bytes(np.ascontiguousarray(host, buffer.dtype)))
         return buffer
 
-    def launch(self, kernel: Function, space: Space, *arguments: Any) -> Event:
+    def launch(
+        self,
+        kernel: Function | Launchable,
+        space: Space | None,
+        *arguments: Any,
+        after: Iterable[Any] = (),
+        priority: int = 0,
+    ) -> Event:
         """Run `kernel(index, *arguments)` for each index of a space.
 
         It returns at once, unless some arguments are NumPy arrays. Those are written in place.
+        `after` lists events to wait for first. `priority` matters on a pool only.
         """
+        for event in after:
+            event.wait()
+        if isinstance(kernel, Launchable):
+            return kernel.launch_on(self, space, arguments)
         scalars: list[Any] = []
         buffers: list[Buffer] = []
         try:
@@ -85,7 +99,7 @@ class Device:
         except HostArrayError:
             pass
         else:
-            plan = self._plan(kernel, space, parameters)
+            plan = self.plan(kernel, space, parameters)
             return self.stream.submit(Launch(self.stream, plan, scalars, buffers))
         return self._launch_on_host_arrays(kernel, space, arguments)
 
@@ -124,18 +138,19 @@ class Device:
         self.stream.wait()
 
     def _launch_on_host_arrays(
-        self, kernel: Function, space: Space, arguments: tuple[Any, ...]
+        self, kernel: Function, space: Any, arguments: tuple[Any, ...]
     ) -> Event:
         host_arrays = HostArrays(self, arguments)
         scalars: list[Any] = []
         buffers: list[Buffer] = []
-        plan = self._plan(kernel, space, flatten(host_arrays.arguments, scalars, buffers))
+        plan = self.plan(kernel, space, flatten(host_arrays.arguments, scalars, buffers))
         event = self.stream.submit(Launch(self.stream, plan, scalars, buffers))
         event.wait()
         host_arrays.bring_back(buffers[slot] for slot in plan.executable.program.written)
         return event
 
-    def _plan(self, kernel: Function, space: Space, parameters: tuple[Parameter, ...]) -> Plan:
+    def plan(self, kernel: Function, space: Any, parameters: tuple[Parameter, ...]) -> Plan:
+        """For the runtime's own use: a launch, compiled and cut into groups."""
         key = kernel, space, parameters
         try:
             plan = self._plans.get(key)
@@ -145,7 +160,7 @@ class Device:
             plan = remember(self._plans, key, self._new_plan(kernel, space, parameters))
         return plan
 
-    def _new_plan(self, kernel: Function, space: Space, parameters: tuple[Parameter, ...]) -> Plan:
+    def _new_plan(self, kernel: Function, space: Any, parameters: tuple[Parameter, ...]) -> Plan:
         function, target = Kernel(kernel).function, self.stream.queue.target
         grid = spaces.grid(space, target, target.lanes)
         types = (

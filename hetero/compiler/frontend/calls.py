@@ -109,14 +109,16 @@ def unroll_loops_behind(t: Tracer, *values: Any) -> None:
 def _intrinsic(
     t: Tracer, function: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
-    try:
-        _signature(function).bind(t, *arguments, **keywords)
-    except TypeError as error:
-        raise Refusal(f"The arguments are wrong for a kernel: {error}") from None
+    _require_parameters(function, len(arguments), *keywords)
     return function(t, *arguments, **keywords)
 
 
-_signature = cache(inspect.signature)
+@cache
+def _require_parameters(function: Callable[..., Any], count: int, *keywords: str) -> None:
+    try:
+        inspect.signature(function).bind(*range(1 + count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise Refusal(f"The arguments are wrong for a kernel: {error}") from None
 
 
 def _helper(

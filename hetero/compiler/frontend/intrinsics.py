@@ -10,13 +10,14 @@ from hetero.compiler.frontend import arrays, calls, iteration, operators
 from hetero.compiler.frontend.casts import cast, number, parts_as, truth
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import SYMBOLIC, Array, Refusal, is_number, kind_of, noun
-from hetero.language import atomic, primitives
+from hetero.language import atomic, mathlib, primitives
 from hetero.language.mathlib.floats import rarely
 from hetero.language.promotion import COMPLEX, KINDS, REAL, Kind, common, rank
 
 Implementation = Callable[..., Any]
 
 _FLOAT_OPS = {getattr(np, op): op for op in ("sqrt", "floor", "ceil", "trunc", "rint", "fmod")}
+_LIBRARY = {*mathlib.REAL.values(), *mathlib.COMPLEX.values()}
 
 
 def find(t: Tracer, callee: Any, arguments: Sequence[Any]) -> Implementation | None:
@@ -25,9 +26,22 @@ def find(t: Tracer, callee: Any, arguments: Sequence[Any]) -> Implementation | N
         kinds = {kind_of(argument) for argument in arguments}
         exact = len(arguments) == callee.nin and kinds in ({np.float32}, {np.float64})
         return _float_op(_FLOAT_OPS[callee]) if exact else None
+    if callee in _LIBRARY and all(type(argument) in KINDS for argument in arguments):
+        return _at_once(callee)
     if callee in t.native_math:
         return _float_op("native", t.native_math[callee])
     return _table().get(callee)
+
+
+@cache
+def _at_once(function: Callable[..., Any]) -> Implementation:
+    """On constants the math library is simply called, which is far quicker than tracing it."""
+
+    def apply(t: Tracer, *arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return function(*arguments)
+
+    return apply
 
 
 @cache
