@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from hetero.cache import cached
 from hetero.compiler.program import Program
 from hetero.compiler.render import Dialect, render_c
-from hetero.compiler.target import C_MATH, Target
+from hetero.compiler.target import C_MATH, GPU_TUNABLE, Target
 
 __all__ = [
     "CONTRACT",
     "C_MATH",
     "FINISHED",
+    "GPU_TUNABLE",
     "Backend",
     "Bytes",
     "Capabilities",
@@ -150,9 +151,9 @@ class Queue(ABC):
     exchange: CudaExchange | None = None
     """Optional. With `Capabilities.host_memory`, arrays are exchanged without it."""
 
-    @abstractmethod
     def allocate(self, nbytes: int) -> Any:
-        """Mandatory. New memory of at least 8 bytes, or a `DeviceMemoryError`."""
+        """Mandatory without `Capabilities.host_memory`. New memory, or a `DeviceMemoryError`."""
+        raise NotImplementedError
 
     def free(self, memory: Any) -> None:  # noqa: B027
         """Optional. The runtime is done with `memory`, though queued commands may still use it."""
@@ -196,6 +197,9 @@ class Queue(ABC):
 
     def interrupt(self) -> None:  # noqa: B027
         """Optional. Abandon the queued launches as soon as possible; may come during a wait."""
+
+    def overtake(self, memory: Any, host: Bytes) -> None:  # noqa: B027
+        """Optional. Write the start of `memory` now, ahead of the queue. It cancels launches."""
 
 
 class Backend(ABC):

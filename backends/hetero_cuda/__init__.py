@@ -15,6 +15,7 @@ class CudaBackend(Backend):
     contract = 1
     options: ClassVar[Mapping[str, Callable[[str], Any]]] = {
         "group_size": positive_integer,
+        "group_width": positive_integer,
         "registers": positive_integer,
     }
 

@@ -1,5 +1,7 @@
 """Finding NVIDIA's cards, and saying why there are none."""
 
+from typing import Any
+
 from cuda.bindings import driver as cu
 
 from hetero.backend import C_MATH, Capabilities, DeviceInfo, Target, pci_hardware
@@ -35,17 +37,16 @@ def installed() -> list[DeviceInfo]:
     return [_describe(ordinal) for ordinal in range(check(cu.cuDeviceGetCount()))]
 
 
-def target_for(*, group_size: int = 256, registers: int = 0) -> Target:
+def target_for(**options: Any) -> Target:
     """How to lower programs for a card, given the options of its spec."""
-    if group_size > _MAX_GROUP_SIZE:
+    if (group_size := options.get("group_size", 0)) > _MAX_GROUP_SIZE:
         raise InputError(f"group_size is {group_size}, but CUDA takes at most {_MAX_GROUP_SIZE}.")
     return Target(
         work_items=True,
-        group_size=group_size,
-        registers=registers,
         max_group_size=_MAX_GROUP_SIZE,
         local_bytes=_STATIC_SHARED_BYTES,
         native_math=C_MATH,
+        **options,
     )
 
 

@@ -10,7 +10,6 @@ CUDA = Dialect(
         f"typedef signed {name} int{bits}_t;\ntypedef unsigned {name} uint{bits}_t;\n"
         for bits, name in _INTEGERS.items()
     ),
-    entry='extern "C" __global__ void __launch_bounds__({items})\n{name}({parameters})',
     spaces={"local": "__shared__"},
     rare="__builtin_expect({0}, 0)",
     barrier="__syncthreads()",

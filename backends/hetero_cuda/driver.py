@@ -1,6 +1,8 @@
 """The driver API's status codes as exceptions, its contexts as `with` blocks, and its events."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from cuda.bindings import driver as cu
@@ -51,6 +53,17 @@ class Context:
         cu.cuCtxPopCurrent()
 
 
+@contextmanager
+def side_stream() -> Iterator[Any]:
+    """A stream that waits for no other. Its commands have ended when the block has."""
+    stream = check(cu.cuStreamCreate(int(cu.CUstream_flags.CU_STREAM_NON_BLOCKING)))
+    try:
+        yield stream
+        check(cu.cuStreamSynchronize(stream))
+    finally:
+        cu.cuStreamDestroy(stream)
+
+
 class Event:
     """A point in a stream, recorded in the current context."""
 
@@ -91,12 +104,9 @@ class Clock(NamedTuple):
 
     @staticmethod
     def now() -> "Clock":
-        idle = check(cu.cuStreamCreate(int(cu.CUstream_flags.CU_STREAM_NON_BLOCKING)))
-        event = Event(idle, timed=True)
-        event.wait()
-        host = time.perf_counter()
-        check(cu.cuStreamDestroy(idle))
-        return Clock(host, event)
+        with side_stream() as idle:
+            event = Event(idle, timed=True)
+        return Clock(time.perf_counter(), event)
 
 
 class TimedEvent(Event):

@@ -1,10 +1,14 @@
 """From a program to a card's machine code. This needs neither a card nor a driver."""
 
+from dataclasses import replace
+
 from cuda.bindings import nvrtc
 
 from hetero.backend import Program, cached, render_c
 from hetero.errors import DeviceError
 from hetero_cuda.dialect import CUDA
+
+_REGISTER_FILE = 65536
 
 
 def architectures() -> list[int]:
@@ -13,9 +17,18 @@ def architectures() -> list[int]:
     return list(supported)
 
 
+def source(program: Program, *, python_lines: bool = False) -> str:
+    """CUDA C++. Registers are capped by asking that so many groups fit on a multiprocessor."""
+    registers = program.target.registers
+    resident = min(_REGISTER_FILE // (program.items * registers), 16) if registers else 0
+    bounds = f"{program.items}, {resident}" if resident else str(program.items)
+    entry = f'extern "C" __global__ void __launch_bounds__({bounds})\n{{name}}({{parameters}})'
+    return render_c(program, replace(CUDA, entry=entry), python_lines=python_lines)
+
+
 def compile_cubin(program: Program, architecture: int) -> bytes:
     """Machine code, which unlike PTX also loads in a driver that is older than NVRTC."""
-    source = render_c(program, CUDA)
+    text = source(program)
     exact = "false" if program.fast else "true"
     flags = [
         f"--gpu-architecture=sm_{architecture}",
@@ -24,14 +37,12 @@ def compile_cubin(program: Program, architecture: int) -> bytes:
         f"--prec-sqrt={exact}",
         "--disable-warnings",
     ]
-    if program.target.registers:
-        flags.append(f"--maxrregcount={program.target.registers}")
     version = str(nvrtc.nvrtcVersion()[1:])
-    return cached(("cuda", version, *flags, source), lambda: _build(program.name, source, flags))
+    return cached(("cuda", version, *flags, text), lambda: _build(program.name, text, flags))
 
 
-def _build(name: str, source: str, flags: list[str]) -> bytes:
-    _, unit = nvrtc.nvrtcCreateProgram(source.encode(), f"{name}.cu".encode(), 0, [], [])
+def _build(name: str, text: str, flags: list[str]) -> bytes:
+    _, unit = nvrtc.nvrtcCreateProgram(text.encode(), f"{name}.cu".encode(), 0, [], [])
     try:
         (status,) = nvrtc.nvrtcCompileProgram(unit, len(flags), [flag.encode() for flag in flags])
         if status:

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 from cuda.bindings import driver as cu
 
-from hetero.backend import Bytes, Marker, Program, Queue, Target, render_c
+from hetero.backend import GPU_TUNABLE, Bytes, Marker, Program, Queue, Target
 from hetero.errors import DeviceError, DeviceMemoryError, InputError
 from hetero.staging import Staging
-from hetero_cuda.dialect import CUDA
-from hetero_cuda.driver import Clock, Context, Event, TimedEvent, architecture, check
-from hetero_cuda.nvrtc import compile_cubin
+from hetero_cuda.driver import Clock, Context, Event, TimedEvent, architecture, check, side_stream
+from hetero_cuda.nvrtc import compile_cubin, source
 
 _CLOCK_SECONDS = 10.0
 """How long the card's clock is trusted to keep step with the host's."""
@@ -49,7 +48,7 @@ class CudaQueue(Queue):
 
     def __init__(self, ordinal: int, name: str, target: Target) -> None:
         self.target = target
-        self.tunable = {"group_size": (64, 128, 256, 512, 1024), "registers": (64, 96, 128, 168)}
+        self.tunable = GPU_TUNABLE
         self._name = name
         self._architecture = architecture(ordinal)
         self._context = Context(ordinal)
@@ -95,7 +94,7 @@ class CudaQueue(Queue):
         return self._staging.copy_out(offset, host, fetch)
 
     def source(self, program: Program) -> str:
-        return render_c(program, CUDA, python_lines=True)
+        return source(program, python_lines=True)
 
     def compile(self, program: Program) -> _Executable:
         cubin = compile_cubin(program, self._architecture)
@@ -115,6 +114,10 @@ class CudaQueue(Queue):
         return self._enqueue(
             cu.cuLaunchKernel, executable.function, *shape, 0, self._stream, pointers, 0
         )
+
+    def overtake(self, memory: int, host: Bytes) -> None:
+        with self._context, side_stream() as stream:
+            check(cu.cuMemcpyHtoDAsync(memory, host.ctypes.data, host.size, stream))
 
     def _copy(self, destination: int, source: int, nbytes: int) -> Marker:
         return self._enqueue(cu.cuMemcpyAsync, destination, source, nbytes, self._stream)

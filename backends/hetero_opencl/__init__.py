@@ -29,6 +29,7 @@ class OpenCLBackend(Backend):
         "lanes": _lanes,
         "work_items": _truth,
         "group_size": positive_integer,
+        "group_width": positive_integer,
         "registers": positive_integer,
     }
 

@@ -3,7 +3,7 @@
 import functools
 import os
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 import pyopencl as cl
 
@@ -68,35 +68,29 @@ def describe(device: cl.Device, which: str) -> DeviceInfo:
 
 
 def target_for(
-    device: cl.Device,
-    *,
-    work_items: bool | None = None,
-    lanes: int = 0,
-    group_size: int = 0,
-    registers: int = 0,
+    device: cl.Device, *, work_items: bool | None = None, lanes: int = 0, **threads: Any
 ) -> Target:
     """How to lower programs for a device, given the options of its spec."""
     if work_items is None:
         work_items = not (is_cpu(device) or lanes)
-    if registers and not is_nvidia(device):
-        raise InputError("Only NVIDIA's OpenCL can cap registers. Drop the option `registers`.")
     if not work_items:
-        if group_size:
-            raise InputError("The option `group_size` needs `work_items=true` on this device.")
+        if threads:
+            raise InputError(f"The option `{min(threads)}` needs `work_items=true` on this device.")
         # Twice a register's doubles, which is its floats, hides the latency of dependent steps.
         return Target(lanes=lanes or min(max(device.native_vector_width_float, 4), 16))
     if lanes:
         raise InputError("The options `lanes` and `work_items=true` exclude each other. Drop one.")
+    if "registers" in threads and not is_nvidia(device):
+        raise InputError("Only NVIDIA's OpenCL can cap registers. Drop the option `registers`.")
     most = min(device.max_work_group_size, device.max_work_item_sizes[0], 1024)
-    if group_size > most:
+    if (group_size := threads.setdefault("group_size", min(Target.group_size, most))) > most:
         raise InputError(f"group_size is {group_size}, but this device takes at most {most}.")
     return Target(
         work_items=True,
-        group_size=group_size or min(256, most),
-        registers=registers,
         max_group_size=most,
         local_bytes=device.local_mem_size,
         native_math=C_MATH,
+        **threads,
     )
 
 

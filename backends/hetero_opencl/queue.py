@@ -1,19 +1,28 @@
 """An open OpenCL device."""
 
+import ctypes
 import functools
-import os
 import time
 import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
-from hetero.backend import Bytes, Marker, Program, Queue, Target, cached, render_c, wait_until
+from hetero.backend import (
+    GPU_TUNABLE,
+    Bytes,
+    Marker,
+    Program,
+    Queue,
+    Target,
+    cached,
+    render_c,
+    wait_until,
+)
 from hetero.errors import DeviceError, DeviceMemoryError
 from hetero.staging import Staging
 from hetero_opencl.devices import is_cpu, is_nvidia
@@ -31,13 +40,13 @@ class _Executable(NamedTuple):
 
 class _Event:
     def __init__(self, event: cl.Event, spin_seconds: float) -> None:
-        self._event = event
+        self.event = event
         self._spin_seconds = spin_seconds
         self.clock: tuple[float, cl.Event] | None = None
         """An event, and the host's time at which it was queued."""
 
     def done(self) -> bool:
-        status = self._event.command_execution_status
+        status = self.event.command_execution_status
         if status < 0:
             raise DeviceError(f"An OpenCL command failed with error {status}.")
         return bool(status == cl.command_execution_status.COMPLETE)
@@ -48,7 +57,7 @@ class _Event:
     def times(self) -> tuple[float, float] | None:
         if self.clock is None:
             return None
-        origin, queued, profile = self.clock[0], self.clock[1].profile.queued, self._event.profile
+        origin, queued, profile = self.clock[0], self.clock[1].profile.queued, self.event.profile
         return origin + 1e-9 * (profile.start - queued), origin + 1e-9 * (profile.end - queued)
 
 
@@ -71,7 +80,7 @@ class OpenCLQueue(Queue):
         self._clock: tuple[float, cl.Event] | None = None
         # Dropping an unfinished copy blocks, and dropping a wrapped array frees what a kernel uses.
         self._unfinished: deque[tuple[_Event, object]] = deque()
-        weakref.finalize(self, _drain, self._unfinished, os.getpid())
+        weakref.finalize(self, _leak_if_busy, self._unfinished, self._queue)
 
     def allocate(self, nbytes: int) -> cl.Buffer:
         try:
@@ -142,10 +151,19 @@ class OpenCLQueue(Queue):
         kernel, items = executable
         for position, memory in enumerate(memories):
             kernel.set_arg(position, memory)
-        kernel.set_arg(len(memories), scalars or bytes(8))
+        # Given bytes, `set_arg` spends 15 µs on finding out what they are, and then calls this.
+        kernel._set_arg_buf(len(memories), scalars or bytes(8))  # type: ignore[attr-defined]
         return self._enqueue(
             cl.enqueue_nd_range_kernel, kernel, (groups * items,), (items,), keep=tuple(memories)
         )
+
+    def overtake(self, memory: cl.Buffer, host: Bytes) -> None:
+        # A driver that makes the write wait for the kernels does no harm, unless we wait with it.
+        side = cl.CommandQueue(self._context)
+        marker = _Event(cl.enqueue_copy(side, memory, host, is_blocking=False), self._spin_seconds)
+        side.flush()
+        self._unfinished.append((marker, side))
+        cl.enqueue_barrier(self._queue, [marker.event])
 
     def _enqueue(
         self, command: Callable[..., cl.Event], *arguments: Any, keep: object = (), **keywords: Any
@@ -200,18 +218,18 @@ def _flags(device: cl.Device, program: Program) -> list[str]:
     elif device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
         flags.append("-cl-fp32-correctly-rounded-divide-sqrt")
     if program.target.registers:
-        flags.append(f"-cl-nv-maxrregcount={program.target.registers}")
+        registers = min(program.target.registers, device.registers_per_block_nv // program.items)
+        flags.append(f"-cl-nv-maxrregcount={registers}")
     return flags
 
 
 def _tunable(device: cl.Device, target: Target) -> dict[str, Sequence[int]]:
     if not target.work_items:
         return {"lanes": (2, 4, 8, 16)}
-    sizes = [size for size in (64, 128, 256, 512, 1024) if size <= target.max_group_size]
-    return {"group_size": sizes} | ({"registers": (64, 96, 128, 168)} if is_nvidia(device) else {})
+    return {key: GPU_TUNABLE[key] for key in GPU_TUNABLE if key != "registers" or is_nvidia(device)}
 
 
-def _drain(unfinished: deque[tuple[_Event, object]], process: int) -> None:
-    if unfinished and os.getpid() == process:
-        with suppress(DeviceError):
-            unfinished[-1][0].wait()
+def _leak_if_busy(unfinished: deque[tuple[_Event, object]], queue: cl.CommandQueue) -> None:
+    """At the queue's end or the process's, don't wait for commands, nor free what they use."""
+    if unfinished and unfinished[-1][0].event.command_execution_status > 0:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object((unfinished, queue)))

@@ -1,5 +1,6 @@
 """What the compiler needs to know about a device."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 C_MATH = frozenset(
@@ -7,6 +8,13 @@ C_MATH = frozenset(
     | {"sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"}
 )
 """The `Target.native_math` of a device that has C's math library."""
+
+GPU_TUNABLE: Mapping[str, Sequence[int]] = {
+    "group_size": (64, 128, 256, 512, 1024),
+    "group_width": (16, 32, 64, 128, 256),
+    "registers": (32, 64, 96, 128, 168),
+}
+"""The `Queue.tunable` of a GPU."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,8 @@ class Target:
     """Without `work_items`: how many items a thread runs at once, as vectors. A power of two."""
     group_size: int = 256
     """With `work_items`: the threads in a group, where the program leaves that open."""
+    group_width: int = 128
+    """With `work_items`: how many of those lie along the last axis of a 2D or 3D space."""
     registers: int = 0
     """With `work_items`: the most registers that a thread may use; 0 leaves it to the backend."""
     max_group_size: int = 1024

@@ -14,6 +14,7 @@ from hetero.errors import InputError
 from hetero.language.groups import axes
 from hetero.language.promotion import KINDS
 from hetero.language.types import Array, Index
+from hetero.runtime import exchange
 
 if TYPE_CHECKING:
     from hetero.runtime.device import Device
@@ -61,13 +62,17 @@ class Buffer:
 
     def numpy(self) -> NDArray[Any]:
         """A copy of the contents, once the launches that write them have ended."""
-        if not self._is_packed():
-            packed = self.device.empty(self.shape, self.dtype)
-            _copy(packed, self)
-            return packed.numpy()
+        if not self.is_packed():
+            return self.copy().numpy()
         host = np.empty(self.shape, self.dtype)
         self.device.stream.download(self.allocation, self._first_byte(), as_bytes(host)).wait()
         return host
+
+    def copy(self) -> Buffer:
+        """A new buffer on the same device, with the contents after the launches so far."""
+        packed = self.device.empty(self.shape, self.dtype)
+        copy_cells(packed, self)
+        return packed
 
     def write(self, values: ArrayLike) -> None:
         """Replace the contents, as `array[...] = values` would, after the launches so far."""
@@ -77,10 +82,10 @@ class Buffer:
             host = np.ascontiguousarray(np.broadcast_to(values, self.shape), self.dtype)
         except (TypeError, ValueError) as error:
             raise InputError(f"These values don't fit {self!r}: {error}.") from None
-        if self._is_packed():
+        if self.is_packed():
             self.device.stream.upload(self.allocation, self._first_byte(), as_bytes(host))
         else:
-            _copy(self, self.device.array(host))
+            copy_cells(self, self.device.array(host))
 
     def reshape(self, *shape: Any) -> Buffer:
         """A view of the same elements in another shape."""
@@ -88,7 +93,7 @@ class Buffer:
             lengths = np.broadcast_to(0, self.size).reshape(*shape).shape
         except (TypeError, ValueError) as error:
             raise InputError(f"{self!r} can't take that shape: {error}.") from None
-        if not self._is_packed():
+        if not self.is_packed():
             raise InputError("A view with gaps can't be reshaped. Reshape the whole buffer first.")
         return self._view(checked_shape(lengths), None, self.extents[0])
 
@@ -98,7 +103,7 @@ class Buffer:
         if not all(k is ... or isinstance(k, slice | int | np.integer) for k in keys):
             raise InputError("A buffer takes ints and slices. For more, index its `.numpy()`.")
         # NumPy works out the view, on an array of bytes that is never read.
-        origin = np.lib.stride_tricks.as_strided(_NOWHERE, self.shape, self._strides())
+        origin = np.lib.stride_tricks.as_strided(_NOWHERE, self.shape, self.strides())
         view = origin[keys if ... in keys else (*keys, ...)]
         if not view.ndim:
             raise InputError("A view needs an axis. For one element, slice it and call `.numpy()`.")
@@ -106,20 +111,43 @@ class Buffer:
         return self._view(view.shape, view.strides, self.extents[0] + moved)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        """A copy, on every device alike; with `copy=False`, the buffer itself or an error."""
         if copy is False:
-            raise InputError("NumPy gets a copy of a buffer. Leave out `copy=False`.")
+            return np.asarray(exchange.host_view(self), dtype, copy=False)
         return np.asarray(self.numpy(), dtype)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return exchange.to_dlpack(self, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return exchange.dlpack_device(self)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return exchange.cuda_interface(self)
+
+    def moved_to(self, allocation: Allocation) -> Buffer:
+        """The same view of other memory."""
+        view = self.shape, self.strides(), self.extents[0], self.read_only
+        return Buffer(self.device, allocation, self.dtype, *view)
 
     def _view(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> Buffer:
         return Buffer(
             self.device, self.allocation, self.dtype, shape, strides, offset, self.read_only
         )
 
-    def _strides(self) -> tuple[int, ...]:
+    def strides(self) -> tuple[int, ...]:
         return self.extents[1 + self.ndim :]
 
-    def _is_packed(self) -> bool:
-        layout = zip(self.shape, self._strides(), _packed(self.shape), strict=True)
+    def is_packed(self) -> bool:
+        layout = zip(self.shape, self.strides(), _packed(self.shape), strict=True)
         return not self.size or all(n == 1 or stride == packed for n, stride, packed in layout)
 
     def _first_byte(self) -> int:
@@ -158,12 +186,13 @@ def checked_shape(shape: Any) -> tuple[int, ...]:
     return lengths
 
 
-def _copy(target: Buffer, source: Buffer) -> None:
+def copy_cells(target: Buffer, source: Buffer) -> None:
+    """Queue a copy between two buffers of one shape, on one device."""
     if target.ndim < 4:
         target.device.launch(_copy_cell, target.shape, target, source)
     else:
         for plane in range(len(target)):
-            _copy(target[plane], source[plane])
+            copy_cells(target[plane], source[plane])
 
 
 def _copy_cell(index: Index, target: Array, source: Array) -> None:

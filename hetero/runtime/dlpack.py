@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
+CPU, CUDA, CUDA_HOST, OTHER = 1, 2, 3, 12
 """Values of `DLDeviceType`."""
 
 _DEVICE_AT = {b"dltensor": 8, b"dltensor_versioned": 40}

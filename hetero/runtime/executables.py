@@ -15,9 +15,12 @@ from hetero.compiler.frontend import Call, Traced, trace
 from hetero.compiler.guards import all_hold
 from hetero.compiler.program import Program
 from hetero.compiler.signature import array_names
+from hetero.compiler.target import Target
 from hetero.errors import KernelError
 from hetero.language.groups import axes
 from hetero.runtime.arguments import MAX_SCALARS, too_many_scalars
+from hetero.runtime.pace import Pace
+from hetero.runtime.profile import compiling
 from hetero.runtime.stream import Stream
 
 _REMEMBERED = 1024
@@ -42,8 +45,13 @@ class Executable:
     """The backend's own object."""
     array_names: tuple[str, ...]
     """What the user's kernel calls each memory; the harness's own come first, with no name."""
+    pace: Pace
     groups_per_second: float = 0.0
     """As last measured in a reduction."""
+
+    @property
+    def name(self) -> str:
+        return self.program.call.kernel.__name__
 
 
 class Executables:
@@ -53,35 +61,42 @@ class Executables:
         self._stream, self._info, self._fast = stream, info, fast
         self._queue: Queue = stream.queue
         self._lock = threading.Lock()
-        self._compiled: dict[Call, Executable] = {}
+        self._compiled: dict[tuple[Call, Target | None], Executable] = {}
         self._sampled: dict[Call, Traced] = {}
         self.seconds = 0.0
 
-    def compiled(self, call: Call) -> Executable:
-        return self._get(self._compiled, call, lambda found: found.program.traced, self._compile)
+    def compiled(self, call: Call, target: Target | None = None) -> Executable:
+        """The call, lowered for `target` or else for the device's own."""
+        key = call, None if target == self._queue.target else target
+        return self._get(self._compiled, key, lambda found: found.program.traced, self._compile)
 
     def result_of(self, call: Call) -> Any:
         """The form of what a call returns."""
-        return self._get(self._sampled, call, lambda found: found, _sample).result
+        return self._get(self._sampled, call, lambda found: found, self._sample).result
 
     def _get(
         self,
-        table: dict[Call, _V],
-        call: Call,
+        table: dict[_K, _V],
+        key: _K,
         traced: Callable[[_V], Traced],
-        make: Callable[[Call], _V],
+        make: Callable[[_K], _V],
     ) -> _V:
         self._stream.require_own_process()
         with self._lock:
-            found = table.get(call)
+            found = table.get(key)
             if found is None or not all_hold(traced(found).guards):
                 start = time.perf_counter()
-                found = remember(table, call, make(call))
+                found = remember(table, key, make(key))
                 self.seconds += time.perf_counter() - start
             return found
 
-    def _compile(self, call: Call) -> Executable:
-        program = Program(call, self._queue.target, fast=self._fast)
+    def _compile(self, key: tuple[Call, Target | None]) -> Executable:
+        call, target = key
+        with compiling(self._stream.spec, call.kernel.__name__):
+            return self._executable(Program(call, target or self._queue.target, fast=self._fast))
+
+    def _executable(self, program: Program) -> Executable:
+        call = program.call
         if len(program.traced.function.scalars) > MAX_SCALARS:
             raise too_many_scalars()
         if problem := self._problem(program):
@@ -90,7 +105,7 @@ class Executables:
             )
         names = _array_names(call)
         unnamed = ("",) * (len(program.traced.function.memories) - len(names))
-        return Executable(program, self._stream.compile(program), unnamed + names)
+        return Executable(program, self._stream.compile(program), unnamed + names, Pace(program))
 
     def _problem(self, program: Program) -> str | None:
         target, items = self._queue.target, math.prod(axes(program.call.group_size))
@@ -110,9 +125,9 @@ class Executables:
             return "Its float32 is not exact. Use float64, or `fast=True` to accept other bits."
         return None
 
-
-def _sample(call: Call) -> Traced:
-    return trace(call, checked=False)
+    def _sample(self, call: Call) -> Traced:
+        with compiling(self._stream.spec, call.kernel.__name__):
+            return trace(call, checked=False)
 
 
 def _array_names(call: Call) -> tuple[str, ...]:

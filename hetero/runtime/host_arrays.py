@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from hetero.errors import InputError
 from hetero.language.trees import leaves, shaped_like
+from hetero.runtime import exchange
 from hetero.runtime.buffer import Buffer, checked_dtype, checked_shape
+from hetero.runtime.stream import Allocation
 
 if TYPE_CHECKING:
     from hetero.runtime.device import Device
@@ -28,9 +30,7 @@ class HostArrays:
     def __init__(self, device: Device, arguments: tuple[Any, ...]) -> None:
         self._device = device
         self._copies: dict[Buffer, NDArray[Any]] = {}
-        items = [
-            x[()] if isinstance(x, np.ndarray) and not x.ndim else x for x in leaves(arguments)
-        ]
+        items = [_familiar(device, argument) for argument in leaves(arguments)]
         self._arrays = {id(x): x for x in items if isinstance(x, np.ndarray)}
         buffers = {
             id(array): buffer
@@ -64,13 +64,7 @@ class HostArrays:
             memoryview((ctypes.c_uint8 * (high - low)).from_address(low)), np.uint8
         )
         allocation = stream.wrap(span, cluster) if in_place else self._device.array(span).allocation
-        buffers = []
-        for array in cluster:
-            size, dtype = array.itemsize, checked_dtype(array.dtype)
-            strides = tuple(stride // size for stride in array.strides)
-            offset = (array.ctypes.data - low) // size
-            view = (dtype, array.shape, strides, offset, _why_read_only(array))
-            buffers.append(Buffer(self._device, allocation, *view))
+        buffers = [_view(self._device, allocation, low, array) for array in cluster]
         if not in_place:
             self._copies.update(zip(buffers, cluster, strict=True))
         return buffers
@@ -82,6 +76,47 @@ class HostArrays:
             buffer.read_only = "it overlaps another argument, and one is byte-swapped or unaligned"
         self._copies[buffer] = array
         return buffer
+
+
+def shared_buffer(device: Device, array: Any) -> Buffer:
+    """A buffer that is another library's array, not a copy of it."""
+    if isinstance(array, Buffer) and array.device is device:
+        return array
+    if exchange.is_on_host(array):
+        layout = exchange.from_host(array)
+        if not device.info.capabilities.host_memory:
+            raise exchange.ExchangeError(
+                f"{device.spec} can't reach the host's memory. Copy the array with `Device.array`."
+            )
+        _require_addressable(layout)
+        buffer: Buffer = HostArrays(device, (layout,)).arguments[0]
+        return buffer
+    allocation, layout = exchange.from_card(device.stream, array)
+    _require_addressable(layout)
+    return _view(device, allocation, byte_bounds(layout)[0], layout)
+
+
+def _require_addressable(array: NDArray[Any]) -> None:
+    checked_shape(array.shape), checked_dtype(array.dtype)
+    if array.size and not _is_addressable(array, byte_bounds(array)[0]):
+        raise exchange.ExchangeError("The array is byte-swapped or unaligned. Pass a copy.")
+
+
+def _familiar(device: Device, argument: Any) -> Any:
+    """An argument, with another library's array as a NumPy array or a buffer."""
+    if not isinstance(argument, Buffer | np.ndarray) and exchange.is_foreign(argument):
+        if not exchange.is_on_host(argument):
+            return shared_buffer(device, argument)
+        argument = exchange.from_host(argument)
+    return argument[()] if isinstance(argument, np.ndarray) and not argument.ndim else argument
+
+
+def _view(device: Device, allocation: Allocation, origin: int, array: NDArray[Any]) -> Buffer:
+    """The buffer for an array, in an allocation that begins at the address `origin`."""
+    size, dtype = array.itemsize, checked_dtype(array.dtype)
+    strides = tuple(stride // size for stride in array.strides)
+    offset = (array.ctypes.data - origin) // size
+    return Buffer(device, allocation, dtype, array.shape, strides, offset, _why_read_only(array))
 
 
 def _overlapping(arrays: Iterable[NDArray[Any]]) -> Iterator[list[NDArray[Any]]]:
@@ -110,4 +145,4 @@ def _is_addressable(array: NDArray[Any], origin: int) -> bool:
 
 
 def _why_read_only(array: NDArray[Any]) -> str:
-    return "" if array.flags.writeable else "NumPy has it marked read-only"
+    return "" if array.flags.writeable else "it is marked read-only"

@@ -1,6 +1,7 @@
 """One launch of a compiled harness, and the words for its fault."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from hetero.backend import FINISHED, Marker
@@ -9,10 +10,9 @@ from hetero.compiler.source import quote
 from hetero.errors import HeteroError, InputError
 from hetero.runtime.buffer import Buffer
 from hetero.runtime.executables import Executable
+from hetero.runtime.profile import recording
 from hetero.runtime.spaces import describe_key
 from hetero.runtime.stream import Allocation, Event, Stream
-
-_MAX_GROUPS = 2**22
 
 
 class Plan(NamedTuple):
@@ -52,12 +52,24 @@ class Launch(Event):
         if stream.status is not None:
             memories.append(stream.status)
             scalars = [*scalars, self._sequence]
-        marker, first, end = FINISHED, groups.start, groups.stop
-        while first < end:
-            packed = executable.program.layout.pack(first, *geometry, *scalars)
-            count = end - first if end - first < _MAX_GROUPS else _MAX_GROUPS
-            marker = stream.queue.launch(executable.handle, count, memories, packed)
-            first += count
+        if 0 < len(groups) <= executable.pace.safe and not recording:
+            packed = executable.program.layout.pack(groups.start, *geometry, *scalars)
+            return stream.queue.launch(executable.handle, len(groups), memories, packed)
+        return self._issue_in_pieces(memories, scalars)
+
+    def _issue_in_pieces(self, memories: list[Any], scalars: list[Any]) -> Marker:
+        queue, (executable, _, groups, geometry) = self._stream.queue, self._plan
+        marker, queue.timed = FINISHED, True
+        try:
+            while groups:
+                count = executable.pace.next_size(len(groups))
+                packed = executable.program.layout.pack(groups.start, *geometry, *scalars)
+                launch = partial(queue.launch, executable.handle, count, memories, packed)
+                marker = self._stream.issue(launch, "kernel", executable.name, 0)
+                executable.pace.observe(count, marker)
+                groups = groups[count:]
+        finally:
+            queue.timed = False
         return marker
 
     def _uses(self) -> Collection[Allocation]:

@@ -70,11 +70,11 @@ def measure(
     queue: Queue, command: Callable[[], Marker], device: str, kind: Work, name: str, nbytes: int = 0
 ) -> Marker:
     """Queue a command with its timers on, and tell the open profiles."""
-    start, queue.timed = time.perf_counter(), True
+    start, was_timed, queue.timed = time.perf_counter(), queue.timed, True
     try:
         marker = command()
     finally:
-        queue.timed = False
+        queue.timed = was_timed
     _report(Record(device, kind, name, start, time.perf_counter() - start, nbytes), marker)
     return marker
 

@@ -78,6 +78,10 @@ def grid(space: Any, target: Target, narrowest: int) -> Grid:
     if not leading:
         return Grid(harness.line, (last, cells), -(-last.length // cells), size)
     width = min(cells & -cells, _power_of_two(last.length))
+    if target.work_items:
+        # A tile that is a few rows high shares more of a stencil's cells, if there are the rows.
+        widest = max(target.group_width, cells // _power_of_two(rows))
+        width = min(width, _power_of_two(widest))
     height, across = cells // width, -(-last.length // width)
     tiling = Tiling(tuple(leading), last, rows, height, width.bit_length() - 1, across)
     run = harness.tiles_at_once if target.work_items else harness.tiles_by_row

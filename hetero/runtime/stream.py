@@ -10,14 +10,18 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hetero.backend import FINISHED, Bytes, DeviceInfo, Marker, Program, Queue
 from hetero.compiler import faults
-from hetero.errors import DeviceError, DeviceMemoryError, HeteroError
+from hetero.errors import DeviceError, DeviceMemoryError, HeteroError, InputError
+from hetero.runtime.memory import Block, MemoryPool
+from hetero.runtime.profile import measure, recording
+from hetero.runtime.trace import Work
 
 _MAX_PENDING = 1024
 _MAX_UNSETTLED_BYTES = 1 << 29
@@ -30,15 +34,16 @@ os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
 class Allocation:
     """A backend's memory, freed when its last buffer and its last pending command are gone."""
 
-    __slots__ = ("memory", "owner", "stream")
+    __slots__ = ("host", "memory", "nbytes", "owner", "stream")
 
-    def __init__(self, stream: Stream, memory: Any, owner: Any = None) -> None:
+    def __init__(self, stream: Stream, block: Block, owner: Any = None) -> None:
         """`owner`, if given, is the outside object that the memory belongs to."""
-        self.stream, self.memory, self.owner = stream, memory, owner
+        self.stream, self.owner = stream, owner
+        self.memory, self.nbytes, self.host = block
 
     def __del__(self) -> None:
         if self.owner is None:
-            self.stream.release(self.memory)
+            self.stream.release(Block(self.memory, self.nbytes, self.host))
 
 
 class Event:
@@ -89,7 +94,9 @@ class _Download(Event):
     def _issue(self) -> Marker:
         if not self._host.size:
             return FINISHED
-        return self._stream.queue.copy_out(self._source.memory, self._offset, self._host)
+        stream, size = self._stream, self._host.size
+        copy = partial(stream.queue.copy_out, self._source.memory, self._offset, self._host)
+        return stream.issue(copy, "copy", "to host", size)
 
     def _uses(self) -> Collection[Allocation]:
         return (self._source,)
@@ -107,10 +114,12 @@ class Stream:
     """The one way to a backend's queue. Any thread may use it."""
 
     def __init__(self, queue: Queue, info: DeviceInfo, *, checked: bool) -> None:
-        self.queue, self._spec, self._pid = queue, info.spec, _process[0]
+        self.queue, self.spec, self._pid = queue, info.spec, _process[0]
         self._lock = threading.Lock()
         self._pending: deque[Event] = deque()
-        self._released: deque[Any] = deque()
+        self._released: deque[Block] = deque()
+        self._capabilities = info.capabilities
+        self._pool = MemoryPool(queue, host_memory=info.capabilities.host_memory)
         self._sequence = self._unsettled_bytes = 0
         self._failure: BaseException | None = None
         """The error that the next wait raises."""
@@ -128,7 +137,7 @@ class Stream:
     def require_own_process(self) -> None:
         if self._pid != _process[0]:
             raise DeviceError(
-                f"The device {self._spec} was opened before this process was forked. Call "
+                f"The device {self.spec} was opened before this process was forked. Call "
                 "`ht.device()` again in the child, or use multiprocessing's 'spawn' method."
             )
 
@@ -165,14 +174,25 @@ class Stream:
             self._settle(None)  # which lets go of the buffers that only commands kept alive
         return self._allocate(nbytes)
 
+    def allocate_shared(self, nbytes: int) -> Allocation:
+        """Memory that the host can reach too."""
+        if self._capabilities.host_memory:
+            return self.allocate(nbytes)
+        if not self._capabilities.mapped_memory:
+            raise InputError(f"{self.spec} can't share memory with the host. Use `Device.empty`.")
+        self.require_own_process()
+        with self._lock:
+            memory, host = self.queue.allocate_mapped(max(nbytes, 16))
+        return Allocation(self, Block(memory, host.size, host), host)
+
     def wrap(self, host: Bytes, owner: Any) -> Allocation:
         self.require_own_process()
         with self._lock:
-            return Allocation(self, self.queue.wrap(host), owner)
+            return Allocation(self, Block(self.queue.wrap(host), host.size, host), owner)
 
-    def release(self, memory: Any) -> None:
+    def release(self, block: Block) -> None:
         """Free memory, now or soon: the garbage collector may call while the lock is held."""
-        self._released.append(memory)
+        self._released.append(block)
         if self._pid == _process[0] and self._lock.acquire(blocking=False):
             try:
                 self._free_released()
@@ -189,8 +209,9 @@ class Stream:
         """Upload to memory that no pending command uses."""
         self.require_own_process()
         if host.size:
+            copy = partial(self.queue.copy_in, target.memory, offset, host)
             with self._lock:
-                self.queue.copy_in(target.memory, offset, host)
+                self.issue(copy, "copy", "to device", host.size)
 
     def download(self, source: Allocation, offset: int, host: Bytes) -> Event:
         """Start a copy. Waiting for it will not wait for the commands that follow it."""
@@ -199,14 +220,20 @@ class Stream:
             event._probe = self._probe(event) if event._sequence else None
         return event
 
+    def issue(self, command: Callable[[], Marker], kind: Work, name: str, nbytes: int) -> Marker:
+        """Call the queue, with the lock held, and tell any profile."""
+        if recording:
+            return measure(self.queue, command, self.spec, kind, name, nbytes)
+        return command()
+
     def _allocate(self, nbytes: int) -> Allocation:
         with self._lock:
             self._free_released()
-            return Allocation(self, self.queue.allocate(max(nbytes, 16)))
+            return Allocation(self, self._pool.take(nbytes))
 
     def _free_released(self) -> None:
         while self._released:
-            self.queue.free(self._released.popleft())
+            self._pool.give_back(self._released.popleft())
 
     def _issue(self, event: Event) -> None:
         if self._spoiled and not self._spoiled.isdisjoint(event._uses()):
@@ -280,6 +307,11 @@ class Stream:
         """After Ctrl-C, give up the pending commands rather than leave the device busy."""
         self.queue.interrupt()
         with self._lock:
+            # A status of zero cancels every group that has yet to start.
+            if self._status_in_place is not None:
+                self._status_in_place[0] = 0
+            elif self.status is not None:
+                self.queue.overtake(self.status, np.zeros(8, np.uint8))
             for event in self._pending:
                 event._error = DeviceError("This launch was interrupted. Launch it again.")
                 event._retire()
