@@ -59,6 +59,13 @@ def build(parameter: Parameter, leaf: Callable[[Parameter], Any]) -> Any:
     return leaf(parameter)
 
 
+def tuple_classes(parameters: tuple[Parameter, ...]) -> Iterator[type]:
+    for parameter in parameters:
+        if isinstance(parameter, TupleType):
+            yield parameter.kind
+            yield from tuple_classes(parameter.fields)
+
+
 def array_names(parameter: Parameter, name: str) -> Iterator[str]:
     """How a kernel would write each array in the argument called `name`."""
     if isinstance(parameter, ArrayType):

@@ -20,6 +20,7 @@ from hetero.compiler.frontend.values import (
     Refusal,
     Unusable,
     noun,
+    require_plain,
 )
 from hetero.compiler.notes import RESULT
 from hetero.language.kernel import STATIC, Kernel, is_internal
@@ -61,10 +62,12 @@ def call(
         raise Refusal(f"A kernel can't call {noun(callee)}")
     if built_in := intrinsics.find(t, callee, arguments):
         return _intrinsic(t, built_in, arguments, keywords)
-    if callee in STATIC or (isinstance(callee, type) and hasattr(callee, "_fields")):
+    if is_record := isinstance(callee, type) and hasattr(callee, "_fields"):
+        require_plain(callee)
+    if is_record or callee in STATIC:
         return evaluate_static(partial(callee, **keywords), *arguments)
     callee = STANDINS.get(callee, callee)
-    if not isinstance(callee, FunctionType) or callee.__module__.partition(".")[0] == "numpy":
+    if not isinstance(callee, FunctionType) or f"{callee.__module__}.".startswith("numpy."):
         name = getattr(callee, "__name__", type(callee).__name__)
         raise Refusal(
             f"`{name}` is not in the kernel language. Write it as a plain Python function"

@@ -10,7 +10,7 @@ from hetero.compiler.faults import Site
 from hetero.compiler.frontend import arrays, calls, forms
 from hetero.compiler.frontend.casts import number
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type
+from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type, require_plain
 from hetero.compiler.guards import Guard
 from hetero.compiler.notes import Notes
 from hetero.compiler.signature import ArrayType, Parameter
@@ -61,6 +61,8 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
     group = t.ir.effect("group", ir.I64)
     arguments.insert(0, Group(number(int, group), None, call.group_size, group))
     try:
+        for cls in signature.tuple_classes(call.parameters):
+            require_plain(cls)
         result = calls.call(t, call.function, arguments)
     except Refusal as refusal:
         raise _worded(t, call, str(refusal), refusal.span) from None

@@ -25,6 +25,7 @@ from hetero.compiler.frontend.values import (
     kind_of,
     machine_type,
     noun,
+    require_plain,
 )
 from hetero.language.promotion import INTEGER, KINDS, REAL, WEAK, component, rank
 from hetero.language.trees import SEQUENCES, remake
@@ -75,6 +76,7 @@ def adopt(t: Tracer, value: Any) -> Any:
     if isinstance(value, list):
         t.watch((id(value), "items"), partial(tuple, value))
     if isinstance(value, SEQUENCES):
+        require_plain(type(value))
         return remake(type(value), [adopt(t, item) for item in value])
     if isinstance(value, range):
         return Range(value.start, value.stop, value.step)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hetero.compiler import ir
-from hetero.compiler.source import Definition
+from hetero.compiler.source import SPECIAL_METHODS, Definition
 from hetero.language.promotion import KINDS, Kind, component, concrete, describe
 
 if TYPE_CHECKING:
@@ -136,6 +136,13 @@ class NeedsUnrolling(Exception):
 SYMBOLIC = (Number, Array, PerItem, Group, Sweep, Range, OneShot, Closure, Intrinsic, Text)
 
 
+_TUPLE_BEHAVIOUR = {
+    *("__new__", "__init__", "__getattr__", "__getattribute__", "__bool__", "__eq__", "__ne__"),
+    *("__len__", "__iter__", "__reversed__", "__getitem__", "__contains__"),
+    *(f"__i{name}__" for name in SPECIAL_METHODS.values()),
+}
+
+
 def is_number(value: Any) -> bool:
     return type(value) is Number or type(value) in KINDS
 
@@ -160,6 +167,14 @@ _MACHINE_TYPES = {kind: ir.Type.of(np.dtype(concrete(component(kind)))) for kind
 def machine_type(kind: Kind) -> ir.Type:
     """The IR type of each part of a number."""
     return _MACHINE_TYPES[kind]
+
+
+def require_plain(cls: type) -> None:
+    """Refuse a tuple class that behaves unlike a tuple where the compiler would not notice."""
+    for base in cls.__mro__[: cls.__mro__.index(tuple)] if issubclass(cls, tuple) else ():
+        for name in vars(base).keys() & _TUPLE_BEHAVIOUR:
+            if name != "__new__" or "_fields" not in vars(base):
+                raise Refusal(f"`{cls.__name__}` redefines `{name}`. Use a method of another name")
 
 
 def noun(value: Any) -> str:
