@@ -17,6 +17,7 @@ from hetero.cache import cached
 from hetero.compiler.program import Program
 from hetero.compiler.render import Dialect, render_c
 from hetero.compiler.target import C_MATH, GPU_TUNABLE, Target
+from hetero.errors import KernelError
 
 __all__ = [
     "CONTRACT",
@@ -144,6 +145,8 @@ class Queue(ABC):
 
     target: Target
     """Mandatory: how to lower programs for this device."""
+    width: int = 1
+    """Optional: how many groups it takes to fill the device."""
     timed: bool = False
     """Set by the runtime while it wants `Marker.times`."""
     tunable: Mapping[str, Sequence[int]] = {}
@@ -194,6 +197,23 @@ class Queue(ABC):
         The kernel's parameters are the `memories` and then `scalars`, one struct passed by value.
         `groups` is from 1 to 2²².
         """
+
+    def compile_native(self, source: str, name: str) -> Any:
+        """Optional. The kernel `name` of a source in the device's language, or a `KernelError`."""
+        raise KernelError("This backend takes no native source. Use a Python kernel.")
+
+    def launch_native(
+        self, executable: Any, count: Sequence[int], size: Sequence[int], arguments: Sequence[Any]
+    ) -> Marker:
+        """Mandatory with `compile_native`. Run `count` groups of `size` items, x being the first.
+
+        An argument is a memory or a NumPy scalar. Those that don't fit are an `InputError`.
+        """
+        raise NotImplementedError
+
+    def sibling(self) -> "Queue | None":
+        """Optional. Another queue on the same memories, whose copies overlap this one's kernels."""
+        return None
 
     def interrupt(self) -> None:  # noqa: B027
         """Optional. Abandon the queued launches as soon as possible; may come during a wait."""

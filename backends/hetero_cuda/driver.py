@@ -1,8 +1,9 @@
 """The driver API's status codes as exceptions, its contexts as `with` blocks, and its events."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from cuda.bindings import driver as cu
@@ -51,6 +52,19 @@ class Context:
 
     def __exit__(self, *exception: object) -> None:
         cu.cuCtxPopCurrent()
+
+
+def release(context: Context, how: Callable[[Any], object], handle: Any) -> None:
+    """Give something back once the card has finished with it."""
+    with suppress(DeviceError), context:  # a broken or forked context has nothing to give back
+        cu.cuCtxSynchronize()
+        how(handle)
+
+
+def release_with(
+    owner: object, context: Context, how: Callable[[Any], object], handle: Any
+) -> None:
+    weakref.finalize(owner, release, context, how, handle).atexit = False
 
 
 @contextmanager

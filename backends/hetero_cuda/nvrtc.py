@@ -5,7 +5,7 @@ from dataclasses import replace
 from cuda.bindings import nvrtc
 
 from hetero.backend import Program, cached, render_c
-from hetero.errors import DeviceError
+from hetero.errors import DeviceError, HeteroError, KernelError
 from hetero_cuda.dialect import CUDA
 
 _REGISTER_FILE = 65536
@@ -37,18 +37,27 @@ def compile_cubin(program: Program, architecture: int) -> bytes:
         f"--prec-sqrt={exact}",
         "--disable-warnings",
     ]
+    return _cached(program.name, text, flags, DeviceError)
+
+
+def compile_native(text: str, name: str, architecture: int) -> bytes:
+    """Machine code from a user's CUDA C++, with NVRTC's own defaults."""
+    return _cached(name, text, [f"--gpu-architecture=sm_{architecture}"], KernelError)
+
+
+def _cached(name: str, text: str, flags: list[str], failure: type[HeteroError]) -> bytes:
     version = str(nvrtc.nvrtcVersion()[1:])
-    return cached(("cuda", version, *flags, text), lambda: _build(program.name, text, flags))
+    return cached(("cuda", version, *flags, text), lambda: _build(name, text, flags, failure))
 
 
-def _build(name: str, text: str, flags: list[str]) -> bytes:
+def _build(name: str, text: str, flags: list[str], failure: type[HeteroError]) -> bytes:
     _, unit = nvrtc.nvrtcCreateProgram(text.encode(), f"{name}.cu".encode(), 0, [], [])
     try:
         (status,) = nvrtc.nvrtcCompileProgram(unit, len(flags), [flag.encode() for flag in flags])
         if status:
             log = bytearray(nvrtc.nvrtcGetProgramLogSize(unit)[1])
             nvrtc.nvrtcGetProgramLog(unit, log)
-            raise DeviceError(f"NVRTC could not compile {name}:\n{log[:-1].decode()}")
+            raise failure(f"NVRTC could not compile {name}:\n{log[:-1].decode()}")
         cubin = bytearray(nvrtc.nvrtcGetCUBINSize(unit)[1])
         nvrtc.nvrtcGetCUBIN(unit, cubin)
         return bytes(cubin)

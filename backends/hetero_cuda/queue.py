@@ -2,39 +2,33 @@
 
 import ctypes
 import functools
-import struct
 import time
-import weakref
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from cuda.bindings import driver as cu
 
 from hetero.backend import GPU_TUNABLE, Bytes, Marker, Program, Queue, Target
-from hetero.errors import DeviceError, DeviceMemoryError, InputError
+from hetero.errors import DeviceMemoryError, InputError
 from hetero.staging import Staging
-from hetero_cuda.driver import Clock, Context, Event, TimedEvent, architecture, check, side_stream
-from hetero_cuda.nvrtc import compile_cubin, source
+from hetero_cuda.driver import (
+    Clock,
+    Context,
+    Event,
+    TimedEvent,
+    architecture,
+    attribute,
+    check,
+    release,
+    release_with,
+    side_stream,
+)
+from hetero_cuda.kernels import Executable, Kernel
+from hetero_cuda.nvrtc import compile_cubin, compile_native, source
 
 _CLOCK_SECONDS = 10.0
 """How long the card's clock is trusted to keep step with the host's."""
-
-
-class _Executable:
-    """A loaded kernel, with room for its parameters, which a launch copies."""
-
-    def __init__(self, function: Any, program: Program) -> None:
-        memories, slots = len(program.function.memories), len(program.function.scalars)
-        self.function = function
-        self.items = program.items
-        self.layout = struct.Struct(f"{memories}Q{8 * slots}s")
-        self.parameters = (ctypes.c_uint64 * (memories + max(slots, 1)))()
-        first = ctypes.addressof(self.parameters)
-        self.pointers = (ctypes.c_void_p * (memories + 1))(
-            *range(first, first + 8 * memories + 1, 8)
-        )
 
 
 class _Mapped(int):
@@ -49,7 +43,8 @@ class CudaQueue(Queue):
     def __init__(self, ordinal: int, name: str, target: Target) -> None:
         self.target = target
         self.tunable = GPU_TUNABLE
-        self._name = name
+        self.width = 8 * attribute(ordinal, "MULTIPROCESSOR_COUNT")
+        self._ordinal, self._name = ordinal, name
         self._architecture = architecture(ordinal)
         self._context = Context(ordinal)
         self._clock: Clock | None = None
@@ -57,7 +52,7 @@ class CudaQueue(Queue):
             # This kind keeps order with the default stream, where PyTorch and CuPy mostly work.
             self._stream = check(cu.cuStreamCreate(int(cu.CUstream_flags.CU_STREAM_DEFAULT)))
         self.exchange = _Exchange(self._context, ordinal, int(self._stream))
-        _release_with(self, self._context, cu.cuStreamDestroy, self._stream)
+        release_with(self, self._context, cu.cuStreamDestroy, self._stream)
 
     def allocate(self, nbytes: int) -> int:
         with self._context:
@@ -72,7 +67,7 @@ class CudaQueue(Queue):
         )
 
     def free(self, memory: int) -> None:
-        _release(self._context, cu.cuMemFree, memory)
+        release(self._context, cu.cuMemFree, memory)
 
     def allocate_mapped(self, nbytes: int) -> tuple[int, Bytes]:
         host = self._allocate_pinned(nbytes)
@@ -96,23 +91,44 @@ class CudaQueue(Queue):
     def source(self, program: Program) -> str:
         return source(program, python_lines=True)
 
-    def compile(self, program: Program) -> _Executable:
-        cubin = compile_cubin(program, self._architecture)
-        with self._context:
-            module = check(cu.cuModuleLoadData(cubin))
-            function = check(cu.cuModuleGetFunction(module, program.name.encode()))
-        executable = _Executable(function, program)
-        _release_with(executable, self._context, cu.cuModuleUnload, module)
-        return executable
+    def compile(self, program: Program) -> Executable:
+        kernel = Kernel(self._context, compile_cubin(program, self._architecture), program.name)
+        return Executable(kernel, program)
+
+    def compile_native(self, source: str, name: str) -> Kernel:
+        return Kernel(self._context, compile_native(source, name, self._architecture), name)
+
+    def launch_native(
+        self,
+        executable: Kernel,
+        count: Sequence[int],
+        size: Sequence[int],
+        arguments: Sequence[Any],
+    ) -> Marker:
+        values = [np.array(x, x.dtype if isinstance(x, np.generic) else "u8") for x in arguments]
+        given, wanted = [value.nbytes for value in values], executable.parameter_sizes
+        if given != wanted:
+            raise InputError(
+                f"`{executable.name}` takes {len(wanted)} arguments, of {wanted} bytes, and got "
+                f"{len(given)}, of {given} bytes. Pass buffers, and NumPy scalars of its types."
+            )
+        pointers = np.array([value.ctypes.data for value in values], np.uintp)
+        shape = *(*count, 1, 1)[:3], *(*size, 1, 1)[:3]
+        return self._enqueue(
+            cu.cuLaunchKernel, executable.function, *shape, 0, self._stream, pointers.ctypes.data, 0
+        )
+
+    def sibling(self) -> Queue:
+        return CudaQueue(self._ordinal, self._name, self.target)
 
     def launch(
-        self, executable: _Executable, groups: int, memories: Sequence[int], scalars: bytes
+        self, executable: Executable, groups: int, memories: Sequence[int], scalars: bytes
     ) -> Marker:
         executable.layout.pack_into(executable.parameters, 0, *memories, scalars)
         shape = groups, 1, 1, executable.items, 1, 1
         pointers = ctypes.addressof(executable.pointers)
         return self._enqueue(
-            cu.cuLaunchKernel, executable.function, *shape, 0, self._stream, pointers, 0
+            cu.cuLaunchKernel, executable.kernel.function, *shape, 0, self._stream, pointers, 0
         )
 
     def overtake(self, memory: int, host: Bytes) -> None:
@@ -144,7 +160,7 @@ class CudaQueue(Queue):
             raise DeviceMemoryError(f"The host can't pin {nbytes:,} bytes. Ask for fewer.")
         address = int(check(result))
         block = (ctypes.c_uint8 * nbytes).from_address(address)
-        _release_with(block, self._context, cu.cuMemFreeHost, address)
+        release_with(block, self._context, cu.cuMemFreeHost, address)
         return np.frombuffer(memoryview(block), np.uint8)
 
 
@@ -169,16 +185,3 @@ class _Exchange:
         with self._context:
             event = Event(first)
             check(cu.cuStreamWaitEvent(second, event.handle, 0))
-
-
-def _release(context: Context, release: Callable[[Any], object], handle: Any) -> None:
-    """Give something back once the card has finished with it."""
-    with suppress(DeviceError), context:  # a broken or forked context has nothing to give back
-        cu.cuCtxSynchronize()
-        release(handle)
-
-
-def _release_with(
-    owner: object, context: Context, release: Callable[[Any], object], handle: Any
-) -> None:
-    weakref.finalize(owner, _release, context, release, handle).atexit = False

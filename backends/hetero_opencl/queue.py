@@ -2,8 +2,8 @@
 
 import ctypes
 import functools
+import itertools
 import time
-import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -19,14 +19,12 @@ from hetero.backend import (
     Program,
     Queue,
     Target,
-    cached,
-    render_c,
     wait_until,
 )
-from hetero.errors import DeviceError, DeviceMemoryError
+from hetero.errors import DeviceError, DeviceMemoryError, InputError, KernelError
 from hetero.staging import Staging
+from hetero_opencl.build import compile_program, compile_source, source_of
 from hetero_opencl.devices import is_cpu, is_nvidia
-from hetero_opencl.dialect import dialect
 
 _READ_WRITE = cl.mem_flags.READ_WRITE
 _CLOCK_SECONDS = 10.0
@@ -62,14 +60,17 @@ class _Event:
 
 
 class OpenCLQueue(Queue):
-    """A context and an in-order command queue of its own."""
+    """An in-order command queue, in a context that only its siblings share."""
 
-    def __init__(self, device: cl.Device, target: Target) -> None:
+    def __init__(
+        self, device: cl.Device, target: Target, context: cl.Context | None = None
+    ) -> None:
         self.target = target
         self.tunable = _tunable(device, target)
+        self.width = device.max_compute_units * (1 if is_cpu(device) else 8)
         self._device = device
         try:
-            self._context = cl.Context([device])
+            self._context = context or cl.Context([device])
             self._queue = cl.CommandQueue(
                 self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
             )
@@ -124,26 +125,48 @@ class OpenCLQueue(Queue):
         return self._staging.copy_out(offset, host, fetch)
 
     def source(self, program: Program) -> str:
-        return _source(program, python_lines=True)
+        return source_of(program, python_lines=True)
 
     def compile(self, program: Program) -> _Executable:
-        device, source, flags = self._device, _source(program), _flags(self._device, program)
-
-        def build(code: cl.Program) -> cl.Program:
-            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                code.build(flags)
-            return code
-
-        def binary() -> bytes:
-            return bytes(build(cl.Program(self._context, source)).binaries[0])
-
-        versions = device.platform.version, device.name, device.version, device.driver_version
         try:
-            code = cached(("opencl", *versions, *flags, source), binary)
-            kernel = cl.Kernel(build(cl.Program(self._context, [device], [code])), program.name)
+            return _Executable(compile_program(self._context, program), program.items)
         except cl.Error as error:
-            raise DeviceError(f"{device.name} could not compile {program.name}: {error}") from error
-        return _Executable(kernel, program.items)
+            raise DeviceError(
+                f"{self._device.name} could not compile {program.name}: {error}"
+            ) from error
+
+    def compile_native(self, source: str, name: str) -> cl.Kernel:
+        try:
+            return compile_source(self._context, source, name)
+        except cl.Error as error:
+            raise KernelError(
+                f"No kernel `{name}` could be built from this source: {error}"
+            ) from None
+
+    def launch_native(
+        self,
+        executable: cl.Kernel,
+        count: Sequence[int],
+        size: Sequence[int],
+        arguments: Sequence[Any],
+    ) -> Marker:
+        name, wanted = executable.function_name, executable.num_args
+        if len(arguments) != wanted:
+            raise InputError(f"`{name}` takes {wanted} arguments, and got {len(arguments)}.")
+        for position, argument in enumerate(arguments):
+            try:
+                executable.set_arg(position, argument)
+            except cl.Error:
+                raise InputError(
+                    f"Argument {position + 1} does not fit `{name}`. "
+                    "Pass buffers, and NumPy scalars of its types."
+                ) from None
+        axes = list(itertools.zip_longest(count, size, fillvalue=1))
+        shape = tuple(groups * items for groups, items in axes), tuple(items for _, items in axes)
+        return self._enqueue(cl.enqueue_nd_range_kernel, executable, *shape, keep=tuple(arguments))
+
+    def sibling(self) -> Queue:
+        return OpenCLQueue(self._device, self.target, self._context)
 
     def launch(
         self, executable: _Executable, groups: int, memories: Sequence[cl.Buffer], scalars: bytes
@@ -204,23 +227,6 @@ class OpenCLQueue(Queue):
             f"all, and promises {device.max_mem_alloc_size:,} in one piece. "
             "Drop buffers that you no longer need, or work on smaller ones."
         )
-
-
-def _source(program: Program, *, python_lines: bool = False) -> str:
-    language = dialect(fast=program.fast, vectors=program.target.lanes > 1)
-    return render_c(program, language, python_lines=python_lines)
-
-
-def _flags(device: cl.Device, program: Program) -> list[str]:
-    flags = ["-w", "-cl-std=CL1.2"]
-    if program.fast:
-        flags.append("-cl-mad-enable")
-    elif device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
-        flags.append("-cl-fp32-correctly-rounded-divide-sqrt")
-    if program.target.registers:
-        registers = min(program.target.registers, device.registers_per_block_nv // program.items)
-        flags.append(f"-cl-nv-maxrregcount={registers}")
-    return flags
 
 
 def _tunable(device: cl.Device, target: Target) -> dict[str, Sequence[int]]:

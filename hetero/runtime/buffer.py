@@ -139,7 +139,7 @@ class Buffer:
         return Buffer(self.device, allocation, self.dtype, *view)
 
     def _view(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> Buffer:
-        return Buffer(
+        return type(self)(
             self.device, self.allocation, self.dtype, shape, strides, offset, self.read_only
         )
 
@@ -155,6 +155,8 @@ class Buffer:
 
 
 _NOWHERE = np.zeros(1, np.uint8)
+_UPLOADED_ZEROS = 1 << 22
+"""So many bytes are cleared by a copy sooner than a kernel is compiled."""
 
 
 def _packed(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -193,6 +195,20 @@ def copy_cells(target: Buffer, source: Buffer) -> None:
     else:
         for plane in range(len(target)):
             copy_cells(target[plane], source[plane])
+
+
+def fill_with_zeros(fresh: Buffer) -> None:
+    """Queue the clearing of a packed buffer that no launch uses yet."""
+    if fresh.nbytes > _UPLOADED_ZEROS and fresh.allocation.host is None:
+        fresh.device.launch(_clear_cell, fresh.size, fresh.reshape(-1))
+        return
+    zeros = np.zeros(min(fresh.nbytes, _UPLOADED_ZEROS), np.uint8)
+    for offset in range(0, fresh.nbytes, _UPLOADED_ZEROS):
+        fresh.device.stream.fill(fresh.allocation, offset, zeros[: fresh.nbytes - offset])
+
+
+def _clear_cell(index: Index, target: Array) -> None:
+    target[index] = 0
 
 
 def _copy_cell(index: Index, target: Array, source: Array) -> None:

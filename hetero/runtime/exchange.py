@@ -88,13 +88,14 @@ def _described(buffer: Buffer, address: int) -> Described:
 
 def is_foreign(array: object) -> bool:
     """Whether an object offers its memory by one of the protocols."""
-    return hasattr(type(array), "__dlpack__") or hasattr(type(array), "__cuda_array_interface__")
+    offers = hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__")
+    return offers and not isinstance(array, type)
 
 
-def is_on_host(array: Any) -> bool:
-    if not hasattr(array, "__dlpack_device__"):
-        return not hasattr(array, "__cuda_array_interface__")
-    return array.__dlpack_device__()[0] in (dlpack.CPU, dlpack.CUDA_HOST)
+def is_on_card(array: Any) -> bool:
+    if hasattr(array, "__dlpack_device__"):
+        return array.__dlpack_device__()[0] not in (dlpack.CPU, dlpack.CUDA_HOST)
+    return hasattr(array, "__cuda_array_interface__")
 
 
 def from_host(array: Any) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from hetero.compiler.guards import all_hold
 from hetero.compiler.program import Program
 from hetero.compiler.signature import array_names
 from hetero.compiler.target import Target
-from hetero.errors import KernelError
+from hetero.errors import InputError, KernelError
 from hetero.language.groups import axes
 from hetero.runtime.arguments import MAX_SCALARS, too_many_scalars
 from hetero.runtime.pace import Pace
@@ -73,6 +73,13 @@ class Executables:
     def result_of(self, call: Call) -> Any:
         """The form of what a call returns."""
         return self._get(self._sampled, call, lambda found: found, self._sample).result
+
+    def source(self, executable: Executable) -> str:
+        with self._stream.lock:
+            text = self._queue.source(executable.program)
+        if text is None:
+            raise InputError(f"{self._stream.spec} generates no code to show. Ask another device.")
+        return text
 
     def _get(
         self,

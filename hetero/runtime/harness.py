@@ -115,6 +115,19 @@ class Blocks(NamedTuple):
     stop: Integer
     per_row: Integer
 
+    def locate(self, number: Integer) -> tuple[Integer, Integer, Integer]:
+        """The row of a block, its first column, and the end of its columns."""
+        row, block = 0, number
+        if self.leading:
+            row, block = _divide(number, self.per_row)
+            block += self.start // BLOCK
+        return row, max(self.start, block * BLOCK), min(self.stop, (block + 1) * BLOCK)
+
+    def enter(self, group: Group, row: Integer, column: Integer) -> Index:
+        """The index at a column of a row, which any fault from here on is blamed on."""
+        group._blame(row * (self.stop - self.start) + column - self.start)
+        return index_at(self.leading, self.last, row, column)
+
 
 def sample(group: Group, blocks: Blocks, kernel: Function, arguments: Any) -> Any:
     """Never run: the compiler is asked what type it returns, which is that of the kernel."""
@@ -132,36 +145,78 @@ def reduce_blocks(
     kernel: Function,
     arguments: Any,
 ) -> None:
-    """Reduce one block into one row of `out`, in the order that every device keeps."""
-    row, block = 0, first + group.index
-    if blocks.leading:
-        row, block = _divide(block, blocks.per_row)
-        block += blocks.start // BLOCK
-    low, high = max(blocks.start, block * BLOCK), min(blocks.stop, (block + 1) * BLOCK)
+    """Reduce one block into one row of `out`, where one thread runs a group."""
 
+    def value_at(index: Index, base: Integer, item: Integer) -> Any:
+        return kernel(index, *arguments)
+
+    number, record = first + group.index, out[group.index]
+    reduce_block(group, number, blocks, combine, op, identity, record, value_at, lambda: None)
+
+
+def reduce_block(
+    group: Group,
+    number: Integer,
+    blocks: Blocks,
+    combine: Function,
+    op: Function,
+    identity: Any,
+    record: Array,
+    value_at: Function,
+    after_round: Function,
+) -> None:
+    """Reduce a block in rounds, each of which adds one value into every strand."""
+    row, low, high = blocks.locate(number)
     strands = [group.private(type(field)) for field in leaves(identity)]
     for item in group._sweep(0, STRANDS):
         _put(strands, item, identity)
     for base in range(low - low % STRANDS, high, STRANDS):
         for item in group._sweep(max(low - base, 0), min(high - base, STRANDS)):
-            group._blame(row * (blocks.stop - blocks.start) + base - blocks.start + item)
-            value = kernel(index_at(blocks.leading, blocks.last, row, base + item), *arguments)
-            _put(strands, item, combine(op, _get(strands, item, identity), _typed(value, identity)))
+            value = _typed(value_at(blocks.enter(group, row, base + item), base, item), identity)
+            _put(strands, item, combine(op, _get(strands, item, identity), value))
+        after_round()
+    _join(group, lambda item: _get(strands, item, identity), combine, op, identity, record)
 
+
+def reduce_strands(
+    group: Group,
+    first: Integer,
+    blocks: Blocks,
+    combine: Function,
+    op: Function,
+    identity: Any,
+    out: Array,
+    kernel: Function,
+    arguments: Any,
+) -> None:
+    """The same where items are threads: each runs down its strand, with several loads in flight."""
+    row, low, high = blocks.locate(first + group.index)
+
+    def strand(item: Integer) -> Any:
+        total, start = identity, low + (item - low) % STRANDS
+        for step in range((high - start + STRANDS - 1) // STRANDS):
+            value = kernel(blocks.enter(group, row, start + step * STRANDS), *arguments)
+            total = _typed(combine(op, total, _typed(value, identity)), identity)
+        return total
+
+    _join(group, strand, combine, op, identity, out[group.index])
+
+
+def _join(
+    group: Group, strand: Function, combine: Function, op: Function, identity: Any, record: Array
+) -> None:
+    """Combine the total of each `strand` by a halving tree, and store the result."""
     tree = [group.local(STRANDS, type(field)) for field in leaves(identity)]
     for item in group._sweep(0, STRANDS, barrier=True):
-        _put(tree, item, _get(strands, item, identity))
+        _put(tree, item, strand(item))
     half = STRANDS // 2
     while half:
         for item in group._sweep(0, half, barrier=True):
-            _put(
-                tree,
-                item,
-                combine(op, _get(tree, item, identity), _get(tree, item + half, identity)),
-            )
+            pair = _get(tree, item, identity), _get(tree, item + half, identity)
+            _put(tree, item, combine(op, *pair))
         half //= 2
     for position, word in enumerate([word for array in tree for word in _words(array[0])]):
-        out[group.index, position] = word
+        record[position] = word
 
 
 def combine_pairs(

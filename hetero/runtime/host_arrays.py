@@ -23,6 +23,8 @@ from hetero.runtime.stream import Allocation
 if TYPE_CHECKING:
     from hetero.runtime.device import Device
 
+_FAMILIAR = (Buffer, np.ndarray, np.generic, int, float)
+
 
 class HostArrays:
     """`arguments`, with a buffer in place of each NumPy array."""
@@ -82,7 +84,7 @@ def shared_buffer(device: Device, array: Any) -> Buffer:
     """A buffer that is another library's array, not a copy of it."""
     if isinstance(array, Buffer) and array.device is device:
         return array
-    if exchange.is_on_host(array):
+    if not exchange.is_on_card(array):
         layout = exchange.from_host(array)
         if not device.info.capabilities.host_memory:
             raise exchange.ExchangeError(
@@ -104,8 +106,8 @@ def _require_addressable(array: NDArray[Any]) -> None:
 
 def _familiar(device: Device, argument: Any) -> Any:
     """An argument, with another library's array as a NumPy array or a buffer."""
-    if not isinstance(argument, Buffer | np.ndarray) and exchange.is_foreign(argument):
-        if not exchange.is_on_host(argument):
+    if not isinstance(argument, _FAMILIAR) and exchange.is_foreign(argument):
+        if exchange.is_on_card(argument):
             return shared_buffer(device, argument)
         argument = exchange.from_host(argument)
     return argument[()] if isinstance(argument, np.ndarray) and not argument.ndim else argument

@@ -10,6 +10,7 @@ from hetero.compiler.source import quote
 from hetero.errors import HeteroError, InputError
 from hetero.runtime.buffer import Buffer
 from hetero.runtime.executables import Executable
+from hetero.runtime.origin import blame, origin
 from hetero.runtime.profile import recording
 from hetero.runtime.spaces import describe_key
 from hetero.runtime.stream import Allocation, Event, Stream
@@ -26,13 +27,14 @@ class Plan(NamedTuple):
 
 
 class Launch(Event):
-    __slots__ = ("_buffers", "_plan", "_scalars")
+    __slots__ = ("_buffers", "_origin", "_plan", "_scalars")
 
     def __init__(
         self, stream: Stream, plan: Plan, scalars: list[Any], buffers: list[Buffer]
     ) -> None:
         super().__init__(stream)
         self._plan, self._scalars, self._buffers = plan, scalars, buffers
+        self._origin = origin()
         for slot in plan.executable.program.written:
             if reason := buffers[slot].read_only:
                 name = plan.executable.array_names[slot]
@@ -94,4 +96,5 @@ class Launch(Event):
         )
         error = site.error(f"{heading}\n{quote(site.span)}" if site.span else heading)
         error.__cause__ = fault.__cause__
+        blame(error, self._origin)
         return error

@@ -31,10 +31,9 @@ class Planner:
         kernel: Function,
         space: Space,
         parameters: tuple[Parameter, ...],
-        scalars: list[Any],
-        buffers: list[Buffer],
+        values: tuple[list[Any], list[Buffer]] | None = None,
     ) -> Plan:
-        """The plan for some flattened arguments, whose values only tuning looks at."""
+        """The plan for some types. Only tuning needs the arguments' scalars and buffers."""
         key: Any = kernel, space, parameters
         try:
             plan = self._plans.get(key)
@@ -46,12 +45,14 @@ class Planner:
         function = Kernel(kernel).function
 
         def trial(target: Target) -> tuning.Trial:
-            return self._new_plan(function, space, parameters, target), scalars, buffers
+            return self._new_plan(function, space, parameters, target), *(values or ([], []))
 
         if tuning.requests:
             self._plans.clear()  # those for other spaces may have the settings of before
         call = _call(function, space, parameters, self._tuner.default)
-        plan = self._new_plan(function, space, parameters, self._tuner.target(call, trial))
+        plan = self._new_plan(
+            function, space, parameters, self._tuner.target(call, values and trial)
+        )
         return plan if key is None else remember(self._plans, key, plan)
 
     def _new_plan(

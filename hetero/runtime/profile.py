@@ -75,7 +75,7 @@ def measure(
         marker = command()
     finally:
         queue.timed = was_timed
-    _report(Record(device, kind, name, start, time.perf_counter() - start, nbytes), marker)
+    report(Record(device, kind, name, start, time.perf_counter() - start, nbytes), marker)
     return marker
 
 
@@ -84,9 +84,10 @@ def compiling(device: str, name: str) -> Iterator[None]:
     """Tell the open profiles how long the block took to compile a kernel."""
     start = time.perf_counter()
     yield
-    _report(Record(device, "compile", name, start, time.perf_counter() - start), FINISHED)
+    report(Record(device, "compile", name, start, time.perf_counter() - start))
 
 
-def _report(record: Record, marker: Marker) -> None:
+def report(record: Record, marker: Marker = FINISHED) -> None:
+    """Tell the open profiles of some work, whose `start` is on `time.perf_counter`'s scale."""
     for opened in tuple(recording):
         opened._add(record, marker)

@@ -19,8 +19,9 @@ import numpy as np
 from hetero.backend import FINISHED, Bytes, DeviceInfo, Marker, Program, Queue
 from hetero.compiler import faults
 from hetero.errors import DeviceError, DeviceMemoryError, HeteroError, InputError
+from hetero.runtime.courier import Courier
 from hetero.runtime.memory import Block, MemoryPool
-from hetero.runtime.profile import measure, recording
+from hetero.runtime.profile import compiling, measure, recording
 from hetero.runtime.trace import Work
 
 _MAX_PENDING = 1024
@@ -115,16 +116,20 @@ class Stream:
 
     def __init__(self, queue: Queue, info: DeviceInfo, *, checked: bool) -> None:
         self.queue, self.spec, self._pid = queue, info.spec, _process[0]
-        self._lock = threading.Lock()
+        self.lock = threading.Lock()
+        """Held during each call to the queue."""
         self._pending: deque[Event] = deque()
         self._released: deque[Block] = deque()
         self._capabilities = info.capabilities
+        self._courier = Courier(self)
         self._pool = MemoryPool(queue, host_memory=info.capabilities.host_memory)
         self._sequence = self._unsettled_bytes = 0
         self._failure: BaseException | None = None
         """The error that the next wait raises."""
         self._spoiled: set[Allocation] = set()
         """Until then, what the failed and the cancelled launches were to write."""
+        self.last_fill = FINISHED
+        """The end of the last command that is not among the pending ones."""
         self._clean = np.full(faults.STATUS_WORDS, faults.CLEAN, np.uint64)
         self._status_in_place = self._clean.copy() if info.capabilities.host_memory else None
         self.status: Any = None
@@ -142,21 +147,30 @@ class Stream:
             )
 
     def compile(self, program: Program) -> Any:
-        with self._lock:
+        with self.lock:
             return self.queue.compile(program)
+
+    def compile_native(self, source: str, name: str) -> Any:
+        self.require_own_process()
+        with self.lock, compiling(self.spec, name):
+            return self.queue.compile_native(source, name)
+
+    def launch_native(self, name: str, *launch: Any) -> Marker:
+        """`Queue.launch_native`, for an event that is being issued."""
+        return self.issue(partial(self.queue.launch_native, *launch), "kernel", name, 0)
 
     def submit(self, event: Event) -> Event:
         self.require_own_process()
-        with self._lock:
+        with self.lock:
             self._issue(event)
         if len(self._pending) > _MAX_PENDING:
-            self._settle(event)
+            self.settle(event)
         return event
 
     def wait(self, event: Event | None = None) -> None:
         """Wait for one command or for all, and raise any error that is due."""
-        self._settle(event)
-        with self._lock:
+        self.settle(event)
+        with self.lock:
             error = self._failure or (event._error if event else None)
             self._failure = None
             self._spoiled.clear()
@@ -166,12 +180,12 @@ class Stream:
     def allocate(self, nbytes: int) -> Allocation:
         self.require_own_process()
         if self._unsettled_bytes > _MAX_UNSETTLED_BYTES:
-            self._settle(None)
+            self.settle()
         self._unsettled_bytes += nbytes
         try:
             return self._allocate(nbytes)
         except DeviceMemoryError:
-            self._settle(None)  # which lets go of the buffers that only commands kept alive
+            self.settle()  # which lets go of the buffers that only commands kept alive
         return self._allocate(nbytes)
 
     def allocate_shared(self, nbytes: int) -> Allocation:
@@ -181,28 +195,28 @@ class Stream:
         if not self._capabilities.mapped_memory:
             raise InputError(f"{self.spec} can't share memory with the host. Use `Device.empty`.")
         self.require_own_process()
-        with self._lock:
+        with self.lock:
             memory, host = self.queue.allocate_mapped(max(nbytes, 16))
         return Allocation(self, Block(memory, host.size, host), host)
 
     def wrap(self, host: Bytes, owner: Any) -> Allocation:
         self.require_own_process()
-        with self._lock:
+        with self.lock:
             return Allocation(self, Block(self.queue.wrap(host), host.size, host), owner)
 
     def release(self, block: Block) -> None:
         """Free memory, now or soon: the garbage collector may call while the lock is held."""
         self._released.append(block)
-        if self._pid == _process[0] and self._lock.acquire(blocking=False):
+        if self._pid == _process[0] and self.lock.acquire(blocking=False):
             try:
                 self._free_released()
             finally:
-                self._lock.release()
+                self.lock.release()
 
     def upload(self, target: Allocation, offset: int, host: Bytes) -> None:
         """A fault can't cancel a copy, so it first waits for the commands that use `target`."""
         while users := [event for event in tuple(self._pending) if target in event._uses()]:
-            self._settle(users[-1])
+            self.settle(users[-1])
         self.fill(target, offset, host)
 
     def fill(self, target: Allocation, offset: int, host: Bytes) -> None:
@@ -210,13 +224,21 @@ class Stream:
         self.require_own_process()
         if host.size:
             copy = partial(self.queue.copy_in, target.memory, offset, host)
-            with self._lock:
-                self.issue(copy, "copy", "to device", host.size)
+            with self.lock:
+                self.last_fill = self.issue(copy, "copy", "to device", host.size)
+
+    def send(self, target: Allocation, offset: int, host: Bytes) -> None:
+        """Upload now, beside the launches, none of which may be using those bytes."""
+        self._courier.send(target, offset, host)
+
+    def fetch(self, source: Allocation, offset: int, host: Bytes) -> None:
+        """Download now, beside the launches, none of which may be writing those bytes."""
+        self._courier.fetch(source, offset, host)
 
     def download(self, source: Allocation, offset: int, host: Bytes) -> Event:
         """Start a copy. Waiting for it will not wait for the commands that follow it."""
         event = self.submit(_Download(source, offset, host))
-        with self._lock:
+        with self.lock:
             event._probe = self._probe(event) if event._sequence else None
         return event
 
@@ -227,7 +249,7 @@ class Stream:
         return command()
 
     def _allocate(self, nbytes: int) -> Allocation:
-        with self._lock:
+        with self.lock:
             self._free_released()
             return Allocation(self, self._pool.take(nbytes))
 
@@ -252,16 +274,16 @@ class Stream:
         self._spoiled.update(event._writes())
         event._retire()
 
-    def _settle(self, event: Event | None) -> None:
+    def settle(self, event: Event | None = None) -> None:
         """Wait until a command, or else the last one, is known to have worked or failed."""
         self.require_own_process()
         if event is None:
             self._unsettled_bytes = 0
             for pending in reversed(tuple(self._pending)):
-                self._settle(pending)
+                self.settle(pending)
             return
         while event._sequence:
-            with self._lock:
+            with self.lock:
                 marker, probe = event._marker, event._probe or self._probe(event)
             try:
                 marker.wait()
@@ -269,7 +291,7 @@ class Stream:
             except KeyboardInterrupt:
                 self._abandon()
                 raise
-            with self._lock:
+            with self.lock:
                 if event._sequence == probe.sequence:
                     self._resolve(probe)
                 self._free_released()
@@ -306,15 +328,16 @@ class Stream:
     def _abandon(self) -> None:
         """After Ctrl-C, give up the pending commands rather than leave the device busy."""
         self.queue.interrupt()
-        with self._lock:
+        with self.lock:
             # A status of zero cancels every group that has yet to start.
             if self._status_in_place is not None:
                 self._status_in_place[0] = 0
             elif self.status is not None:
                 self.queue.overtake(self.status, np.zeros(8, np.uint8))
             for event in self._pending:
+                self.last_fill = event._marker
                 event._error = DeviceError("This launch was interrupted. Launch it again.")
                 event._retire()
             self._pending.clear()
             if self.status is not None:
-                self._reset_status()
+                self.last_fill = self._reset_status()

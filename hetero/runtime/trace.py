@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from hetero.console import format_table
 from hetero.files import replacing, require_writable
 
-Work: TypeAlias = Literal["kernel", "copy", "compile"]
+Work: TypeAlias = Literal["kernel", "copy", "compile", "host"]
 
 _FORMAT = 1
 

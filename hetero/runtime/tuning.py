@@ -79,11 +79,11 @@ class Tuner:
         self._choices = {name: tunable[name] for name in tunable if name not in pinned}
         self._targets: dict[Call, Target] = {}
 
-    def target(self, call: Call, trial: Callable[[Target], Trial]) -> Target:
+    def target(self, call: Call, trial: Callable[[Target], Trial] | None = None) -> Target:
         """How to lower a call. If tuning is asked for, this first measures some `trial`s."""
         if not self._choices or (call.kernel.__module__ or "").startswith("hetero."):
             return self.default
-        if requests:
+        if requests and trial:
             self._tune(call, trial, requests[-1])
         if found := self._targets.get(call):
             return found
