@@ -40,6 +40,8 @@ class Vectorizer:
         self._blended: dict[ir.Variable, int | None] = {}
         """The results of divergent blocks, with the loop depth of those not yet assigned."""
         self._depth = 0
+        self._depths: dict[ir.Label, int] = {}
+        """How many loops are around each divergent block."""
 
     def run(self) -> None:
         """Emit one turn of the loop."""
@@ -154,6 +156,10 @@ class Vectorizer:
             (branch.then, op("and", entering, condition), branch.rare),
             (branch.otherwise, op("and", entering, op("not", condition)), False),
         ]
+        for (body, mask, _), (other, _, _) in (arms, reversed(arms)):
+            if not other and self._leaves_loop(body):
+                self._drop_out(body, mask)
+                return
         with self._reconverging(branch) as survivors:
             # The first arm to assign a result need not blend it, so let that be the sure one.
             for body, mask, rare in sorted(arms, key=lambda arm: (arm[2], cost(arm[0]))):
@@ -166,6 +172,20 @@ class Vectorizer:
                     self._body(body)
                     self._gather(survivors)
 
+    def _leaves_loop(self, body: ir.Body) -> bool:
+        return isinstance(body[-1], ir.Exit) and self._depths[body[-1].label] < self._depth
+
+    def _drop_out(self, body: ir.Body, leaving: Value) -> None:
+        """Lanes leave a loop on few of its turns, so the others should pay one test only."""
+        builder, skip, entering = self.ir, self._skip, self.mask()
+        self._converged = False
+        with builder.when(self.has_any(leaving)):
+            with builder.block() as self._skip:
+                builder.assign(self.active, leaving)
+                self._body(body)
+            self._skip = skip
+            self.narrow_to(builder.op("xor", entering, leaving))
+
     def _block(self, block: ir.Block) -> None:
         builder = self.ir
         if block.label not in self._divergence.divergent:
@@ -174,6 +194,7 @@ class Vectorizer:
                 self._body(block.body)
             self._converged = converged
             return
+        self._depths[block.label] = self._depth
         for variable in block.results:
             self._blended[variable] = self._depth
             builder.assign(self._variable(variable), 0)  # or it would be live around outer loops
