@@ -15,7 +15,7 @@ _LEVELS = {
     "x86-64-v3": ("avx", "avx2", "fma", "bmi2"),
     "x86-64-v4": ("avx", "avx512f", "avx512bw", "avx512dq", "avx512vl"),
 }
-_PIPELINE = "O2, no vectorisers"  # part of the cache's key: change it with `_optimise`
+_PIPELINE = "O2, no vectorisers, no scheduler"  # in the cache's key: change it with the code
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,14 @@ def load(text: str, cpu: Processor) -> Library:
 
 def object_code(text: str, cpu: Processor) -> bytes:
     target = _target_machine(cpu)
-    return bytes(target.emit_object(_optimise(text, target)))
+    module = _optimise(text, target)
+    # LLVM's scheduler would pull apart the registers of one vector, whose interleaving is what
+    # hides latency. The option is the whole process's, so it is put back for numba's sake.
+    llvm.set_option("", "-enable-misched=false")
+    try:
+        return bytes(target.emit_object(module))
+    finally:
+        llvm.set_option("", "-enable-misched=true")
 
 
 def _optimise(text: str, target: Any) -> Any:

@@ -242,6 +242,8 @@ def operands(statement: Statement) -> tuple[Value, ...]:
             return (statement.offset, statement.value, *([mask] if mask else []))
         case If():
             return (statement.condition,)
+        case Loop(counter=Counter(_, start, stop, step)):
+            return start, stop, step
         case Items():
             return statement.start, statement.stop
         case Check():

@@ -10,6 +10,7 @@ import numpy as np
 from hetero.compiler import ir
 from hetero.compiler.dead_code import remove_dead_code
 from hetero.compiler.frontend import Call, trace
+from hetero.compiler.intervals import settle_branches
 from hetero.compiler.lowering import lower
 from hetero.compiler.signature import FORMATS
 from hetero.compiler.target import Target
@@ -42,7 +43,7 @@ class Program:
     @cached_property
     def checked_function(self) -> ir.Function:
         """The IR before lowering, which is the same for every device."""
-        return remove_dead_code(self.traced.function)
+        return remove_dead_code(settle_branches(self.traced.function))
 
     @cached_property
     def layout(self) -> struct.Struct:
