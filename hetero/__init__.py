@@ -22,7 +22,9 @@ from hetero.runtime.buffer import Buffer
 from hetero.runtime.device import Device
 from hetero.runtime.harness import BLOCK
 from hetero.runtime.partial import Partial
+from hetero.runtime.profile import Profile, profile
 from hetero.runtime.stream import Event
+from hetero.runtime.tuning import tune
 from hetero.selection import device, devices
 
 __all__ = [
@@ -44,6 +46,7 @@ __all__ = [
     "LaunchError",
     "OutOfRangeError",
     "Partial",
+    "Profile",
     "atomic",
     "device",
     "devices",
@@ -51,5 +54,7 @@ __all__ = [
     "groups",
     "kernel",
     "private",
+    "profile",
     "sincospi",
+    "tune",
 ]

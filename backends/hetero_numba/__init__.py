@@ -28,7 +28,6 @@ from hetero_numba.threads import Code, ThreadPool
 
 __all__ = ["NumbaBackend"]
 
-_ALIGNMENT = 64
 _MOST_THREADS = 1024
 _INLINE_SECONDS = 500e-6
 """A shorter launch runs in the caller: handing it to another Python thread takes 70 µs."""
@@ -76,14 +75,8 @@ class HostMemory:
 class NumbaQueue(Queue):
     def __init__(self, cpu: machine.Processor, lanes: int, threads: int) -> None:
         self.target, self.width, self._cpu = Target(lanes=lanes), threads, cpu
+        self.tunable = {"lanes": (4, 8, 16, 32)}
         self._pool, self._background = ThreadPool(threads), Background()
-
-    def allocate(self, nbytes: int) -> HostMemory:
-        try:
-            padded = np.empty(nbytes + _ALIGNMENT, np.uint8)
-        except (MemoryError, ValueError):
-            raise DeviceMemoryError(f"The host has no room for {nbytes:,} bytes.") from None
-        return HostMemory(padded[-padded.ctypes.data % _ALIGNMENT :][:nbytes])
 
     def wrap(self, host: Bytes) -> HostMemory:
         return HostMemory(host)

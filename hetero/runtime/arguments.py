@@ -11,6 +11,7 @@ from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.errors import InputError
 from hetero.language.promotion import COMPLEX, KINDS, REAL, rank
 from hetero.runtime.buffer import Buffer
+from hetero.runtime.exchange import is_foreign
 
 MAX_SCALARS = 448
 """With the memories, this fits in the 4 kB that GPUs take as a kernel's parameters."""
@@ -62,7 +63,7 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
         else:
             scalars.append(argument if rank(kind) == REAL else int(argument))
         return kind
-    if isinstance(argument, np.ndarray):
+    if is_foreign(argument):
         raise HostArrayError
     if isinstance(argument, _CONSTANTS) or (callable(argument) and isinstance(argument, Hashable)):
         return Constant(argument)

@@ -8,28 +8,31 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from hetero.backend import DeviceInfo, Queue
-from hetero.compiler.frontend import Call
-from hetero.compiler.guards import all_hold
-from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.compiler.signature import Parameter
 from hetero.errors import InputError
-from hetero.language.kernel import Kernel
 from hetero.language.types import Function
-from hetero.runtime import chunks, spaces
+from hetero.runtime import chunks
 from hetero.runtime.arguments import HostArrayError, flatten
-from hetero.runtime.buffer import Buffer, as_bytes, checked_dtype, checked_shape
+from hetero.runtime.buffer import (
+    Buffer,
+    as_bytes,
+    checked_dtype,
+    checked_shape,
+    copy_cells,
+    fill_with_zeros,
+)
 from hetero.runtime.chunks import Progress
-from hetero.runtime.executables import Executables, remember
-from hetero.runtime.host_arrays import HostArrays
+from hetero.runtime.exchange import is_on_card
+from hetero.runtime.executables import Executables
+from hetero.runtime.host_arrays import HostArrays, shared_buffer
 from hetero.runtime.launch import Launch, Plan
 from hetero.runtime.launchable import Launchable
 from hetero.runtime.partial import Partial
+from hetero.runtime.planning import Planner
 from hetero.runtime.reduction import PreparedReduction, Reduction
 from hetero.runtime.spaces import Space
 from hetero.runtime.stream import Event, Stream
-
-_ZEROS_AT_ONCE = 1 << 24
-_LEAST_WORK = 1 << 16
-"""The operations that make a group worth a thread's while."""
+from hetero.runtime.tuning import Tuner
 
 
 class Device:
@@ -40,7 +43,8 @@ class Device:
         self.backend, self.name, self.kind = info.backend, info.name, info.kind
         self.stream = Stream(queue, info, checked=not fast)
         self.executables = Executables(self.stream, info, fast=fast)
-        self._plans: dict[Any, Plan] = {}
+        self.tuner = Tuner(self)
+        self._planner = Planner(self.executables, self.tuner)
 
     def __repr__(self) -> str:
         return f"<device {self.spec}: {self.name}>"
@@ -60,13 +64,17 @@ class Device:
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
         """A new buffer of zeros."""
         buffer = self.empty(shape, dtype)
-        zeros = np.zeros(min(buffer.nbytes, _ZEROS_AT_ONCE), np.uint8)
-        for offset in range(0, buffer.nbytes, _ZEROS_AT_ONCE):
-            self.stream.fill(buffer.allocation, offset, zeros[: buffer.nbytes - offset])
+        fill_with_zeros(buffer)
         return buffer
 
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
         """A new buffer with a copy of `values`."""
+        if is_on_card(values) and not isinstance(values, Buffer):
+            source = self.from_dlpack(values)
+            buffer = self.empty(source.shape, source.dtype if dtype is None else dtype)
+            copy_cells(buffer, source)
+            self.wait()  # the caller may change `values` on return
+            return buffer
         try:
             host = np.asarray(values, dtype)
         except (TypeError, ValueError) as error:
@@ -74,6 +82,26 @@ class Device:
         buffer = self.empty(host.shape, host.dtype)
         self.stream.fill(buffer.allocation, 0, as_bytes(np.ascontiguousarray(host, buffer.dtype)))
         return buffer
+
+    def shared(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
+        """A new buffer of zeros that the host can use too: `np.from_dlpack` gives a view of it."""
+        lengths, cells = checked_shape(shape), checked_dtype(dtype)
+        allocation = self.stream.allocate_shared(math.prod(lengths) * cells.itemsize)
+        buffer = Buffer(self, allocation, cells, lengths)
+        fill_with_zeros(buffer)
+        return buffer
+
+    def from_dlpack(self, array: Any) -> Buffer:
+        """A buffer that is an array of NumPy, CuPy, PyTorch or the like, and not a copy of it."""
+        return shared_buffer(self, array)
+
+    def source(self, kernel: Function, space: Space, *arguments: Any, **reduce: Any) -> str:
+        """The code generated for a launch or, given `op=`, a reduction. Nothing is run."""
+        if reduce:
+            job = PreparedReduction(Reduction(kernel, space, arguments, **reduce), self)
+            return self.executables.source(job.executable)
+        parameters = flatten(HostArrays(self, arguments).arguments, [], [])
+        return self.executables.source(self.plan(kernel, space, parameters).executable)
 
     def launch(
         self,
@@ -99,7 +127,7 @@ class Device:
         except HostArrayError:
             pass
         else:
-            plan = self.plan(kernel, space, parameters)
+            plan = self._planner.plan(kernel, space, parameters, (scalars, buffers))
             return self.stream.submit(Launch(self.stream, plan, scalars, buffers))
         return self._launch_on_host_arrays(kernel, space, arguments)
 
@@ -143,7 +171,8 @@ class Device:
         host_arrays = HostArrays(self, arguments)
         scalars: list[Any] = []
         buffers: list[Buffer] = []
-        plan = self.plan(kernel, space, flatten(host_arrays.arguments, scalars, buffers))
+        parameters = flatten(host_arrays.arguments, scalars, buffers)
+        plan = self._planner.plan(kernel, space, parameters, (scalars, buffers))
         event = self.stream.submit(Launch(self.stream, plan, scalars, buffers))
         event.wait()
         host_arrays.bring_back(buffers[slot] for slot in plan.executable.program.written)
@@ -151,28 +180,4 @@ class Device:
 
     def plan(self, kernel: Function, space: Any, parameters: tuple[Parameter, ...]) -> Plan:
         """For the runtime's own use: a launch, compiled and cut into groups."""
-        key = kernel, space, parameters
-        try:
-            plan = self._plans.get(key)
-        except TypeError:
-            return self._new_plan(kernel, space, parameters)  # such as for a shape given as a list
-        if plan is None or not all_hold(plan.executable.program.traced.guards):
-            plan = remember(self._plans, key, self._new_plan(kernel, space, parameters))
-        return plan
-
-    def _new_plan(self, kernel: Function, space: Any, parameters: tuple[Parameter, ...]) -> Plan:
-        function, target = Kernel(kernel).function, self.stream.queue.target
-        grid = spaces.grid(space, target, target.lanes)
-        types = (
-            int,
-            *flatten(grid.geometry, [], []),
-            Constant(function),
-            TupleType(tuple, parameters),
-        )
-        executable = self.executables.compiled(Call(grid.harness, types, grid.group_size, function))
-        if executable.program.traced.bounded:
-            indices = _LEAST_WORK // len(executable.program.statements)
-            grid = spaces.grid(space, target, max(target.lanes, 1 << indices.bit_length()))
-        geometry: list[Any] = []
-        flatten(grid.geometry, geometry, [])
-        return Plan(executable, space, range(grid.groups), geometry)
+        return self._planner.plan(kernel, space, parameters)
