@@ -1,0 +1,1 @@
+"""Spreads a reduction over the devices of a pool and the ranks of a cluster."""

@@ -1,0 +1,52 @@
+"""The methods that a device, a pool and a cluster have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from hetero.language.types import Function
+from hetero.runtime.checkpoint import Where
+from hetero.runtime.chunks import Progress
+from hetero.runtime.partial import Partial
+from hetero.runtime.reduction import Reduction
+from hetero.runtime.spaces import Space
+
+
+class Reducing(ABC):
+    """Whatever can run a reduction."""
+
+    def reduce(
+        self,
+        kernel: Function,
+        space: Space,
+        *arguments: Any,
+        op: str | Function = "sum",
+        identity: Any = None,
+        progress: Progress | None = None,
+        checkpoint: Where = None,
+    ) -> Any:
+        """Combine what a kernel returns for each index, in an order that no device changes.
+
+        `op` is "sum", "min", "max", or a commutative and associative function. Tuples are combined
+        field by field, unless a function comes with a tuple for its `identity`. Finished work is
+        saved in the file `checkpoint`, and the same call resumes from it.
+        """
+        reduction = Reduction(kernel, space, arguments, op, identity)
+        return self._run(reduction, progress, checkpoint).value
+
+    def partial(
+        self,
+        kernel: Function,
+        space: Space,
+        *arguments: Any,
+        op: str | Function = "sum",
+        identity: Any = None,
+        progress: Progress | None = None,
+        checkpoint: Where = None,
+    ) -> Partial:
+        """Like `reduce`, but the result can be merged with those for other ranges."""
+        return self._run(Reduction(kernel, space, arguments, op, identity), progress, checkpoint)
+
+    @abstractmethod
+    def _run(
+        self, reduction: Reduction, progress: Progress | None, checkpoint: Where
+    ) -> Partial: ...
