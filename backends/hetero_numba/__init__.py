@@ -20,7 +20,6 @@ from hetero.backend import (
     Target,
     positive_integer,
 )
-from hetero.errors import DeviceMemoryError
 from hetero_numba import machine
 from hetero_numba.background import Background
 from hetero_numba.emit import emit_llvm

@@ -26,19 +26,23 @@ class Processor:
     """How many fit in a vector register."""
 
 
+def choices() -> list[str]:
+    """What code can be generated for: "native", and the levels of x86-64 that this machine runs."""
+    host = llvm.get_host_cpu_features()
+    return ["native", *(level for level, needs in _LEVELS.items() if all(map(host.get, needs)))]
+
+
 @cache
 def processor(choice: str) -> Processor:
-    """What to generate code for: "native", or a level of x86-64 that this machine can run."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     host = llvm.get_host_cpu_features()
-    levels = [level for level, needs in _LEVELS.items() if all(map(host.get, needs))]
     if choice == "native":
         name, features, has = llvm.get_host_cpu_name(), host.flatten(), [x for x in host if host[x]]
-    elif choice in levels:
+    elif choice in choices():
         name, features, has = choice, "", list(_LEVELS[choice])
     else:
-        raise ValueError(f"this machine can run {', '.join(['native', *levels])}")
+        raise ValueError(f"this machine can run {', '.join(choices())}")
     return Processor(name, features, 8 if "avx512f" in has else 4 if "avx" in has else 2)
 
 
@@ -61,7 +65,7 @@ def load(text: str, cpu: Processor) -> Library:
 
 def object_code(text: str, cpu: Processor) -> bytes:
     target = _target_machine(cpu)
-    module = _optimise(text, target)
+    module = optimised(text, target)
     # LLVM's scheduler would pull apart the registers of one vector, whose interleaving is what
     # hides latency. The option is the whole process's, so it is put back for numba's sake.
     llvm.set_option("", "-enable-misched=false")
@@ -71,7 +75,7 @@ def object_code(text: str, cpu: Processor) -> bytes:
         llvm.set_option("", "-enable-misched=true")
 
 
-def _optimise(text: str, target: Any) -> Any:
+def optimised(text: str, target: Any) -> Any:
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(target.target_data)
     module.verify()

@@ -1,0 +1,55 @@
+"""What is particular to the CPU backend: its processors and its threads."""
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+
+import hetero as ht
+from hetero_numba import machine
+
+
+def divergent(i, x, out):
+    n, total = i, 0.0
+    while n > 1:
+        n = n // 2 if n % 2 else n - 1
+        total += np.exp(x[n]) % 0.3
+    out[i] = total
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "lanes", "register"),
+    [
+        ("x86_64-unknown-linux-gnu", "skylake-avx512", 16, "zmm"),
+        ("x86_64-unknown-linux-gnu", "haswell", 8, "ymm"),
+        ("x86_64-unknown-linux-gnu", "x86-64", 4, "xmm"),
+        ("aarch64-unknown-linux-gnu", "neoverse-n1", 4, ".2d"),
+    ],
+)
+def test_the_same_text_becomes_vector_code_for_each_processor(triple, cpu, lanes, register):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    text = ht.device(f"numba:lanes={lanes}").source(divergent, 1, np.zeros(1), np.zeros(1))
+    target = llvm.Target.from_triple(triple).create_target_machine(cpu)
+    assembly = target.emit_assembly(machine.optimised(text, target)).splitlines()
+    assert any("mul" in line and register in line for line in assembly)
+
+
+def test_every_level_that_this_machine_runs_gives_the_bits_of_serial():
+    x, expected = np.linspace(-3, 3, 75), np.zeros(75)
+    ht.device("serial").launch(divergent, 75, x, expected)
+    for level in machine.choices():
+        out = np.zeros(75)
+        ht.device(f"numba:cpu={level}").launch(divergent, 75, x, out)
+        assert np.array_equal(out, expected), level
+
+
+def test_more_threads_than_cores_run_each_index_once_in_each_of_many_launches():
+    def count(i, cells):
+        cells[i] += 1
+
+    device = ht.device("numba:threads=5")
+    cells, sizes = device.zeros(200_000, "int32"), np.arange(1, 200_000, 499)
+    for size in sizes:
+        device.launch(count, size, cells)
+    expected = len(sizes) - np.searchsorted(sizes, np.arange(200_000), side="right")
+    assert np.array_equal(cells.numpy(), expected)
