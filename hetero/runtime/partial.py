@@ -8,40 +8,19 @@ What the kernel collected on the way, such as histograms, comes along as *tallie
 from __future__ import annotations
 
 import hashlib
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hetero.errors import InputError
 from hetero.language.trees import leaves
 from hetero.runtime import packing
+from hetero.runtime.collectors import Collector, Tally
 from hetero.runtime.reducers import Records, Reducer
-
-Tally: TypeAlias = tuple[NDArray[Any], ...]
-"""What a collector has gathered from some indices."""
-
-
-class Collector(ABC):
-    """An argument of a reduction that describes something for its kernel to add to."""
-
-    role: ClassVar[str]
-    """The property of `Partial` that shows the results."""
-
-    @abstractmethod
-    def empty(self) -> Tally: ...
-
-    @abstractmethod
-    def merged(self, left: Tally, right: Tally) -> Tally:
-        """The tally of both, with the same bits in either order."""
-
-    @abstractmethod
-    def results(self, tally: Tally) -> Iterable[Any]:
-        """A tally as users see it."""
+from hetero.runtime.shares import Share, added
 
 
 class Subtree(NamedTuple):
@@ -72,6 +51,8 @@ class Partial:
     collectors: tuple[Collector, ...] = ()
     tallies: tuple[Tally, ...] = ()
     """One for each collector, over the subtrees that have none of their own; or none at all."""
+    shares: tuple[Share, ...] = ()
+    """Which device did how much of it."""
 
     @property
     def count(self) -> int:
@@ -136,7 +117,8 @@ class Partial:
                 subtree = Subtree(left.start, left.level + 1, 2 * left.indices, record)
             stack.append(subtree)
         tallies = self._added(self.tallies, other.tallies)
-        return replace(self, subtrees=tuple(stack), tallies=tallies)
+        shares = added(self.shares, other.shares)
+        return replace(self, subtrees=tuple(stack), tallies=tallies, shares=shares)
 
     def trimmed(self) -> Partial:
         """This result without its last block, if that is incomplete, for a longer run to redo."""
@@ -170,7 +152,7 @@ class Partial:
                     header["subtrees"], records, strict=True
                 )
             )
-        return replace(self, subtrees=subtrees, tallies=shared)
+        return replace(self, subtrees=subtrees, tallies=shared, shares=())
 
     def _kind(self) -> str:
         op = self.reducer.op if isinstance(self.reducer.op, str) else "custom"

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from hetero.compiler.signature import ArrayType, Constant, TupleType
 from hetero.errors import InputError
 from hetero.language.groups import Groups
 from hetero.language.kernel import Kernel
-from hetero.runtime import harness, spaces
+from hetero.language.types import Function
+from hetero.runtime import collectors, harness, spaces
 from hetero.runtime.arguments import flatten
 from hetero.runtime.buffer import Buffer, as_bytes
+from hetero.runtime.collectors import Tally
 from hetero.runtime.harness import BLOCK, STRANDS, Axis, Blocks
 from hetero.runtime.host_arrays import HostArrays
 from hetero.runtime.launch import Launch, Plan
@@ -26,8 +29,12 @@ from hetero.runtime.stream import Event
 if TYPE_CHECKING:
     from hetero.runtime.device import Device
 
+_Harvest: TypeAlias = tuple[Callable[[], Tally], ...]
+
 _MAX_BLOCKS = 1 << 17
 """In one chunk; it bounds the memory that their records take."""
+_SPARE_GROUPS = 4
+"""Groups that claim blocks outnumber a device's threads, as some runtimes deal several at once."""
 
 
 class Reduction:
@@ -78,6 +85,12 @@ class Reduction:
         start, stop = self.blocks.start, self.blocks.stop
         return max(0, min(stop, units.stop * BLOCK) - max(start, units.start * BLOCK))
 
+    def is_short(self, unit: int) -> bool:
+        return self.indices_in(range(unit, unit + 1)) < self.unit
+
+    def blocks_of(self, units: range) -> range:
+        return range(units.start * self.blocks_per_unit, units.stop * self.blocks_per_unit)
+
 
 class PreparedReduction:
     """A reduction that is compiled for one device, with its arguments there."""
@@ -85,42 +98,75 @@ class PreparedReduction:
     def __init__(self, reduction: Reduction, device: Device) -> None:
         self.reduction, self.device = reduction, device
         function, op = reduction.function, reduction.op
-        self._host_arrays = HostArrays(device, reduction.arguments)
+        marked, self._collectors = collectors.separated(reduction.arguments)
+        blocks_in_all = len(reduction.blocks_of(reduction.units))
+        self._claimants = max(1, min(_SPARE_GROUPS * device.stream.queue.width, blocks_in_all))
+        self._gatherers = [x.gatherer(device, self._claimants) for x in self._collectors]
+        self._host_arrays = HostArrays(device, marked)
         self._geometry: list[Any] = []
         self._scalars: list[Any] = []
         self._buffers: list[Buffer] = []
         (blocks,) = flatten([reduction.blocks], self._geometry, [])
+        sinks = TupleType(
+            tuple, flatten([x.sink for x in self._gatherers], self._scalars, self._buffers)
+        )
+        self._sink_buffers = len(self._buffers)
         arguments = flatten(self._host_arrays.arguments, self._scalars, self._buffers)
         kernel = Constant(function), TupleType(tuple, arguments)
+        if self._collectors:
+            sample = Call(collectors.sample, (blocks, sinks, *kernel), 1, function)
+            run: Function = collectors.collect_blocks
+            rest: tuple[Any, ...] = int, ArrayType(np.int64, 1, contiguous=True), sinks, *kernel
+        else:
+            sample = Call(harness.sample, (blocks, *kernel), 1, function)
+            run, rest = harness.reduce_blocks, kernel
 
-        result = device.executables.result_of(Call(harness.sample, (blocks, *kernel), 1, function))
+        result = device.executables.result_of(sample)
         self.reducer = reducer_for(function.__name__, result, op, reduction.identity, device.launch)
         operation = self.reducer.combine, self.reducer.function, self.reducer.identity
         out = ArrayType(np.uint64, 2, contiguous=True)
-        parameters = (int, blocks, *flatten(operation, self._geometry, []), out, *kernel)
-        call = Call(harness.reduce_blocks, parameters, STRANDS, function)
-        self.executable = device.executables.compiled(call)
+        parameters = (int, blocks, *flatten(operation, self._geometry, []), out, *rest)
+        self.executable = device.executables.compiled(Call(run, parameters, STRANDS, function))
 
     @property
     def written(self) -> list[Buffer]:
-        """The arguments that the kernel writes to."""
-        return [self._buffers[slot - 1] for slot in self.executable.program.written if slot]
+        """The arrays among the arguments that the kernel writes to."""
+        arrays = self._buffers[self._sink_buffers :]
+        first = len(self.executable.array_names) - len(arrays)
+        return [arrays[slot - first] for slot in self.executable.program.written if slot >= first]
 
     def nothing(self) -> Partial:
         """The result over no indices."""
-        return Partial(self.reducer, self.reduction.unit)
+        return Partial(self.reducer, self.reduction.unit, collectors=self._collectors)
 
     def submit(self, units: range) -> Chunk:
         """Start on some units: at least one, and at most `Reduction.largest_chunk`."""
-        reduction, stream = self.reduction, self.device.stream
-        groups = range(
-            units.start * reduction.blocks_per_unit, units.stop * reduction.blocks_per_unit
-        )
-        out = self.device.empty((len(groups), self.reducer.words), np.uint64)
-        plan = Plan(self.executable, reduction.space, groups, self._geometry)
-        stream.submit(Launch(stream, plan, [*out.extents, *self._scalars], [out, *self._buffers]))
+        blocks = self.reduction.blocks_of(units)
+        out = self.device.empty((len(blocks), self.reducer.words), np.uint64)
+        harvests: tuple[_Harvest, _Harvest] = (), ()
+        if self._collectors:
+            cut = len(blocks) - self.reduction.is_short(units[-1])
+            harvests = (
+                self._collect(blocks[:cut], out[:cut]),
+                self._collect(blocks[cut:], out[cut:]),
+            )
+        else:
+            self._launch(blocks, [*out.extents], [out])
         records = np.empty(out.shape, np.uint64)
-        return Chunk(self, units, records, stream.download(out.allocation, 0, as_bytes(records)))
+        event = self.device.stream.download(out.allocation, 0, as_bytes(records))
+        return Chunk(self, units, records, event, *harvests)
+
+    def _collect(self, blocks: range, out: Buffer) -> _Harvest:
+        if not blocks:
+            return ()
+        claimed, groups = self.device.zeros(1, np.int64), range(min(len(blocks), self._claimants))
+        self._launch(groups, [*out.extents, blocks.start, *claimed.extents], [out, claimed])
+        return tuple(gatherer.harvest() for gatherer in self._gatherers)
+
+    def _launch(self, groups: range, scalars: list[Any], buffers: list[Buffer]) -> None:
+        stream = self.device.stream
+        plan = Plan(self.executable, self.reduction.space, groups, self._geometry)
+        stream.submit(Launch(stream, plan, scalars + self._scalars, buffers + self._buffers))
 
     def finish(self) -> None:
         """After the last chunk, let NumPy arguments show what was written to them."""
@@ -136,6 +182,9 @@ class Chunk:
     records: Records
     """One for each block, once `event` is done."""
     event: Event
+    harvest: _Harvest
+    last_harvest: _Harvest
+    """That of the last unit, apart from the others', if the range cuts it short."""
 
     def result(self) -> Partial:
         """Wait for the chunk, and raise its fault if it had one."""
@@ -149,9 +198,12 @@ class Chunk:
 
         # A block that the range cuts short stays apart, so that a longer run can do it again.
         short = {}
-        for unit in (units[0], units[-1]):
-            if (indices := reduction.indices_in(range(unit, unit + 1))) < reduction.unit:
-                short[unit] = Subtree(unit, 0, indices, records[unit - units.start].copy())
+        tallies, last_tallies = ((*(f() for f in x),) for x in (self.harvest, self.last_harvest))
+        for unit in filter(reduction.is_short, (units[0], units[-1])):
+            indices, own = reduction.indices_in(range(unit, unit + 1)), unit == units[-1]
+            record = records[unit - units.start].copy()
+            short[unit] = Subtree(unit, 0, indices, record, last_tallies if own else ())
         low, high = int(units[0] in short), len(units) - (units[-1] in short)
         whole = subtrees_of(reducer, reduction.unit, units.start + low, records[low:high])
-        return Partial(reducer, reduction.unit, (*in_order([*short.values(), *whole]),))
+        subtrees = tuple(in_order([*short.values(), *whole]))
+        return replace(self.source.nothing(), subtrees=subtrees, tallies=tallies)
