@@ -12,6 +12,7 @@ import typer
 
 from hetero.console import note, print_json, print_table
 from hetero.errors import HeteroError, InputError, suggestion
+from hetero.instruments import instrumented
 
 __all__ = ["main"]
 
@@ -98,7 +99,7 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
 
 def _load(entry: EntryPoint) -> Callable[..., None]:
     try:
-        command: Callable[..., None] = entry.load()
+        command = instrumented(entry.load())
         # Typer reads the annotations now, so that bad ones can't spoil the list of commands.
         alone = typer.Typer(add_completion=False)
         alone.command()(command)

@@ -57,6 +57,8 @@ class Expressions:
 
     def operation(self, op: str, result: Type, operands: Sequence[Operand], **details: str) -> str:
         """An expression of the type that `result` is held as; `details` are further fields."""
+        if op in ("cast", "bitcast") and held_as(operands[0][1]) == held_as(result):
+            return operands[0][0]
         signs = op in _SIGN_MATTERS
         texts = [
             self._change_sign(text, type_) if signs and type_.kind == "i" else text
@@ -65,8 +67,6 @@ class Expressions:
         source = operands[-1][1] if operands else result
         if not signs:
             source, result = held_as(source), held_as(result)
-        if op == "bitcast" and source == result:
-            return texts[0]
         template, fields = self._spelling(op, result, source)
         text = template.format(*texts, arguments=", ".join(texts), **fields, **details)
         return self._change_sign(text, held_as(result)) if result.kind == "i" else text

@@ -145,6 +145,8 @@ class _Renderer:
         if memory not in self._names:
             name = self._names[memory] = f"{memory.space}{len(self._names)}"
             self._declarations.append(f"  {self._cell_type(memory)} {name}[{memory.size or 1}];")
+        if offset.op == "constant" and offset.type.lanes == 1 and 0 <= offset.detail < 2**31:
+            return [(self._names[memory], _POINTER), (str(offset.detail), ir.U64)]
         return [(self._names[memory], _POINTER), self._expressions.offset(self._operand(offset))]
 
     def _operand(self, value: ir.Value) -> Operand:
