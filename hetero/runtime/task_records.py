@@ -4,6 +4,7 @@ import itertools
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ _COLOURS = 12
 
 _identities: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 _numbers = itertools.count()
+
+in_pool_task = ContextVar("in_pool_task", default=False)
+"""Whether this thread is running a pool's task, which the pool has noted itself."""
 
 
 @dataclass(eq=False)
@@ -45,6 +49,8 @@ def note_task(
     written: Sequence[int],
 ) -> None:
     """Tell the open profiles of a launch on a single device."""
+    if in_pool_task.get():
+        return
     uses = [
         (identity(buffer.allocation), buffer.extents, INOUT if slot in written else IN)
         for slot, buffer in enumerate(buffers)

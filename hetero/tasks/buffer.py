@@ -1,0 +1,52 @@
+"""The buffers of a pool."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hetero.errors import InputError
+from hetero.runtime.buffer import Buffer
+from hetero.runtime.sections import IN, OUT
+from hetero.tasks.storage import Storage
+
+if TYPE_CHECKING:
+    from hetero.tasks.scheduler import Scheduler
+
+
+class Versions:
+    """What the views of one buffer share. A task that overwrites it all may get a new `storage`."""
+
+    __slots__ = ("scheduler", "storage")
+    stream = None
+    """So that every single device refuses the buffer."""
+
+    def __init__(self, scheduler: "Scheduler", storage: Storage) -> None:
+        self.scheduler, self.storage = scheduler, storage
+
+
+class SharedBuffer(Buffer):
+    """An array that goes to whichever device of a pool needs it."""
+
+    __slots__ = ()
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy of the contents, once the tasks that write them have ended."""
+        with self._scheduler.turn([self], IN) as [(storage, section, _)]:
+            storage.to_host(section, IN)
+            return storage.array(section, IN).copy()
+
+    def write(self, values: ArrayLike) -> None:
+        """Replace the contents, as `array[...] = values` would, after the launches so far."""
+        try:
+            host = np.asarray(np.broadcast_to(values, self.shape), self.dtype)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"These values don't fit {self!r}: {error}.") from None
+        with self._scheduler.turn([self], OUT) as [(storage, section, _)]:
+            storage.to_host(section, OUT)
+            storage.array(section, OUT)[...] = host
+            storage.written(section, None)
+
+    @property
+    def _scheduler(self) -> "Scheduler":
+        return cast(Versions, self.allocation).scheduler

@@ -1,0 +1,94 @@
+"""The ways to run a task on a member. Each blocks, and returns the seconds without transfers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType, slots
+from hetero.runtime.buffer import Buffer
+from hetero.runtime.launch import Launch, Plan
+from hetero.tasks.declared import substitute
+from hetero.tasks.host import HostTask
+from hetero.tasks.members import Member
+
+if TYPE_CHECKING:
+    from hetero.tasks.task import Task
+
+
+class Runner:
+    steady = False
+    """Whether it takes much the same time whatever the data."""
+    on_host = False
+    """Whether it works on the host's cells, whatever the member."""
+
+    def run(self, member: Member, task: Task) -> float:
+        raise NotImplementedError
+
+
+class KernelRunner(Runner):
+    """A kernel that was compiled when it was launched, with the constants that it had then."""
+
+    def __init__(self, plan: Plan, parameters: tuple[Parameter, ...]) -> None:
+        self._plan, self._parameters = plan, parameters
+        self.steady = plan.executable.program.traced.bounded
+
+    def run(self, member: Member, task: Task) -> float:
+        device, uses, scalars = member.device, task.uses, task.scalars
+        assert device
+
+        def launch(buffers: list[Buffer], scalars: list[Any]) -> None:
+            device.stream.submit(Launch(device.stream, self._plan, scalars, buffers)).wait()
+
+        def on_copies(buffers: list[Buffer]) -> None:
+            launch(buffers, list(_relocated(self._parameters, iter(scalars), iter(buffers))))
+
+        if member.in_place:
+            buffers = [storage.wrapped(device) for storage, _, _ in uses]
+            return member.run_on_host(uses, lambda: launch(buffers, scalars))
+        return member.run_on_copies(uses, lambda copies: on_copies([x.buffer for x in copies]))
+
+
+class HostRunner(Runner):
+    on_host = True
+
+    def __init__(self, work: HostTask) -> None:
+        self._work = work
+
+    def run(self, member: Member, task: Task) -> float:
+        arrays = [storage.array(section, mode) for storage, section, mode in task.uses]
+        return member.run_on_host(
+            task.uses, lambda: self._work.run(task.arguments, arrays, member.label)
+        )
+
+
+class DeviceRunner(Runner):
+    """Whatever else a single device can launch."""
+
+    def __init__(self, work: Any, space: Any) -> None:
+        self._work, self._space = work, space
+
+    def run(self, member: Member, task: Task) -> float:
+        device, uses = member.device, task.uses
+        assert device
+
+        def launch(buffers: Sequence[Buffer]) -> None:
+            device.launch(self._work, self._space, *substitute(task.arguments, iter(buffers)))
+            device.wait()
+
+        if member.in_place:
+            views = [storage.view(device, section) for storage, section, _ in uses]
+            return member.run_on_host(uses, lambda: launch(views))
+        return member.run_on_copies(uses, lambda copies: launch([x.buffer for x in copies]))
+
+
+def _relocated(
+    parameters: Sequence[Parameter], scalars: Iterator[Any], buffers: Iterator[Buffer]
+) -> Iterator[Any]:
+    """A launch's scalars, with the extents of other buffers."""
+    for parameter in parameters:
+        if isinstance(parameter, TupleType):
+            yield from _relocated(parameter.fields, scalars, buffers)
+        elif not isinstance(parameter, Constant):
+            given = [next(scalars) for _ in slots(parameter)]
+            yield from next(buffers).extents if isinstance(parameter, ArrayType) else given
