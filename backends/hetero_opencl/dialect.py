@@ -16,6 +16,15 @@ _EXTENSIONS = """\
 #endif
 """
 
+# NVIDIA's assembler takes the 16-bit −(−32768) to be positive, so no such negation may reach it.
+_SHORTS = """\
+#ifdef __NV_CL_C_VERSION
+uint wide(uint x) { asm("mov.b32 %0, %0;" : "+r"(x)); return x; }
+#else
+#define wide(x) (x)
+#endif
+"""
+
 # Every OpenCL for CPUs is built on clang. PoCL's own convert, any, floor and rint take several
 # times the instructions of clang's built-ins, which are used where they map to the host's own.
 _VECTORS = """\
@@ -64,6 +73,10 @@ _OPENCL = Dialect(
     operations={
         "group": "get_group_id(0)",
         "item": "get_local_id(0)",
+        "neg.u16": "wide(0u - {0})",
+        "add.u16": "wide({0} + {1})",
+        "sub.u16": "wide({0} - {1})",
+        "mul.u16": "wide(1u * {0} * {1})",
         "bitcast": "as_{type}({0})",
         **{f"atomic_{op}": _atomic(f"atom_{name}") for op, name in _ATOMICS.items()},
         **{
@@ -79,6 +92,9 @@ _OPENCL = Dialect(
         "iota": "({type})({lane_numbers})",
         "any": "ANY({0})",
         "all": "ALL({0})",
+        "neg": "-{0}",
+        "add": "{0} + {1}",
+        "sub": "{0} - {1}",
         "mul": "{0} * {1}",
         "not": "~{0}",
         **{op: "CONVERT({type}, {0} " + sign + " {1})" for op, sign in _COMPARISONS.items()},
@@ -108,4 +124,6 @@ def dialect(*, fast: bool, vectors: bool) -> Dialect:
     """OpenCL C with the prelude that a program needs."""
     # The standard pragma would contract within an expression only, and each operation has its own.
     rounding = "#pragma clang fp contract(fast)\n" if fast else "#pragma OPENCL FP_CONTRACT OFF\n"
-    return replace(_OPENCL, prelude=rounding + _EXTENSIONS + (_VECTORS if vectors else ""))
+    return replace(
+        _OPENCL, prelude=rounding + _EXTENSIONS + _SHORTS + (_VECTORS if vectors else "")
+    )

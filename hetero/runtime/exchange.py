@@ -119,7 +119,7 @@ def from_card(stream: Stream, array: Any) -> tuple[Allocation, NDArray[Any]]:
         )
     try:
         if hasattr(array, "__dlpack__"):
-            described = dlpack.from_capsule(array.__dlpack__(stream=exchange.stream))
+            described = dlpack.from_capsule(_capsule(array, exchange.stream))
         else:
             described = _from_interface(stream, array)
         phantom = np.asarray(described)
@@ -129,6 +129,13 @@ def from_card(stream: Stream, array: Any) -> tuple[Allocation, NDArray[Any]]:
         return stream.allocate(0), phantom
     low, high = byte_bounds(phantom)
     return Allocation(stream, Block(exchange.adopt(low), high - low), described), phantom
+
+
+def _capsule(array: Any, stream: int) -> object:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # a library from before DLPack 1.0
+        return array.__dlpack__(stream=stream)
 
 
 def _from_interface(stream: Stream, array: Any) -> Described:

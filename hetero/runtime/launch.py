@@ -14,6 +14,7 @@ from hetero.runtime.origin import blame, origin
 from hetero.runtime.profile import recording
 from hetero.runtime.spaces import describe_key
 from hetero.runtime.stream import Allocation, Event, Stream
+from hetero.runtime.task_records import note_task
 
 
 class Plan(NamedTuple):
@@ -39,6 +40,9 @@ class Launch(Event):
             if reason := buffers[slot].read_only:
                 name = plan.executable.array_names[slot]
                 raise InputError(f"The kernel writes to `{name}`, but {reason}. Pass a copy.")
+        if recording:
+            executable = plan.executable
+            note_task(recording, executable.name, self._origin, buffers, executable.program.written)
 
     def _issue(self) -> Marker:
         stream, (executable, _, groups, geometry) = self._stream, self._plan

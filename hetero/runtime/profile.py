@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from hetero.backend import FINISHED, Marker, Queue
+from hetero.runtime.task_records import TaskRecord, write_graph
 from hetero.runtime.trace import Record, Work, summary, write_trace
 
 __all__ = ["Profile", "profile"]
@@ -22,6 +23,8 @@ class Profile:
     """What every device of this process did inside `with ht.profile()`. Print it for a table."""
 
     def __init__(self) -> None:
+        self.tasks: list[TaskRecord] = []
+        """Each launch, in the program's order, for `write_graph`."""
         self._origin = time.perf_counter()
         self._records: list[Record] = []
         self._running: deque[tuple[Record, Marker]] = deque()
@@ -39,6 +42,10 @@ class Profile:
     def write_trace(self, path: str | PathLike[str]) -> None:
         """Write a timeline that Perfetto and chrome://tracing open."""
         write_trace(self.records, Path(path))
+
+    def write_graph(self, path: str | PathLike[str]) -> None:
+        """Write the launches, and which had to wait for which, in Graphviz's language."""
+        write_graph(self.tasks, Path(path))
 
     def __str__(self) -> str:
         return summary(self.records)

@@ -35,7 +35,7 @@ os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
 class Allocation:
     """A backend's memory, freed when its last buffer and its last pending command are gone."""
 
-    __slots__ = ("host", "memory", "nbytes", "owner", "stream")
+    __slots__ = ("__weakref__", "host", "memory", "nbytes", "owner", "stream")
 
     def __init__(self, stream: Stream, block: Block, owner: Any = None) -> None:
         """`owner`, if given, is the outside object that the memory belongs to."""
