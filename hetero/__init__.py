@@ -1,6 +1,8 @@
 """Write a kernel once, in plain Python, and run it on any device with the same bits."""
 
 from hetero.backend import DeviceInfo
+from hetero.dispatch.cluster import Cluster
+from hetero.dispatch.pool import Pool
 from hetero.errors import (
     DeviceError,
     DeviceMemoryError,
@@ -12,32 +14,44 @@ from hetero.errors import (
     KernelOverflowError,
     LaunchError,
     OutOfRangeError,
+    TaskError,
 )
+from hetero.grid import Grid
 from hetero.language import atomic
 from hetero.language.functions import sincospi
 from hetero.language.groups import Group, groups
 from hetero.language.kernel import Kernel, kernel
 from hetero.language.primitives import fma, private
 from hetero.runtime.buffer import Buffer
+from hetero.runtime.checkpoint import Checkpoint
 from hetero.runtime.device import Device
 from hetero.runtime.harness import BLOCK
+from hetero.runtime.histograms import Bins, Histogram, Histograms
 from hetero.runtime.partial import Partial
 from hetero.runtime.profile import Profile, profile
+from hetero.runtime.records import Records
+from hetero.runtime.shares import Share
 from hetero.runtime.stream import Event
 from hetero.runtime.tuning import tune
-from hetero.selection import device, devices
+from hetero.selection import cluster, device, devices
 
 __all__ = [
     "BLOCK",
+    "Bins",
     "Buffer",
+    "Checkpoint",
+    "Cluster",
     "Device",
     "DeviceError",
     "DeviceInfo",
     "DeviceMemoryError",
     "DeviceUnavailableError",
     "Event",
+    "Grid",
     "Group",
     "HeteroError",
+    "Histogram",
+    "Histograms",
     "InputError",
     "Kernel",
     "KernelAssertionError",
@@ -46,8 +60,13 @@ __all__ = [
     "LaunchError",
     "OutOfRangeError",
     "Partial",
+    "Pool",
     "Profile",
+    "Records",
+    "Share",
+    "TaskError",
     "atomic",
+    "cluster",
     "device",
     "devices",
     "fma",

@@ -2,9 +2,10 @@
 
 import ast
 import linecache
+import operator
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -58,6 +59,15 @@ SPECIAL_METHODS = {
     "^": "xor",
 }
 """The names of the methods by which a NamedTuple can define an operator."""
+
+_EXACT: dict[type[ast.AST], Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+}
+_LONGEST_LITERAL = 1023
 
 _STARTED = time.time()
 _trees: dict[tuple[str, CodeType], Definition] = {}
@@ -174,6 +184,24 @@ def counts_from_end(subscript: ast.expr) -> bool:
         case ast.UnaryOp(ast.USub(), ast.Constant(int(distance))):
             return distance > 0
     return False
+
+
+@cache
+def literal_int(node: ast.expr) -> int | None:
+    """The exact value of an int written in literals alone, such as `2**64 - 1`; it counts as one."""
+    match node:
+        case ast.Constant(value) if type(value) is int:
+            return value
+        case ast.UnaryOp(ast.USub(), operand) if (value := literal_int(operand)) is not None:
+            return -value
+        case ast.BinOp(left, op, right) if type(op) in _EXACT:
+            a, b = literal_int(left), literal_int(right)
+            if a is None or b is None or a.bit_length() > _LONGEST_LITERAL:
+                return None
+            if isinstance(op, ast.Pow | ast.LShift) and not 0 <= b <= _LONGEST_LITERAL:
+                return None
+            return _EXACT[type(op)](a, b)
+    return None
 
 
 def quote(span: Span) -> str:

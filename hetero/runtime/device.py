@@ -21,6 +21,7 @@ from hetero.runtime.buffer import (
     copy_cells,
     fill_with_zeros,
 )
+from hetero.runtime.checkpoint import Where
 from hetero.runtime.chunks import Progress
 from hetero.runtime.exchange import is_on_card
 from hetero.runtime.executables import Executables
@@ -29,13 +30,14 @@ from hetero.runtime.launch import Launch, Plan
 from hetero.runtime.launchable import Launchable
 from hetero.runtime.partial import Partial
 from hetero.runtime.planning import Planner
+from hetero.runtime.reducing import Reducing
 from hetero.runtime.reduction import PreparedReduction, Reduction
 from hetero.runtime.spaces import Space
 from hetero.runtime.stream import Event, Stream
 from hetero.runtime.tuning import Tuner
 
 
-class Device:
+class Device(Reducing):
     """Runs kernels and holds buffers; get one from `ht.device`. Any thread may use it."""
 
     def __init__(self, info: DeviceInfo, queue: Queue, *, spec: str, fast: bool) -> None:
@@ -131,39 +133,12 @@ class Device:
             return self.stream.submit(Launch(self.stream, plan, scalars, buffers))
         return self._launch_on_host_arrays(kernel, space, arguments)
 
-    def reduce(
-        self,
-        kernel: Function,
-        space: Space,
-        *arguments: Any,
-        op: str | Function = "sum",
-        identity: Any = None,
-        progress: Progress | None = None,
-    ) -> Any:
-        """Combine what a kernel returns for each index, in an order that no device changes.
-
-        `op` is "sum", "min", "max", or a commutative and associative function. Tuples are combined
-        field by field, unless a function comes with a tuple for its `identity`.
-        """
-        options = {"op": op, "identity": identity, "progress": progress}
-        return self.partial(kernel, space, *arguments, **options).value
-
-    def partial(
-        self,
-        kernel: Function,
-        space: Space,
-        *arguments: Any,
-        op: str | Function = "sum",
-        identity: Any = None,
-        progress: Progress | None = None,
-    ) -> Partial:
-        """Like `reduce`, but the result can be merged with those for other ranges."""
-        reduction = Reduction(kernel, space, arguments, op, identity)
-        return chunks.run(PreparedReduction(reduction, self), progress)
-
     def wait(self) -> None:
         """Wait for all launches, and raise the error of any that failed."""
         self.stream.wait()
+
+    def _run(self, reduction: Reduction, progress: Progress | None, checkpoint: Where) -> Partial:
+        return chunks.run(PreparedReduction(reduction, self), progress, checkpoint)
 
     def _launch_on_host_arrays(
         self, kernel: Function, space: Any, arguments: tuple[Any, ...]

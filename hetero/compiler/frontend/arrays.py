@@ -41,7 +41,9 @@ def subscript(
             raise Refusal("A `group.private` array takes the loop's item first, as in `a[item]`")
         array, indices, from_end = array.array, indices[len(own) :], from_end[len(own) :]
     if len(indices) > len(array.shape):
-        raise Refusal(f"This array has {len(array.shape)} axes, and {len(indices)} subscripts")
+        raise Refusal(
+            f"This array is {len(array.shape)}D, so it can't take {len(indices)} subscripts"
+        )
     slot = t.memories.index(array.memory) if array.memory.space == "global" else None
     offset = array.offset
     for axis, subscript in enumerate(indices):

@@ -32,7 +32,7 @@ from hetero.compiler.frontend.values import (
     noun,
 )
 from hetero.compiler.ir import BOOL, Value
-from hetero.compiler.source import SPECIAL_METHODS, SYMBOLS, counts_from_end
+from hetero.compiler.source import SPECIAL_METHODS, SYMBOLS, counts_from_end, literal_int
 from hetero.language.trees import SEQUENCES, leaves
 
 
@@ -44,6 +44,8 @@ def evaluate(t: Tracer, node: ast.expr) -> Any:
             return names.variable(t, name)
         case ast.Constant(value):
             return value
+        case ast.BinOp() | ast.UnaryOp() if (exact := literal_int(node)) is not None:
+            return exact
         case ast.BinOp(left, op, right):
             a, b = evaluate(t, left), evaluate(t, right)
             t.visit(node)

@@ -58,8 +58,6 @@ def binary(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
 
 def unary(t: Tracer, symbol: str, operand: Any) -> Any:
     """`-x`, `+x` or `~x`."""
-    if type(operand) is int and symbol == "-" and operand == 2**63:
-        return -operand
     kind = int if kind_of(operand) is bool else kind_of(operand)
     if (rank(kind) > INTEGER) if symbol == "~" else (kind is np.bool):
         raise Refusal(f"`{symbol}` is not defined for a {describe(kind)}. Cast it first")
@@ -97,7 +95,7 @@ def compare(t: Tracer, symbol: str, left: Any, right: Any) -> Value:
 
 def _floated(value: Any, other: Any) -> Any:
     """A Python int too large for int64 is still weak beside a float."""
-    large = type(value) is int and kind_of(value) is np.uint64
+    large = type(value) is int and 63 < value.bit_length() < 1024
     return float(value) if large and rank(kind_of(other)) >= REAL else value
 
 

@@ -18,6 +18,7 @@ _REMEDIES: dict[type[ast.stmt], str] = {
     ast.Nonlocal: "A helper can't change an outer variable. Return the value",
     ast.Import: "A kernel can't import. Import at the top of the file",
     ast.ImportFrom: "A kernel can't import. Import at the top of the file",
+    ast.Try: "`try` is not in the kernel language. Test with `if` beforehand",
     ast.Match: "`match` is not in the kernel language. Use `if` and `elif`",
 }
 

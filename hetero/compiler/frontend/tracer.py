@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MAX_OPERATIONS = 50_000
 MAX_NESTING = 60
-_MAX_STEPS = 1_000_000  # also counts what folds away, and loops traced again with wider types
+_MAX_STEPS = 400_000  # also counts what folds away, and loops traced again with wider types
 
 
 @dataclass

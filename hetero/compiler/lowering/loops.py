@@ -42,7 +42,7 @@ class ItemsAsLoops(Lowering):
         accessed = map(ir.accessed, ir.walk(loop.body) if self.lanes > 1 else ())
         masks = sum(1 for memory in accessed if memory and memory.space == "global")
         lean, handover = general, start
-        if worth_copying(loop, len(proof.checks) + masks):
+        if worth_copying(general, proof, masks):
             lean = without(loop, sure | proof.checks)
             handover = op(
                 "select", op("and", proof.condition, op("le", start, stop)), end_of_whole, start

@@ -17,6 +17,8 @@ from hetero.compiler.ir import BOOL, I64, U64, Value
 _WIDEST_LOOP = 2**31
 _LARGEST_FACTOR = 2**28
 _SAFE = 2**62
+_NOT_LEAN = 24
+"""With more checks left than this, a copy would double the compile time for little."""
 _WORTH = 40
 """A loop is worth copying if that saves a check, or a mask, in this many of its operations."""
 
@@ -172,8 +174,10 @@ class Ranges:
         return Range(low, width, max(widest, 1), tuple(provided))
 
 
-def worth_copying(loop: ir.Items, savings: int) -> bool:
-    return savings * _WORTH >= sum(1 for _ in ir.walk(loop.body))
+def worth_copying(loop: ir.Items, proof: Proof, masks: int = 0) -> bool:
+    statements = list(ir.walk(loop.body))
+    remaining = sum(isinstance(s, ir.Check) for s in statements) - len(proof.checks)
+    return (len(proof.checks) + masks) * _WORTH >= len(statements) and remaining <= _NOT_LEAN
 
 
 def without(loop: ir.Items, checks: frozenset[ir.Check]) -> ir.Items:

@@ -50,7 +50,7 @@ class ItemsAsThreads(Lowering):
         sure, _ = Ranges(self.ir, loop, self.value, self.rows).proofs()
         loop = without(loop, sure)
         _, proof = Ranges(self.ir, loop, self.value, None).proofs()
-        if not worth_copying(loop, len(proof.checks)):
+        if not worth_copying(loop, proof):
             self.body(loop.body)
             return
         general, lean = self.nested(loop.body), self.nested(without(loop, proof.checks).body)

@@ -50,6 +50,9 @@ def _by_fullness(v: Vectorizer, emit: Callable[..., None]) -> None:
     if full.op == "constant":
         emit()
         return
+    if v.is_crowded:
+        emit(v.mask())
+        return
     with v.ir.inside() as masked:
         emit(v.mask())
     with v.ir.inside() as plain:

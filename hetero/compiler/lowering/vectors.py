@@ -20,12 +20,16 @@ from hetero.compiler.selects import cost, is_cheap
 if TYPE_CHECKING:
     from hetero.compiler.lowering.loops import ItemsAsLoops
 
+_MANY_ACCESSES = 100
+
 
 class Vectorizer:
     def __init__(self, outer: ItemsAsLoops, loop: ir.Items, *, whole: bool) -> None:
         """`whole` says that the loop has no last, partial vector."""
         self._whole, self._can_fault = whole, _has_checks(loop.body)
         self.outer, self.ir, self.lanes, self._loop = outer, outer.ir, outer.lanes, loop
+        self.is_crowded = sum(1 for s in ir.walk(loop.body) if ir.accessed(s)) > _MANY_ACCESSES
+        """Whether two forms of each access would cost more in compile time than they save."""
         self._divergence = Divergence(loop)
         self.stride = self._divergence.stride
         self.active = ir.Variable(BOOL.with_lanes(self.lanes))
