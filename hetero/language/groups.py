@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from hetero.errors import InputError
+from hetero.language.collectives import Collectives
 from hetero.language.types import Array, Index, Integer
 
 Shape: TypeAlias = int | tuple[int, ...]
@@ -53,7 +54,7 @@ def _shape(name: str, shape: Any, least: int) -> Shape:
     return lengths if isinstance(shape, tuple | list) else lengths[0]
 
 
-class Group:
+class Group(Collectives):
     """What a kernel launched over `groups` gets in place of an index."""
 
     def __init__(self, index: Index, count: Shape, size: Shape) -> None:

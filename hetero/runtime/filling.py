@@ -27,7 +27,6 @@ WORDS_PER_WEIGHT = 4
 
 _DIGIT = 2.0**DIGIT_BITS
 _ROUNDER = np.float64(1.5 * 2.0**52)
-"""Added to a smaller number, this leaves the nearest integer in its low bits."""
 _ROUNDER_BITS = _ROUNDER.view(np.int64)
 _NO_NOTE = -1
 
@@ -61,7 +60,7 @@ class Layout(NamedTuple):
         cell = places[0]
         for ruler, place in zip(self.rulers[1:], places[1:], strict=True):
             cell = cell * (ruler.bins + 2.0) + place
-        return np.int32((cell + (self.first + _ROUNDER)).view(np.int64))
+        return np.int32(nearest_integer(self.first + cell))
 
 
 class Scale(NamedTuple):
@@ -78,7 +77,7 @@ class Tables(NamedTuple):
     """The number of layouts, for loops that are not to be unrolled."""
     scales: tuple[Scale, ...]
     shared: Array
-    """[copy, half, cell, word]: 128-bit sums, as `add_wide` keeps them. Copies lessen contention."""
+    """[copy, half, cell, word]: 128-bit sums, as in `add_wide`. Copies lessen contention."""
     own: Array | None
     """[group, cell, word], where a group is one thread and the table is worth copying."""
     excess: Array
@@ -137,8 +136,7 @@ class Notes(NamedTuple):
             weight = other if word >= k * WORDS_PER_WEIGHT else weight
         scaled = (weight * weight if word & 2 else weight) * _DIGIT
         high = np.rint(scaled)
-        digit = (scaled - high) * _DIGIT if word & 1 else high
-        return (digit + _ROUNDER).view(np.int64) - _ROUNDER_BITS
+        return nearest_integer((scaled - high) * _DIGIT if word & 1 else high)
 
     def _noted(self, item: Integer) -> list[Integer]:
         return [self.cells[k, item] for k in range(len(self.tables.layouts))]
@@ -212,6 +210,11 @@ def words(weights: int) -> int:
 def own_pitch(weights: int) -> int:
     """The words in a cell of a group's own table, which has room for whole vectors."""
     return words(weights) if weights <= 2 else -(-words(weights) // 16) * 16
+
+
+def nearest_integer(x: Real) -> Integer:
+    """For a float64 below 2⁵¹. An addition leaves it in the low bits: AVX2 has no conversion."""
+    return (x + _ROUNDER).view(np.int64) - _ROUNDER_BITS
 
 
 def add_wide(sums: Array, cells: Sequence[Integer], word: Integer, addend: Integer) -> None:

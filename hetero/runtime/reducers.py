@@ -3,7 +3,6 @@
 A result is held as a *record*: a row of uint64 words, each field starting a word of its own.
 """
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,15 +13,14 @@ from numpy.typing import NDArray
 
 from hetero.compiler import signature
 from hetero.errors import InputError, KernelError, suggestion
-from hetero.language.promotion import COMPLEX, KINDS, REAL, Kind, common, concrete, rank
+from hetero.language.collectives import OPERATIONS, neutral
+from hetero.language.promotion import KINDS, common, concrete
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Function
 from hetero.runtime import harness
 
 Records: TypeAlias = NDArray[np.uint64]
 """Any number of records, along the last axis."""
-
-_BUILT_IN: dict[str, Function] = {"sum": operator.add, "min": np.minimum, "max": np.maximum}
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Reducer:
 
     @property
     def function(self) -> Function:
-        return _BUILT_IN[self.op] if isinstance(self.op, str) else self.op
+        return OPERATIONS[self.op] if isinstance(self.op, str) else self.op
 
     @cached_property
     def dtypes(self) -> tuple[np.dtype[Any], ...]:
@@ -96,8 +94,8 @@ _MERGES = {"sum": _add, "min": _lower, "max": _raise}
 
 
 def check_operation(op: Any, identity: Any) -> None:
-    if isinstance(op, str) and op not in _BUILT_IN:
-        raise InputError(f"Unknown op {op!r}. {suggestion(op, _BUILT_IN)}")
+    if isinstance(op, str) and op not in OPERATIONS:
+        raise InputError(f"Unknown op {op!r}. {suggestion(op, OPERATIONS)}")
     if isinstance(op, str) and identity is not None:
         raise InputError(f"The op {op!r} has its own identity. Leave out `identity=`.")
     numbers = all(type(leaf) in KINDS for leaf in leaves(identity))
@@ -118,27 +116,19 @@ def reducer_for(
         reason = getattr(result, "reason", "is not a number or a tuple of numbers")
         raise KernelError(f"The kernel `{kernel}` can't be reduced. Its result {reason}.")
     if isinstance(op, str):
-        neutral = [_neutral(op, concrete(kind)) for kind in kinds]
-        return Reducer(op, shaped_like(shape, neutral), harness.field_by_field)
+        try:
+            fields = [neutral(op, concrete(kind)) for kind in kinds]
+        except TypeError as error:
+            raise KernelError(f"The kernel `{kernel}` can't be reduced. {error}.") from None
+        return Reducer(op, shaped_like(shape, fields), harness.field_by_field)
 
     whole = isinstance(identity, tuple | list)
     given = leaves(identity) if whole else (identity,) * len(kinds)
     try:
-        neutral = [concrete(common(kind, type(x)))(x) for kind, x in zip(kinds, given, strict=True)]
+        fields = [concrete(common(kind, type(x)))(x) for kind, x in zip(kinds, given, strict=True)]
     except (ValueError, OverflowError):
         raise InputError(
             f"The identity {identity!r} does not fit what `{kernel}` returns."
         ) from None
     combine = harness.as_a_whole if whole else harness.field_by_field
-    return Reducer(op, shaped_like(shape, neutral), combine, launch)
-
-
-def _neutral(op: str, kind: Kind) -> Any:
-    if op == "sum":
-        wide = np.uint64 if issubclass(kind, np.unsignedinteger) else np.int64
-        return (wide if rank(kind) < REAL else kind)(0)
-    if rank(kind) == COMPLEX:
-        raise KernelError(f"Complex numbers have no {op}. Return abs(z), or its two parts.")
-    if issubclass(kind, np.integer):
-        return kind(np.iinfo(kind).max if op == "min" else np.iinfo(kind).min)
-    return kind(op == "min") if kind is np.bool else kind(np.inf if op == "min" else -np.inf)
+    return Reducer(op, shaped_like(shape, fields), combine, launch)

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from hetero.compiler import ir
-from hetero.compiler.frontend import arrays, operators
+from hetero.compiler.frontend import arrays, calls, operators
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, PerItem, Refusal, Sweep
+from hetero.language.collectives import Collectives
 from hetero.language.groups import ITEM_BITS, axes
+from hetero.language.promotion import Kind
 
 
 @contextmanager
@@ -60,6 +63,20 @@ def _private(t: Tracer, group: Group, shape: Any, dtype: Any = None) -> PerItem:
     return PerItem(array)
 
 
+def _collective(name: str, t: Tracer, /, *arguments: Any, **keywords: Any) -> Any:
+    _require_group_level(t, f"`group.{name}`")
+    return calls.call(t, getattr(Collectives, name), arguments, keywords)
+
+
+def _kind(t: Tracer, group: Group, values: Any) -> Kind:
+    array, item_axes = values, len(axes(group.size))
+    if isinstance(values, PerItem):
+        array, item_axes = values.array, 0
+    if not isinstance(array, Array) or len(array.shape) != item_axes:
+        raise Refusal("This takes an array with one number for each item. Use `group.private`")
+    return array.kind
+
+
 def _sweep(t: Tracer, group: Group, start: Any, stop: Any, barrier: bool = False) -> Sweep:
     return Sweep(group, start, stop, barrier)
 
@@ -78,6 +95,8 @@ METHODS: dict[str, Any] = {
     "items": _items,
     "local": _local,
     "private": _private,
+    **{name: partial(_collective, name) for name in ("reduce", "scan", "broadcast", "any", "all")},
+    "_kind": _kind,
     "_sweep": _sweep,
     "_blame": _blame,
     "_renumbered": _renumbered,
