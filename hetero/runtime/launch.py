@@ -94,7 +94,10 @@ class Launch(Event):
             fault = faults.decode(fault, executable.program.traced.sites)
         site, kernel = fault.site, executable.program.call.kernel.__name__
         array = "the array" if site.array is None else f"`{executable.array_names[site.array]}`"
-        problem = site.problem.format(value=fault.value, limit=fault.limit, array=array)
+        other = describe_key(self._plan.space, fault.limit) if "{other}" in site.problem else ""
+        problem = site.problem.format(
+            value=fault.value, limit=fault.limit, array=array, other=other
+        )
         heading = (
             f"In the kernel `{kernel}`, at {describe_key(self._plan.space, fault.key)}, {problem}."
         )
