@@ -188,14 +188,15 @@ def counts_from_end(subscript: ast.expr) -> bool:
 
 @cache
 def literal_int(node: ast.expr) -> int | None:
-    """The exact value of an int written in literals alone, such as `2**64 - 1`; it counts as one."""
+    """The exact value of an int written in literals alone, such as `2**64 - 1`."""
     match node:
         case ast.Constant(value) if type(value) is int:
             return value
         case ast.UnaryOp(ast.USub(), operand) if (value := literal_int(operand)) is not None:
             return -value
         case ast.BinOp(left, op, right) if type(op) in _EXACT:
-            a, b = literal_int(left), literal_int(right)
+            b = literal_int(right)
+            a = None if b is None else literal_int(left)
             if a is None or b is None or a.bit_length() > _LONGEST_LITERAL:
                 return None
             if isinstance(op, ast.Pow | ast.LShift) and not 0 <= b <= _LONGEST_LITERAL:
