@@ -34,6 +34,7 @@ from hetero.runtime.shares import Share
 from hetero.runtime.stream import Event
 from hetero.runtime.tuning import tune
 from hetero.selection import cluster, device, devices
+from hetero.tasks import accumulating, alternatives, host_task, native
 
 __all__ = [
     "BLOCK",
@@ -65,13 +66,17 @@ __all__ = [
     "Records",
     "Share",
     "TaskError",
+    "accumulating",
+    "alternatives",
     "atomic",
     "cluster",
     "device",
     "devices",
     "fma",
     "groups",
+    "host_task",
     "kernel",
+    "native",
     "private",
     "profile",
     "sincospi",

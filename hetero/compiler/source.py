@@ -195,8 +195,12 @@ def literal_int(node: ast.expr) -> int | None:
         case ast.UnaryOp(ast.USub(), operand) if (value := literal_int(operand)) is not None:
             return -value
         case ast.BinOp(left, op, right) if type(op) in _EXACT:
-            b = literal_int(right)
-            a = None if b is None else literal_int(left)
+            first = left
+            while isinstance(first, ast.BinOp):  # a long sum must not cost a deep recursion
+                first = first.left
+            if literal_int(first) is None:
+                return None
+            a, b = literal_int(left), literal_int(right)
             if a is None or b is None or a.bit_length() > _LONGEST_LITERAL:
                 return None
             if isinstance(op, ast.Pow | ast.LShift) and not 0 <= b <= _LONGEST_LITERAL:

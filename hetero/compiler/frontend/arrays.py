@@ -42,7 +42,7 @@ def subscript(
         array, indices, from_end = array.array, indices[len(own) :], from_end[len(own) :]
     if len(indices) > len(array.shape):
         raise Refusal(
-            f"This array is {len(array.shape)}D, so it can't take {len(indices)} subscripts"
+            f"There are more subscripts than the array's {len(array.shape)}-dimensional shape takes"
         )
     slot = t.memories.index(array.memory) if array.memory.space == "global" else None
     offset = array.offset
