@@ -1,6 +1,7 @@
 # `make run ARGS="--events 1e9"` passes flags to the generator.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check --editable
 
 .PHONY: run test lint bench opencl
 
@@ -16,9 +17,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev opencl
-	$(BIN)/python benchmarks/threephoton.py
-	$(BIN)/python benchmarks/bandwidth.py
+bench: .venv/bench/installed
+	@sh .ci/install-packages g++ libllvm15 || echo "Dr.Jit needs LLVM, and the yardsticks g++."
+	.venv/bench/bin/python benchmarks/compare.py $(ARGS)
 
 # A runtime can list a device and yet fail every build, so the probe compiles a kernel.
 OPENCL_WORKS := $(BIN)/hetero threephoton --events 1 --device opencl >/dev/null 2>&1
@@ -32,9 +33,15 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
+	$(BIN)/python $(INSTALL) .
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
+	$(BIN)/python $(INSTALL) '.[dev]'
 	@touch $@ .venv/installed
+
+# The peers that the benchmarks race against are large, and get an environment of their own.
+.venv/bench/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m venv .venv/bench
+	.venv/bench/bin/python $(INSTALL) '.[bench,cuda]'
+	@touch $@

@@ -11,6 +11,7 @@ from harness import YARDSTICKS, Contender, output_of, race, report, timed
 
 import hetero as ht
 from hetero.language.types import Array, Real
+from hetero.selection import one_device
 
 FACTOR = 3.0
 
@@ -67,7 +68,7 @@ def main() -> None:
     triads, sums = {}, {}
     triads["C"], sums["C"] = in_c(b, c)
     for spec in options.devices:
-        triads[spec], sums[spec] = in_hetero(ht.device(spec), b, c)
+        triads[spec], sums[spec] = in_hetero(one_device(spec), b, c)
     report("triad", race(triads, options.rounds), "GB/s", lambda time: 3e-9 * b.nbytes / time)
     report("sum", race(sums, options.rounds), "GB/s", lambda time: 1e-9 * b.nbytes / time)
 

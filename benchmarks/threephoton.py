@@ -9,6 +9,7 @@ from harness import YARDSTICKS, Contender, Sample, output_of, race, report
 
 import hetero as ht
 from hetero_apps.threephoton import Parameters, generate
+from hetero_apps.threephoton.run import Engine
 
 BUILDS = {
     "cpu": ("threephoton_cpu.cpp", "g++ -std=c++17 -O3 -march=native -fno-math-errno -fopenmp"),
@@ -30,9 +31,9 @@ def yardstick(folder: Path, kind: str, events: int, program: Path) -> Contender:
     return run
 
 
-def generator(device: ht.Device, events: int) -> Contender:
+def generator(device: Engine, events: int, *, histograms: bool = False) -> Contender:
     def run() -> Sample:
-        result = generate(Parameters(events=events), device)
+        result = generate(Parameters(events=events), device, histograms=histograms)
         return Sample(result.seconds, (result.selected, result.cross_section.value))
 
     return run
@@ -45,6 +46,7 @@ def main() -> None:
     parser.add_argument("--events", type=float, help="default: 1e8, or 1e10 on a GPU")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--fast", action="store_true", help="also run with fast=True")
+    parser.add_argument("--histograms", action="store_true", help="also fill the distributions")
     parser.add_argument(
         "--yardsticks",
         type=Path,
@@ -64,6 +66,10 @@ def main() -> None:
             contenders[spec] = generator(ht.device(spec), events)
             if options.fast:
                 contenders[f"{spec}, fast"] = generator(ht.device(spec, fast=True), events)
+            if options.histograms:
+                contenders[f"{spec}, histograms"] = generator(
+                    ht.device(spec), events, histograms=True
+                )
         seconds = race(contenders, options.rounds)
     report(f"γγγ, {events:.3g} events", seconds, "ns per event", lambda time: 1e9 * time / events)
 

@@ -1,18 +1,23 @@
 """The `hetero` command: `devices`, and the functions in the entry-point group `hetero.commands`."""
 
 import io
+import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import asdict
 from importlib.metadata import EntryPoint, entry_points, version
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hetero.console import note, print_json, print_table
+from hetero.dispatch.ranks import fail, rank
 from hetero.errors import HeteroError, InputError, suggestion
 from hetero.instruments import instrumented
+from hetero.selection import survey
 
 __all__ = ["main"]
 
@@ -22,23 +27,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every encoding has Greek letters
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-        try:
+    try:
+        with _speaking_for_all_ranks():
             _application(arguments)(args=arguments or ["--help"], prog_name="hetero")
-        except KeyboardInterrupt:
-            sys.exit(130)
-        except (HeteroError, OSError) as error:
-            note(f"Error: {error}")
-            sys.exit(2 if isinstance(error, InputError) else 1)
+    except (HeteroError, OSError) as error:
+        fail(2 if isinstance(error, InputError) else 1, f"Error: {error}")
+    except KeyboardInterrupt:
+        fail(130)
+    except SystemExit as ended:
+        if isinstance(ended.code, int) and ended.code:
+            fail(ended.code)  # or the other ranks would wait for this one
+        raise
 
 
 def devices(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """List the devices, and say why any can't be used."""
-    from hetero.selection import survey
-
     found = survey()
     if as_json:
         print_json(
@@ -70,6 +75,18 @@ def devices(
     for device in found:
         if device.problem:
             print(f"\n{device.spec} can't be used: {device.problem}")
+
+
+@contextmanager
+def _speaking_for_all_ranks() -> Iterator[None]:
+    """Show warnings as notes, and under MPI let only rank 0 be heard."""
+    with warnings.catch_warnings(), ExitStack() as stack:
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        if rank():
+            nowhere = stack.enter_context(Path(os.devnull).open("w", encoding="utf-8"))
+            stack.enter_context(redirect_stdout(nowhere))
+            stack.enter_context(redirect_stderr(nowhere))
+        yield
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import sys
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,8 @@ import pytest
 
 import hetero as ht
 from hetero_apps.threephoton import Parameters, compare, generate, read_parameters
+
+from ..outside import missing, python
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "threephoton"
 needs_originals = pytest.mark.skipif(
@@ -43,7 +46,7 @@ def test_flags_win_over_the_file_and_a_stored_result_repeats_its_run(run):
     assert (first["events"], first["selected"], first["seed"]) == (10**5, 63485, 2)
     assert first["cross_section_pb"] == pytest.approx(1.055378463575, rel=1e-11)
     assert first["terms"]["qed"]["pb"] == pytest.approx(0.6216258983822, rel=1e-11)
-    assert first["devices"] == [{"spec": "numba", "events": 10**5}]
+    assert [(one["spec"], one["events"]) for one in first["devices"]] == [("numba", 10**5)]
     assert json.loads(Path("result.json").read_text()) == first
     assert run("result.json")["digest"] == first["digest"]
     assert run("result.json", "--seed", "3")["digest"] != first["digest"]
@@ -72,12 +75,12 @@ def test_divergent_cuts_get_a_warning(cli, flag):
 def test_res_dat_has_the_originals_figures(run):
     run("--legacy", "--output", "res.dat")
     lines = Path("res.dat").read_text().splitlines()
-    assert len(lines) == 61
+    assert len(lines) == 59
     assert lines[3] == " ... apres coupure              : 7082165"
     assert lines[19] == " Section Efficace          (pb) : 11.303932414677"
     assert lines[25].startswith(" Incert. Stat. Sign. B+(pb-1/2) : 0.00214264100")
-    assert lines[37] == "  1  4  0.0000000e+00  0.0000000e+00  2.5832332e-04"
-    assert lines[53] == "     2  4.1807280e+00  7.2982845e-04  1.7456970e-04"
+    assert lines[36] == "  1  4  0.0000000e+00  0.0000000e+00  2.5832332e-04"
+    assert lines[52] == "     2  4.1807280e+00  7.2982845e-04  1.7456970e-04"
 
 
 @needs_originals
@@ -132,6 +135,52 @@ def test_a_precision_out_of_reach_is_reported(cli, flags, events):
     status, out, err = cli("threephoton", "--precision", "1e-5", *flags, "--json")
     assert (status, json.loads(out)["events"]) == (0, events)
     assert f"Stopped at {events} events" in err
+
+
+@pytest.mark.parametrize("flags", [[], ["--legacy"], ["--histograms", "h.json"]])
+def test_a_checkpoint_is_extended_to_the_same_bits(cli, run, flags):
+    saved = *flags, "--checkpoint", "run.ckpt"
+    run("--events", "600001", *saved)
+    extended = run("--events", "700001", *saved)
+    shares = {one["spec"]: one["events"] for one in extended["devices"]}
+    assert shares == {"checkpoint": 36 * ht.BLOCK, "numba": 700_001 - 36 * ht.BLOCK}
+    files = [path.read_bytes() for path in Path().glob("*.json")]
+    assert extended["digest"] == run("--events", "700001", *flags)["digest"]
+    assert files == [path.read_bytes() for path in Path().glob("*.json")]
+    status, _, err = cli("threephoton", "--energy", "90", *saved)
+    assert status == 2
+    assert "another job" in err
+
+
+def test_a_checkpoint_takes_a_scan_to_a_finer_precision(run):
+    flags = "--scan", "energy=90:91:2", "--checkpoint", "run.ckpt"
+    run(*flags, "--precision", "3e-3")
+    points = run(*flags, "--precision", "1e-3")["points"]
+    assert all("checkpoint" in str(point["devices"]) for point in points)
+    assert points[1]["digest"] == run("--energy", "91", "--precision", "1e-3")["digest"]
+
+
+def under_mpi(*arguments):
+    launcher = Path(sys.executable).with_name("mpiexec")
+    if not launcher.exists():
+        missing("The extra `mpi` is not installed.")
+    return python("-m", "hetero", "threephoton", *arguments, launcher=[launcher, "-n", "2"])
+
+
+def test_ranks_print_once_and_write_the_same_files(run):
+    flags = "--events", "3000001", "--unweighted", "3000", "--output"
+    alone = run(*flags, "alone.lhe")
+    ranks = under_mpi(*flags, "ranks.lhe", "--device", "numba", "--json")
+    assert ranks.returncode == 0, ranks.stderr
+    assert json.loads(ranks.stdout)["digest"] == alone["digest"]
+    assert ranks.stderr.count("Wrote 3000 events") == 1
+    assert Path("ranks.lhe").read_bytes() == Path("alone.lhe").read_bytes()
+
+
+@pytest.mark.parametrize("flag", ["--events=0", "--evnts=1", "--output=absent/a.json"])
+def test_ranks_report_bad_input_once(flag):
+    ranks = under_mpi(flag)
+    assert (ranks.returncode, ranks.stdout, ranks.stderr.count("Error:")) == (2, "", 1)
 
 
 def test_scan(cli, run):

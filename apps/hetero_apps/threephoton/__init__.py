@@ -4,5 +4,14 @@ from hetero_apps.threephoton.inputs import read_parameters
 from hetero_apps.threephoton.parameters import Parameters
 from hetero_apps.threephoton.result import Estimate, Result
 from hetero_apps.threephoton.run import generate
+from hetero_apps.threephoton.unweighting import Unweighted, unweight
 
-__all__ = ["Estimate", "Parameters", "Result", "generate", "read_parameters"]
+__all__ = [
+    "Estimate",
+    "Parameters",
+    "Result",
+    "Unweighted",
+    "generate",
+    "read_parameters",
+    "unweight",
+]

@@ -9,13 +9,14 @@ import typer
 
 import hetero as ht
 from hetero.console import print_json, print_table, progress_bar
+from hetero.dispatch.ranks import rank
 from hetero.errors import HeteroError
 from hetero_apps.options import FastOption, JsonOption
 from hetero_apps.threephoton.flags import FileArgument, parameter_flags
 from hetero_apps.threephoton.inputs import read_parameters
 from hetero_apps.threephoton.parameters import Parameters
 from hetero_apps.threephoton.result import FORMAT, Result
-from hetero_apps.threephoton.run import generate
+from hetero_apps.threephoton.run import Engine, generate
 
 _STEP = 8  # each run has this many times the events of the one before
 _FIRST_EVENTS = 4000  # at most
@@ -40,6 +41,8 @@ def compare(
     Unless --events is given, a slow device stops after a few seconds. The table then has the σ and
     digest of the longest run that all finished, and the speed of each one's own longest.
     """
+    if rank():
+        return  # the devices are those of one machine
     parameters = (read_parameters(file) if file else Parameters()).updated(flags)
     counts = [parameters.events]
     while "events" not in flags and counts[0] > _FIRST_EVENTS:
@@ -73,7 +76,7 @@ def compare(
         )
 
 
-def _climb(parameters: Parameters, counts: Sequence[int], device: ht.Device) -> list[Result]:
+def _climb(parameters: Parameters, counts: Sequence[int], device: Engine) -> list[Result]:
     """A run of each size, until the next would take too long."""
     results = []
     for events in counts:

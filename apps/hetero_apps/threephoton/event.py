@@ -8,6 +8,7 @@ from hetero.language.types import Bool, Integer, Real
 from hetero_apps.threephoton.amplitudes import OTHERS, Terms, helicity_sums
 from hetero_apps.threephoton.couplings import weight_factors
 from hetero_apps.threephoton.fused import real_dot
+from hetero_apps.threephoton.observables import coordinates
 from hetero_apps.threephoton.parameters import Parameters
 from hetero_apps.threephoton.streams import Stream
 from hetero_kernels.phase_space import Momentum, cross, dot, rambo
@@ -87,7 +88,11 @@ def weight_parts(factors: Terms, terms: Terms) -> Parts:
 
 
 @ht.kernel
-def integrand(index: Integer, stream: Stream, setup: Setup) -> Sums:
-    """One event's share of the sums."""
-    _, selected, terms, weight = generate_event(index, stream, setup)
+def integrand(
+    index: Integer, stream: Stream, setup: Setup, histograms: ht.Histograms | None = None
+) -> Sums:
+    """One event's share of the sums, and of the distributions."""
+    photons, selected, terms, weight = generate_event(index, stream, setup)
+    if histograms is not None and selected:
+        histograms.fill(*coordinates(photons), weight=tuple(weight_parts(setup.factors, terms)))
     return Sums(selected, terms, Terms(*[m * m for m in terms]), weight, weight * weight)

@@ -16,27 +16,25 @@ _ELECTRON, _PHOTON = 11, 22
 
 
 def write_lhe(
-    path: Path, result: Result, unweighting: object, batches: Iterable[NDArray[np.float64]]
+    path: Path,
+    result: Result,
+    unweighting: object,
+    batches: Iterable[NDArray[np.float64]],
+    *,
+    compressed: bool,
 ) -> None:
-    """Write batches of shape (events, 3, 4), whose photons are (E, x, y, z) with the beam along x.
+    """Write batches of shape (events, 3, 4), with `unweighting` recorded in the header.
 
-    `unweighting` is recorded in the header. Nothing in the file tells when or where it was made.
+    Nothing in the file tells when or where it was made.
     """
     template = _event_template(result.parameters.energy, result.parameters.alpha)
-    with (
-        path.open("wb") as plain,
-        gzip.GzipFile("", "wb", compresslevel=1, fileobj=plain, mtime=0)
-        if path.suffix.lower() == ".gz"
-        else nullcontext(plain) as file,
-    ):
-        file.write(_header(result, unweighting).encode())
-        for batch in batches:
-            # A quarter turn about y takes the electron from −x to +z.
-            e, x, y, z = np.moveaxis(batch, -1, 0)
-            rows = np.stack([z, y, -x, e], axis=-1).reshape(-1, 12)
-            for row in rows:
-                file.write(template % tuple(row.tolist()))
-        file.write(b"</LesHouchesEvents>\n")
+    with path.open("wb") as plain:
+        opened = gzip.GzipFile("", "wb", 1, plain, mtime=0) if compressed else nullcontext(plain)
+        with opened as file:
+            file.write(_header(result, unweighting).encode())
+            for batch in batches:
+                file.writelines(template % tuple(row.tolist()) for row in batch.reshape(-1, 12))
+            file.write(b"</LesHouchesEvents>\n")
 
 
 def _header(result: Result, unweighting: object) -> str:

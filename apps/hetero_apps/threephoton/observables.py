@@ -44,7 +44,14 @@ PAIRS = (
     ("cos_n", "energy_3"),
     ("cos_n", "energy_1"),
 )
-"""The 2D distributions."""
+SHAPES = (*((name,) for name in Observables._fields), *PAIRS)
+"""The observables along the axes of each distribution."""
+_PAIR_FIELDS = [tuple(map(Observables._fields.index, pair)) for pair in PAIRS]
+
+
+def histogram_name(shape: Sequence[str], part: str) -> str:
+    """The name of a distribution, for one part of the weight."""
+    return f"{'_vs_'.join(shape)}_{part}"
 
 
 def extents(energy: float) -> dict[str, Extent]:
@@ -91,6 +98,12 @@ def observe(photons: Sequence[Momentum]) -> Observables:
         cos_12_across=_across(a, b) / math.sqrt(_across(a, a) * _across(b, b)),
         cos_n=abs(normal.x) / math.sqrt(dot(normal, normal)),
     )
+
+
+def coordinates(photons: Sequence[Momentum]) -> list[Real]:
+    """Where an event lies in each of `SHAPES`."""
+    values = observe(photons)
+    return [*values, *[(values[x], values[y]) for x, y in _PAIR_FIELDS]]
 
 
 def _across(a: Momentum, b: Momentum) -> Real:

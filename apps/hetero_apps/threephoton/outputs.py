@@ -3,12 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from hetero.errors import InputError
-from hetero.files import replacing, require_writable
+from hetero.files import replacing
+from hetero_apps.checks import require_ending, require_own_files, require_plot_extra
 from hetero_apps.threephoton.resdat import res_dat
 from hetero_apps.threephoton.result import FORMAT, Result
 from hetero_apps.threephoton.scans import write_csv
@@ -29,7 +29,7 @@ class Outputs:
     @property
     def event_files(self) -> list[Path]:
         """Those that are for unweighted events."""
-        return [path for path in self.files if _ends(path, *_EVENT_ENDINGS)]
+        return [path for path in self.files if path.name.lower().endswith(_EVENT_ENDINGS)]
 
     @property
     def need_distributions(self) -> bool:
@@ -46,18 +46,14 @@ class Outputs:
             )
         endings = (".json", ".csv") if self.scanned else (".json", ".csv", ".dat", *_EVENT_ENDINGS)
         for path in self.files:
-            _require_ending("--output", path, *endings)
+            require_ending("--output", path, *endings)
         if self.histograms:
-            _require_ending("--histograms", self.histograms, ".root", ".json")
+            require_ending("--histograms", self.histograms, ".root", ".json")
             require_plot_extra("--histograms", "hist", "uhi", "uproot")
         if self.plot:
-            _require_ending("--plot", self.plot, ".pdf", ".png")
+            require_ending("--plot", self.plot, ".pdf", ".png")
             require_plot_extra("--plot", "hist", "matplotlib", "mplhep")
-        paths = [path for path in (*self.files, self.histograms, self.plot, checkpoint) if path]
-        for number, path in enumerate(paths):
-            require_writable(path)
-            if path.resolve() in [earlier.resolve() for earlier in paths[:number]]:
-                raise InputError(f"{path} is named for two outputs. Give each its own file.")
+        require_own_files([*self.files, self.histograms, self.plot, checkpoint])
 
     def document(self, results: Sequence[Result]) -> dict[str, Any]:
         """The JSON of one run, or of a scan."""
@@ -93,23 +89,3 @@ class Outputs:
             path.write_text(res_dat(results[0]), encoding="ascii")
         else:
             path.write_text(json.dumps(self.document(results), indent=2) + "\n", encoding="ascii")
-
-
-def require_plot_extra(purpose: str, *modules: str) -> None:
-    """Refuse to start if one of these optional libraries is missing."""
-    if missing := [module for module in modules if not find_spec(module)]:
-        raise InputError(
-            f"{purpose} needs {', '.join(missing)}. "
-            "Install the extra `plot`: in hetero's folder, run `pip install '.[plot]'`."
-        )
-
-
-def _ends(path: Path, *endings: str) -> bool:
-    return path.name.lower().endswith(endings)
-
-
-def _require_ending(flag: str, path: Path, *endings: str) -> None:
-    if not _ends(path, *endings):
-        raise InputError(
-            f"{flag} {path}: the name must end in {' or '.join(endings)}, which sets the format."
-        )

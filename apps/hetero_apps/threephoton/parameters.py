@@ -63,6 +63,20 @@ class Parameters:
 FIELDS = {parameter.name: parameter for parameter in fields(Parameters)}
 
 
+def divergence(consequence: str) -> str:
+    """The message about cuts that let in a pole."""
+    return (
+        f"The QED term diverges with these cuts, so {consequence}. "
+        "Keep beam_cut below 1 and min_energy above 0."
+    )
+
+
+def require_finite_cuts(parameters: Parameters, consequence: str) -> None:
+    """Refuse cuts that let in a pole."""
+    if parameters.diverges:
+        raise InputError(divergence(consequence))
+
+
 def canonical_name(spelled: str) -> str:
     """A parameter's name, from a spelling in any case and with hyphens or underscores."""
     name = spelled.strip().lower().replace("-", "_")

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-from hetero_apps.threephoton.observables import PAIRS, Extent, extents
+from hetero.files import replacing
+from hetero_apps.threephoton.observables import PAIRS, Observables, histogram_name
 from hetero_apps.threephoton.result import Result
 
 _PARTS = {"qed": "QED", "beta_plus": r"$\beta_+$", "beta_minus": r"$\beta_-$"}
@@ -44,18 +45,18 @@ def plot_distributions(result: Result, path: Path) -> None:
         rf"{_PROCESS}, $\sqrt{{s}}$ = {p.energy:g} GeV, "
         rf"$\beta_+$ = {p.beta_plus:g}, $\beta_-$ = {p.beta_minus:g}"
     )
-    lines: list[Panel] = [partial(_lines, result, name) for name in extents(p.energy)]
+    lines: list[Panel] = [partial(_lines, result, [name]) for name in Observables._fields]
     maps: list[list[Panel]] = [
         [partial(_map, result, pair, part) for part in _PARTS] for pair in PAIRS
     ]
-    with matplotlib.style.context(_STYLE):
+    with matplotlib.style.context(_STYLE), replacing(path) as scratch:
         if path.suffix.lower() == ".pdf":
-            with PdfPages(path) as pages:
+            with PdfPages(scratch) as pages:
                 for page in [[panel] for panel in lines] + maps:
                     pages.savefig(_figure(title, [page]))
         else:
             rows = [lines[first : first + 3] for first in range(0, len(lines), 3)]
-            _figure(title, rows + maps).savefig(path)
+            _figure(title, rows + maps).savefig(scratch, format="png")
 
 
 def plot_scan(name: str, results: Sequence[Result], path: Path) -> None:
@@ -70,8 +71,8 @@ def plot_scan(name: str, results: Sequence[Result], path: Path) -> None:
         axes.set(xlabel=_AXIS_LABELS.get(name, name), ylabel=r"$\sigma$ (pb)")
         axes.legend()
 
-    with matplotlib.style.context(_STYLE):
-        _figure(_PROCESS, [[panel]]).savefig(path)
+    with matplotlib.style.context(_STYLE), replacing(path) as scratch:
+        _figure(_PROCESS, [[panel]]).savefig(scratch, format=path.suffix[1:].lower())
 
 
 def _figure(title: str, rows: Sequence[Sequence[Panel]]) -> Figure:
@@ -84,32 +85,21 @@ def _figure(title: str, rows: Sequence[Sequence[Panel]]) -> Figure:
     return figure
 
 
-def _lines(result: Result, name: str, axes: Axes) -> None:
-    for number, (part, label) in enumerate(_PARTS.items()):
-        histogram = result.histograms[f"{name}_{part}"]
-        values, edges = histogram.to_numpy()
-        errors = np.sqrt(histogram.view().variance)
-        color = f"C{number}"
-        mplhep.histplot(values, edges, yerr=errors, ax=axes, label=label, color=color)
-    extent = extents(result.parameters.energy)[name]
-    axes.set(xlim=(extent.low, extent.high), xlabel=_label(extent), ylabel=_density(extent))
-    axes.legend()
+def _lines(result: Result, shape: Sequence[str], axes: Axes) -> None:
+    for part, label in _PARTS.items():
+        histogram = result.histograms[histogram_name(shape, part)]
+        errors = np.sqrt(histogram.view()["variance"])
+        mplhep.histplot(histogram, yerr=errors, ax=axes, label=label, flow="none")
+    axes.set(xlabel=histogram.axes[0].label, ylabel=histogram.label)
+    axes.set_ylim(top=1.12 * axes.get_ylim()[1])  # room for the legend
+    axes.legend(loc="upper center", ncols=len(_PARTS))
 
 
-def _map(result: Result, pair: tuple[str, str], part: str, axes: Axes) -> None:
-    values, x_edges, y_edges = result.histograms[f"{pair[0]}_vs_{pair[1]}_{part}"].to_numpy()
-    x, y = (extents(result.parameters.energy)[name] for name in pair)
+def _map(result: Result, shape: Sequence[str], part: str, axes: Axes) -> None:
+    histogram = result.histograms[histogram_name(shape, part)]
+    values, *edges = histogram.to_numpy()
     shown = np.where(values == 0, np.nan, values)
-    drawn = mplhep.hist2dplot(shown, x_edges, y_edges, ax=axes, cbar=False, rasterized=True)
-    axes.figure.colorbar(drawn.pcolormesh, ax=axes, label=_density(x, y))
-    axes.set(xlabel=_label(x), ylabel=_label(y), title=_PARTS[part])
-
-
-def _label(extent: Extent) -> str:
-    return f"${extent.symbol}$" + (f" ({extent.unit})" if extent.unit else "")
-
-
-def _density(*over: Extent) -> str:
-    below = r"\,".join(rf"\mathrm{{d}}{extent.symbol}" for extent in over)
-    unit = ("pb", "pb/GeV", "pb/GeV$^2$")[sum(bool(extent.unit) for extent in over)]
-    return rf"$\mathrm{{d}}{'^2' * (len(over) - 1)}\sigma/{below}$ ({unit})"
+    drawn = mplhep.hist2dplot(shown, *edges, ax=axes, cbar=False, flow="none", rasterized=True)
+    axes.figure.colorbar(drawn.pcolormesh, ax=axes, label=histogram.label)
+    x, y = histogram.axes
+    axes.set(xlabel=x.label, ylabel=y.label, title=_PARTS[part])

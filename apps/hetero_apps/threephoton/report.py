@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from hetero.console import print_table
+from hetero.runtime.shares import added, format_shares
 from hetero_apps.threephoton.result import Estimate, Result
+from hetero_apps.threephoton.unweighting import Unweighted
 
 
 def print_result(result: Result) -> None:
@@ -26,9 +29,9 @@ def print_result(result: Result) -> None:
         ("significance of β₊", f"{_rounded(plus)} per √(pb⁻¹)"),
         ("significance of β₋", f"{_rounded(minus)} per √(pb⁻¹)"),
         ("digest", result.digest),
-        *_work([result]),
     ]
     print_table(("", ""), rows, labels=2)
+    _print_work([result])
 
 
 def print_scan(name: str, results: Sequence[Result]) -> None:
@@ -44,21 +47,33 @@ def print_scan(name: str, results: Sequence[Result]) -> None:
         for result in results
     ]
     print_table((name, "σ (pb)", *terms, "events"), rows, labels=0)
-    print()
-    print_table(("", ""), _work(results), labels=2)
+    _print_work(results)
 
 
-def _work(results: Sequence[Result]) -> list[tuple[str, str]]:
-    """Rows on which devices did the work, and how fast."""
-    specs = dict.fromkeys(spec for result in results for spec in result.devices)
-    events = {spec: sum(result.devices.get(spec, 0) for result in results) for spec in specs}
+def describe_unweighting(events: Unweighted, path: Path) -> str:
+    """What was written, and what became of weights over the assumed maximum."""
+    *exceeded, maximum = events.maxima
+    text = f"Wrote {events.count} events to {path}, keeping {events.efficiency:.2%} of the trials. "
+    if not exceeded:
+        return text + f"No weight exceeded the assumed maximum of {maximum:.4g} pb."
+    return text + (
+        f"Weights exceeded the assumed maximum of {exceeded[0]:.4g} pb, "
+        f"so all events were drawn again with {maximum:.4g} pb, which none exceeds."
+    )
+
+
+def _print_work(results: Sequence[Result]) -> None:
+    """Which devices did the work, and how fast."""
+    print(f"\n{format_shares(added(*(result.shares for result in results)), 'events')}\n")
     seconds = sum(result.seconds for result in results)
     compiling = sum(result.compile_seconds for result in results)
-    pace = f", {1e9 * seconds / total:,.1f} ns per event" if (total := sum(events.values())) else ""
-    return [
-        *(("device", f"{spec}, {count} events") for spec, count in events.items()),
-        ("time", f"{seconds:.3g} s{pace}, and {compiling:.2f} s to compile"),
-    ]
+    pace = results[-1].ns_per_event
+    per_event = (
+        ""
+        if math.isnan(pace)
+        else f" at {pace:,.{0 if pace >= 1000 else 1 if pace >= 10 else 3}f} ns per event"
+    )
+    print(f"{seconds:.3g} s{per_event}, and {compiling:.2f} s to compile")
 
 
 def _rounded(estimate: Estimate) -> str:

@@ -1,12 +1,11 @@
 """What a run found: its raw sums, and the cross-sections that follow from them."""
 
-import hashlib
 import math
-import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hetero import Share
 from hetero_apps.threephoton.amplitudes import Terms
 from hetero_apps.threephoton.couplings import helicity_factors, term_factors, weight_factors
 from hetero_apps.threephoton.event import Sums, weight_parts
@@ -42,12 +41,15 @@ class Result:
     parameters: Parameters
     """With `events` as the number that were generated: these repeat the run."""
     sums: Sums
-    devices: Mapping[str, int]
-    """How many events each device generated, by its spec."""
+    digest: str
+    """A hash of the raw sums: runs with equal digests agree in every bit."""
+    shares: Sequence[Share]
+    """How many events each device generated, or a checkpoint held."""
     seconds: float
     """Wall time, without compilation."""
     compile_seconds: float
-    histograms: Mapping[str, "Hist"] = field(default_factory=dict)
+    histograms: Mapping[str, "Hist"] = field(default_factory=dict, repr=False)
+    """dσ/dx by name, such as `energy_1_qed`, if they were asked for."""
 
     @property
     def selected(self) -> int:
@@ -109,16 +111,10 @@ class Result:
         return {name: significance(terms[name]) for name in ("beta_plus", "beta_minus")}
 
     @property
-    def digest(self) -> str:
-        """A hash of the raw sums: runs with equal digests agree in every bit."""
-        selected, terms, squared_terms, *weights = self.sums
-        packed = struct.pack("<q12d", selected, *terms, *squared_terms, *weights)
-        return hashlib.sha256(packed).hexdigest()[:16]
-
-    @property
     def ns_per_event(self) -> float:
-        """Wall time for each event that the devices generated."""
-        return 1e9 * self.seconds / max(1, sum(self.devices.values()))
+        """Wall time for each event that was generated, and not taken from a checkpoint."""
+        generated = sum(share.indices for share in self.shares if share.spec != "checkpoint")
+        return _ratio(1e9 * self.seconds, generated)
 
     def to_json(self) -> dict[str, Any]:
         """The document that `--json` prints, with None for whatever is undefined."""
@@ -138,8 +134,11 @@ class Result:
             "beta_min": _defined(self.beta_min),
             "significances": _as_json(self.significances, "value", "error"),
             "digest": self.digest,
-            "devices": [{"spec": spec, "events": count} for spec, count in self.devices.items()],
-            "ns_per_event": self.ns_per_event,
+            "devices": [
+                {"spec": x.spec, "rank": x.rank, "events": x.indices, "seconds": x.seconds}
+                for x in self.shares
+            ],
+            "ns_per_event": _defined(self.ns_per_event),
             "compile_seconds": self.compile_seconds,
         }
 
