@@ -1,13 +1,12 @@
 """The reference backend: the user's own function under CPython, one index after another.
 
 It shares the checker and the math library with the other backends, and none of their lowering.
-`print`, `breakpoint()` and tracebacks work in it.
+`print`, `breakpoint()` and tracebacks work in it, and it reports races and reads of local memory
+that nothing wrote.
 """
 
 from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from hetero.backend import (
     FINISHED,
@@ -20,7 +19,6 @@ from hetero.backend import (
     Queue,
     Target,
 )
-from hetero.errors import DeviceMemoryError
 from hetero_serial.interpreter import Interpreter
 
 __all__ = ["SerialBackend"]
@@ -39,12 +37,6 @@ class SerialBackend(Backend):
 
 class SerialQueue(Queue):
     target = Target()
-
-    def allocate(self, nbytes: int) -> Bytes:
-        try:
-            return np.zeros(nbytes, np.uint8)
-        except (MemoryError, ValueError):
-            raise DeviceMemoryError(f"The host has no room for {nbytes:,} bytes.") from None
 
     def wrap(self, host: Bytes) -> Bytes:
         return host

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -14,14 +15,14 @@ from hetero.compiler import faults
 from hetero.compiler.notes import EVERY_TURN, RESULT, Meeting, Notes, Position, Step
 from hetero.compiler.signature import TupleType
 from hetero.compiler.source import SPECIAL_METHODS
-from hetero.language import arithmetic, functions, primitives
+from hetero.language import arithmetic, atomic, functions, primitives
 from hetero.language.kernel import STATIC, Kernel
 from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, concrete, operation, rank
 from hetero.language.standins import STANDINS
 from hetero.language.trees import remake
 from hetero_serial import memory, numbers
 from hetero_serial.numbers import cast
-from hetero_serial.rewrite import is_rewritten, rewritten
+from hetero_serial.rewrite import Rewriter, is_rewritten
 
 _PLAIN_MODULES = (
     "collections",
@@ -33,6 +34,7 @@ _PLAIN_MODULES = (
     "numpy",
 )
 """Functions from these mean the same without rewriting."""
+_OPERATORS: dict[tuple[str, type, type], numbers.Operator] = {}
 _UNARY: dict[str, Callable[[Any], Any]] = {
     "-": operator.neg,
     "+": operator.pos,
@@ -45,12 +47,14 @@ class Context:
 
     compare, link, from_end = staticmethod(numbers.compare), numbers.Link, memory.FromEnd
 
-    def __init__(self, notes: Notes, blank: Context | None = None) -> None:
-        self.forms = notes.forms
-        self._within = {step: Context(inner, blank) for step, inner in notes.within.items()}
+    def __init__(self, notes: Notes, rewriter: Rewriter, blank: Context | None = None) -> None:
+        self.forms, self.callees, self._rewriter = notes.forms, _Callees(self), rewriter
+        self._within = {
+            step: Context(inner, rewriter, blank) for step, inner in notes.within.items()
+        }
+        self._noted_sites = {site for site, _ in notes.within}
         self._blank = blank or self
         """The context for all that has no notes."""
-        self._callees: dict[tuple[Position, Any], Callable[..., Any]] = {}
 
     def inner(self, step: Step) -> Context:
         return self._within.get(step, self._blank)
@@ -71,28 +75,20 @@ class Context:
             return function  # type: ignore[no-any-return]
         if (function.__module__ or "").startswith(_PLAIN_MODULES):
             return function
-        return MethodType(function if is_rewritten(function) else rewritten(function), self)
-
-    def callee(self, site: Position, function: Any) -> Callable[..., Any]:
-        if type(function) is MethodType:
-            return MethodType(self.callee(site, function.__func__), function.__self__)
-        if (found := self._callees.get((site, function))) is None:
-            found = self.inner((site, None)).runnable(function)
-            if not is_rewritten(function):  # or it was made within the kernel, and will be again
-                self._callees[site, function] = found
-        return found
+        method = MethodType(self._rewriter.rewritten(function), self)
+        return partial(_atomically, method) if function.__module__ == atomic.__name__ else method
 
     def turns(self, site: Position, iterable: Iterable[Any]) -> Iterator[tuple[Context, Any]]:
+        if site not in self._noted_sites:
+            return zip(itertools.repeat(self._blank), iterable)
         every_turn = self.inner((site, EVERY_TURN))
-        for count, item in enumerate(iterable):
-            yield self._within.get((site, count), every_turn), item
+        contexts = (self._within.get((site, count), every_turn) for count in itertools.count())
+        return zip(contexts, iterable, strict=False)
 
     def attribute(self, site: Position, owner: Any, name: str) -> Any:
-        if (
-            isinstance(owner, tuple)
-            and type(member := getattr(type(owner), name, None)) is property
-        ):
-            return self.callee(site, member.fget)(owner)
+        member = getattr(type(owner), name, None) if isinstance(owner, tuple) else None
+        if type(member) is property:
+            return self.callees[site, member.fget](owner)
         return getattr(owner, name)
 
     def met(self, meeting: Meeting, value: Any, name: str = RESULT) -> Any:
@@ -101,31 +97,36 @@ class Context:
         return _converted(value, forms[name]) if forms and name in forms else value
 
     def binary(self, site: Position, symbol: str, a: Any, b: Any) -> Any:
+        if known := _OPERATORS.get((symbol, type(a), type(b))):
+            return known(a, b)
         if type(a) not in KINDS or type(b) not in KINDS:
             for owner, other, prefix in ((a, b, "__"), (b, a, "__r")):
                 method = getattr(owner, f"{prefix}{SPECIAL_METHODS[symbol]}__", None)
                 if isinstance(method, MethodType):
-                    return self.callee(site, method)(other)
+                    return self.callees[site, method](other)
             return numbers.NATIVE[symbol](a, b)
         if symbol == "**":
-            return self._power(site, float(a) if (site, "after") in self.forms else a, b)
+            return self._power(float(a) if (site, "after") in self.forms else a, b)
         if symbol == "/" and rank(type(b)) == COMPLEX:
             kind = operation(symbol, KINDS[type(a)], type(b))
             a, b = cast(concrete(kind), a), cast(concrete(kind), b)
-            return kind(self._blank.callee(site, arithmetic.divide_complex)(a, b))
-        return numbers.arithmetic(symbol, type(a), type(b))(a, b)
+            return kind(self._blank.callees[site, arithmetic.divide_complex](a, b))
+        key = symbol, type(a), type(b)
+        return _OPERATORS.setdefault(key, numbers.arithmetic(*key))(a, b)
 
     def update(self, site: Position, symbol: str, array: Any, index: Any) -> Callable[[Any], None]:
         """For `array[index] SYMBOL= operand`: reads the cell, and then awaits the operand."""
         old = array[index]
         return lambda operand: array.__setitem__(index, self.binary(site, symbol, old, operand))
 
-    def _power(self, site: Position, base: Any, exponent: Any) -> Any:
+    @staticmethod
+    def _power(base: Any, exponent: Any) -> Any:
         kind = operation("**", KINDS[type(base)], KINDS[type(exponent)])
         machine = concrete(kind)
         if rank(kind) >= REAL:
             exponent = int(exponent) if rank(type(exponent)) == BOOLEAN else exponent
-            return kind(self._blank.callee(site, arithmetic.power)(cast(machine, base), exponent))
+            weak = kind is float and base  # not a zero, as -0.0 == 0.0 would fool the cache
+            return kind((_remembered_power if weak else _power)(cast(machine, base), exponent))
         base, exponent = cast(machine, base), cast(machine, exponent)
         if exponent < 0:
             raise faults.Fault(faults.POWER_SITE)
@@ -133,7 +134,29 @@ class Context:
 
     @staticmethod
     def unary(symbol: str, value: Any) -> Any:
-        return numbers.unary(_UNARY[symbol], int(value) if type(value) is bool else value)
+        if isinstance(value, int):
+            return numbers.unary(_UNARY[symbol], int(value))
+        return _UNARY[symbol](value)
+
+
+class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
+    """What to call for a function at a site. As a dict, it costs a call nothing once it is warm."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def __missing__(self, key: tuple[Position, Any]) -> Callable[..., Any]:
+        site, function = key
+        if type(function) is MethodType:
+            return MethodType(self[site, function.__func__], function.__self__)
+        found = self._context.inner((site, None)).runnable(function)
+        if not is_rewritten(function):  # or it was made within the kernel, and will be again
+            self[key] = found
+        return found
+
+
+def _atomically(update: Callable[..., Any], array: Any, *others: Any, **named: Any) -> Any:
+    return update(array.atomically(), *others, **named)
 
 
 def _converted(value: Any, form: Any) -> Any:
@@ -158,13 +181,6 @@ def _range(*bounds: Any) -> range:
     return range(*(numbers.wrapped(int(bound)) for bound in bounds))
 
 
-def _zip(*iterables: Any, strict: bool = False) -> Iterator[Any]:
-    try:
-        yield from zip(*iterables, strict=strict)
-    except ValueError:
-        raise faults.Fault(faults.ZIP_SITE) from None
-
-
 def _isinstance(value: Any, classes: Any) -> bool:
     cls = np.ndarray if isinstance(value, memory.CheckedArray) else type(value)
     return issubclass(cls, classes)
@@ -179,5 +195,8 @@ _OVERRIDES: dict[Any, Callable[..., Any]] = {
     isinstance: _isinstance,
     primitives.private: memory.private,
     range: _range,
-    zip: _zip,
 }
+
+_power = Context(Notes(), Rewriter(())).runnable(arithmetic.power)
+_remembered_power = lru_cache(maxsize=256, typed=True)(_power)
+"""Constants such as `2.0**-33` are met again and again, and the portable power is slow."""

@@ -1,10 +1,12 @@
 """Rebuilds a launch's arguments as Python objects, and runs its groups."""
 
+import itertools
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hetero.backend import Bytes, Program
 from hetero.compiler import faults, signature
@@ -14,62 +16,79 @@ from hetero.compiler.signature import ArrayType, Parameter
 from hetero.language.kernel import INTERNAL
 from hetero.language.promotion import COMPLEX, rank
 from hetero_serial.context import Context
-from hetero_serial.memory import CheckedArray, Running, SerialGroup
-
-_SITES: dict[type[Exception], faults.Site] = {
-    IndexError: faults.TUPLE_SITE,
-    UnboundLocalError: faults.UNSET_SITE,
-    NameError: faults.UNSET_SITE,
-}
+from hetero_serial.memory import CheckedArray, SerialGroup, SharedArray
+from hetero_serial.races import Watch
+from hetero_serial.rewrite import Rewriter
 
 
 class Interpreter:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._harness = Context(program.traced.notes, Context(Notes())).runnable(
-            program.call.function
-        )
+        placeholders = [
+            signature.build(each, lambda leaf: None) for each in program.call.parameters
+        ]
+        rewriter = Rewriter([program.call.kernel, *placeholders])
+        context = Context(program.traced.notes, rewriter, Context(Notes(), rewriter))
+        self._harness = context.runnable(program.call.function)
 
     def run(self, groups: int, memories: Sequence[Bytes], scalars: bytes) -> None:
-        call, running = self._program.call, Running()
-        numbers, arrays = iter(self._program.layout.unpack(scalars)), enumerate(memories)
-        arguments = [
-            signature.build(parameter, lambda leaf: _argument(leaf, numbers, arrays))
-            for parameter in call.parameters
-        ]
+        call, watch = self._program.call, Watch(enabled=not self._program.fast)
+        numbers, slots = iter(self._program.layout.unpack(scalars)), itertools.count()
+        written: list[Bytes] = []
+
+        def argument(parameter: Parameter) -> Any:
+            values = [next(numbers) for _ in signature.slots(parameter)]
+            if not isinstance(parameter, ArrayType):
+                return parameter(complex(*values) if rank(parameter) == COMPLEX else values[0])
+            slot = next(slots)
+            cells = _cells(parameter, memories[slot], values)
+            if any(np.may_share_memory(cells, memory) for memory in written):
+                return SharedArray(cells, slot, watch)
+            return CheckedArray(cells, slot)
+
+        # The user's arguments come last. Those before them are the runtime's, and are not watched.
+        arguments = [signature.build(parameter, argument) for parameter in call.parameters[:-1]]
+        written += [memories[slot] for slot in self._program.written if watch.enabled]
+        arguments.append(signature.build(call.parameters[-1], argument))
         try:
             with np.errstate(all="ignore"):
                 for number in range(groups):
-                    self._harness(SerialGroup(running, number, None, call.group_size), *arguments)
-        except (faults.Fault, AssertionError, IndexError, NameError) as error:
-            raise _located(error, running.key) from error
+                    self._harness(SerialGroup(watch, number, None, call.group_size), *arguments)
+        except (faults.Fault, AssertionError, IndexError, NameError, ValueError) as error:
+            raise _located(error, watch.actor.key) from error
 
 
-def _argument(
-    parameter: Parameter, numbers: Iterator[Any], arrays: Iterator[tuple[int, Bytes]]
-) -> Any:
-    values = [next(numbers) for _ in signature.slots(parameter)]
-    if not isinstance(parameter, ArrayType):
-        return parameter(complex(*values) if rank(parameter) == COMPLEX else values[0])
-    (slot, memory), size = next(arrays), np.dtype(parameter.kind).itemsize
-    offset, shape, strides = values[0], values[1 : 1 + parameter.ndim], values[1 + parameter.ndim :]
+def _cells(parameter: ArrayType, memory: Bytes, extents: list[int]) -> NDArray[Any]:
+    size, ndim = np.dtype(parameter.kind).itemsize, parameter.ndim
+    offset, shape, strides = extents[0], extents[1 : 1 + ndim], extents[1 + ndim :]
     if 0 in shape:
-        return CheckedArray(np.empty(shape, parameter.kind), slot)
-    cells = np.ndarray(shape, parameter.kind, memory, offset * size, [n * size for n in strides])
-    return CheckedArray(cells, slot)
+        return np.empty(shape, parameter.kind)
+    return np.ndarray(shape, parameter.kind, memory, offset * size, [n * size for n in strides])
+
+
+def _as_fault(error: Exception) -> faults.Fault:
+    match error:
+        case faults.Fault():
+            return error
+        case AssertionError():
+            return faults.Fault(faults.assertion_site(str(error)))
+        case IndexError():
+            return faults.Fault(faults.TUPLE_SITE)
+        case NameError():
+            return faults.Fault(faults.UNSET_SITE)
+        case ValueError() if str(error).startswith("zip()"):
+            return faults.Fault(faults.ZIP_SITE)
+        case ValueError() if "values to unpack" in str(error):
+            return faults.Fault(faults.UNPACK_SITE)
+    raise error
 
 
 def _located(error: Exception, key: int) -> faults.Fault:
     """The fault for an exception, at the innermost of the user's own lines."""
-    if isinstance(error, faults.Fault):
-        fault = error
-    elif isinstance(error, AssertionError):
-        fault = faults.Fault(faults.assertion_site(str(error)))
-    else:
-        fault = faults.Fault(_SITES[type(error)])
+    fault = _as_fault(error)
     span, frames = None, traceback.walk_tb(error.__traceback__)
     for (frame, _), place in zip(frames, traceback.extract_tb(error.__traceback__), strict=True):
-        if not _is_ours(frame.f_globals.get("__name__", "")):
+        if not _is_ours(frame.f_globals.get("__name__") or ""):
             end = place.end_colno if place.end_lineno == place.lineno else None
             span = Span(place.filename, place.lineno or 0, place.colno or 0, end or 1000)
     return faults.Fault(fault.site._replace(span=span), key, fault.value, fault.limit)

@@ -1,8 +1,10 @@
 """The arrays and the group that an interpreted kernel sees."""
 
+from __future__ import annotations
+
+import copy
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,11 @@ from hetero.compiler.faults import Fault, subscript_site
 from hetero.language.groups import ITEM_BITS, Group, Shape
 from hetero.language.trees import leaves
 from hetero.language.types import Index, Integer
+from hetero_serial import races
 from hetero_serial.numbers import cast, wrapped
+from hetero_serial.races import ATOMIC, READ, WRITE, Actor, Watch
+
+Cell = tuple[int, ...]
 
 
 class FromEnd(int):
@@ -20,67 +26,121 @@ class FromEnd(int):
 
 
 class CheckedArray:
-    """An array that checks its subscripts and casts as the kernel language does."""
+    """An array, or a row of one, that checks its subscripts and casts as the language does."""
 
     def __init__(self, cells: NDArray[Any], slot: int | None = None) -> None:
         self._cells, self._slot = cells, slot
-        self.shape, self.ndim, self.size, self.dtype = (
-            cells.shape,
-            cells.ndim,
-            cells.size,
-            cells.dtype,
-        )
+        self._row: Cell = ()
+        """The leading subscripts that are already given."""
+        self.shape, self.dtype = cells.shape, cells.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return int(self._cells[self._row].size)
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return int(self.shape[0])
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: Index) -> Any:
-        found = self._cells[self._checked(index)]
-        return CheckedArray(found, self._slot) if isinstance(found, np.ndarray) else found
+        cell = self._checked(index)
+        if len(cell) == self._cells.ndim:
+            return self._load(cell)
+        row = copy.copy(self)
+        row._row, row.shape = cell, self._cells.shape[len(cell) :]
+        return row
 
     def __setitem__(self, index: Index, value: Any) -> None:
-        position = self._checked(index)
-        self._cells[position] = cast(self.dtype.type, value)
+        self._store(self._checked(index), cast(self.dtype.type, value))
 
     def __repr__(self) -> str:
-        return repr(self._cells)
+        return repr(self._cells[self._row])
 
-    def _checked(self, index: Index) -> tuple[int, ...]:
-        position = []
+    def atomically(self) -> Self:
+        """This array, for the accesses that make up an atomic update."""
+        return self
+
+    def _load(self, cell: Cell) -> Any:
+        return self._cells[cell]
+
+    def _store(self, cell: Cell, value: Any) -> None:
+        self._cells[cell] = value
+
+    def _checked(self, index: Index) -> Cell:
+        if type(index) is int and 0 <= index < self.shape[0]:
+            return (*self._row, index)
+        cell = self._row
         for axis, subscript in enumerate(leaves(index)):
             length = self.shape[axis]
             place = operator.index(subscript) + (length if type(subscript) is FromEnd else 0)
             if not 0 <= place < length:
                 raise Fault(subscript_site(axis, self._slot), value=wrapped(place), limit=length)
-            position.append(place)
-        return tuple(position)
+            cell += (place,)
+        return cell
+
+
+class SharedArray(CheckedArray):
+    """An array that some index may write while another uses it."""
+
+    def __init__(self, cells: NDArray[Any], slot: int | None, watch: Watch) -> None:
+        super().__init__(cells, slot)
+        self._watch, self._start, self._atomic = watch, cells.ctypes.data, False
+
+    def atomically(self) -> Self:
+        view = copy.copy(self)
+        view._atomic = True
+        return view
+
+    def _load(self, cell: Cell) -> Any:
+        self._note(READ, cell)
+        return self._cells[cell]
+
+    def _store(self, cell: Cell, value: Any) -> None:
+        old = self._cells[cell]
+        self._note(WRITE, cell, (old == value or old != old) and old.tobytes() == value.tobytes())
+        self._cells[cell] = value
+
+    def _note(self, access: str, cell: Cell, unchanged: bool = False) -> None:
+        address = self._start + sum(map(operator.mul, cell, self._cells.strides))
+        access = ATOMIC if self._atomic else access
+        if rival := self._watch.rival(access, address, unchanged):
+            raise races.race(access, str(list(cell)), self._slot, *rival)
+
+
+class LocalArray(SharedArray):
+    """A `group.local` array, whose cells must be written before they are read."""
+
+    def __init__(self, shape: Shape, dtype: DTypeLike, watch: Watch) -> None:
+        super().__init__(np.zeros(shape, dtype), None, watch)
+        self._start = watch.reserve(self._cells.nbytes)
+        self._written: set[Cell] = set()
+
+    def _load(self, cell: Cell) -> Any:
+        if cell not in self._written:
+            raise races.unwritten(str(list(cell)))
+        return super()._load(cell)
+
+    def _store(self, cell: Cell, value: Any) -> None:
+        self._written.add(cell)
+        super()._store(cell, value)
 
 
 def private(shape: Shape, dtype: DTypeLike) -> CheckedArray:
     return CheckedArray(np.zeros(shape, dtype))
 
 
-@dataclass
-class Running:
-    """Which index, or which item of which group, is running."""
-
-    key: int = 0
-
-
 class SerialGroup(Group):
-    def __init__(self, running: Running, index: Index, count: Any, size: Shape) -> None:
-        super().__init__(index, count, size)
-        self._running = running
+    """A group as the runtime's own kernels see it. Their arrays are not watched."""
 
-    def items(self) -> Iterator[Index]:
-        whole_group = self._running.key
-        for number, item in enumerate(super().items()):
-            self._running.key = whole_group >> ITEM_BITS << ITEM_BITS | number
-            yield item
-        self._running.key = whole_group
+    def __init__(self, watch: Watch, index: Index, count: Any, size: Shape) -> None:
+        super().__init__(index, count, size)
+        self._watch = watch
 
     def local(self, shape: Shape, dtype: DTypeLike) -> CheckedArray:
         return private(shape, dtype)
@@ -89,8 +149,22 @@ class SerialGroup(Group):
         return CheckedArray(super().private(shape, dtype))
 
     def _blame(self, key: Integer) -> None:
-        self._running.key = key
+        self._watch.actor = Actor(key, key)
 
-    def _renumbered(self, number: Integer, index: Index, count: Shape) -> Self:
-        self._running.key = (number + 1 << ITEM_BITS) - 1
-        return type(self)(self._running, index, count, self.size)
+    def _renumbered(self, number: Integer, index: Index, count: Shape) -> Any:
+        self._watch.actor = Actor((number + 1 << ITEM_BITS) - 1, number)
+        return _UsersGroup(self._watch, index, count, self.size)
+
+
+class _UsersGroup(SerialGroup):
+    def items(self) -> Iterator[Index]:
+        whole_group = self._watch.actor.key
+        for number, item in enumerate(super().items()):
+            key = whole_group >> ITEM_BITS << ITEM_BITS | number
+            self._watch.become(key, after_barrier=number == 0)
+            yield item
+        self._watch.become(whole_group, after_barrier=True)
+
+    def local(self, shape: Shape, dtype: DTypeLike) -> CheckedArray:
+        watched = self._watch.enabled
+        return LocalArray(shape, dtype, self._watch) if watched else private(shape, dtype)

@@ -23,6 +23,7 @@ from hetero.language.promotion import (
     operation,
     rank,
 )
+from hetero.language.trees import SEQUENCES
 
 Operator = Callable[[Any, Any], Any]
 
@@ -78,7 +79,6 @@ def cast(kind: Kind, value: Any = 0) -> Any:
     return kind((int(value) - low) % (high - low + 1) + low)
 
 
-@memoized
 def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:
     """The operator for two classes of number, but for powers and complex divisors."""
     native, kind = NATIVE[symbol], operation(symbol, KINDS[left], KINDS[right])
@@ -86,6 +86,8 @@ def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:
         return partial(_complex, symbol, kind)
     exact = kind not in WEAK or (kind is float and symbol in ("+", "-", "*"))
     if exact and {left, right} <= {kind, float}:
+        return native
+    if exact and rank(kind) == REAL and {left, right} == {kind, int} and kind is not np.float32:
         return native
     machine = concrete(kind)
 
@@ -125,10 +127,21 @@ def unary(native: Callable[[Any], Any], value: Any) -> Any:
 
 def compare(symbol: str, a: Any, b: Any) -> Any:
     if type(a) not in KINDS or type(b) not in KINDS:
-        return bool(NATIVE[symbol](a, b))
+        return _compare_others(symbol, a, b)
     if type(a) in WEAK and type(b) in WEAK and max(rank(type(a)), rank(type(b))) >= REAL:
         a, b = (float(x) if type(x) is int else x for x in (a, b))
     return np.True_ if NATIVE[symbol](a, b) else np.False_
+
+
+def _compare_others(symbol: str, a: Any, b: Any) -> bool:
+    """Items are compared by value alone, where Python would take a NaN to equal itself."""
+    if symbol in ("in", "not in"):
+        found = any(compare("==", a, x) for x in b) if isinstance(b, SEQUENCES) else a in b
+        return found == (symbol == "in")
+    if symbol in ("==", "!=") and any(isinstance(a, c) and isinstance(b, c) for c in SEQUENCES):
+        equal = len(a) == len(b) and all(map(partial(compare, "=="), a, b))
+        return equal == (symbol == "==")
+    return bool(NATIVE[symbol](a, b))
 
 
 class Link:

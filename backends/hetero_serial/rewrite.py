@@ -6,12 +6,14 @@ paths meet. Each `for` binds a further context, for its turns.
 
 import ast
 import copy
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
 from hetero.compiler import source
-from hetero.compiler.source import SYMBOLS, assigned_names, counts_from_end, position
+from hetero.compiler.source import SYMBOLS, assigned_names, counts_from_end, literal_int, position
+from hetero_serial.snapshot import Snapshot
 
 _N = TypeVar("_N", bound=ast.AST)
 
@@ -24,24 +26,41 @@ def is_rewritten(function: Any) -> bool:
     )
 
 
-def rewritten(function: FunctionType) -> FunctionType:
-    """The rewritten function, sharing the original's globals, closure and defaults."""
-    old = function.__code__
-    code = _compiled(source.definition(function), old.co_filename, old.co_freevars)
-    cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
-    closure = tuple(cells[name] for name in code.co_freevars)
-    result = FunctionType(
-        code, function.__globals__, function.__name__, function.__defaults__, closure
-    )
-    result.__kwdefaults__ = function.__kwdefaults__
-    return result
+class Rewriter:
+    """Rewrites the functions of one program, which can be reached from `roots`."""
+
+    def __init__(self, roots: Iterable[Any]) -> None:
+        self._snapshot = Snapshot(roots)
+        self._properties = frozenset(_property_names(tuple))
+
+    def rewritten(self, function: FunctionType) -> FunctionType:
+        if is_rewritten(function):
+            return function
+        old, definition = function.__code__, source.definition(function)
+        code = _compiled(definition, old.co_filename, old.co_freevars, self._properties)
+        cells = dict(zip(old.co_freevars, self._snapshot.closure(function), strict=True))
+        closure = tuple(cells[name] for name in code.co_freevars)
+        names = self._snapshot.globals(function)
+        result = FunctionType(code, names, function.__name__, function.__defaults__, closure)
+        result.__kwdefaults__ = function.__kwdefaults__
+        return result
+
+
+def _property_names(cls: type) -> Iterator[str]:
+    """The only attributes of a tuple that run code; all others are read without a call."""
+    for base in cls.__mro__:
+        yield from (name for name, member in vars(base).items() if type(member) is property)
+    for subclass in cls.__subclasses__():
+        yield from _property_names(subclass)
 
 
 @lru_cache(maxsize=1024)
-def _compiled(definition: source.Definition, file: str, free: tuple[str, ...]) -> CodeType:
+def _compiled(
+    definition: source.Definition, file: str, free: tuple[str, ...], properties: frozenset[str]
+) -> CodeType:
     node = copy.deepcopy(definition)
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kw_defaults)
-    node = _Rewriter().visit(node)
+    node = _Transformer(properties).visit(node)
     # Within a factory whose parameters they are, the free variables stay free.
     module = ast.parse(f"def factory({', '.join(free)}): pass")
     factory: Any = module.body[0]
@@ -54,8 +73,9 @@ def _compiled(definition: source.Definition, file: str, free: tuple[str, ...]) -
     return code
 
 
-class _Rewriter(ast.NodeTransformer):
-    def __init__(self) -> None:
+class _Transformer(ast.NodeTransformer):
+    def __init__(self, properties: frozenset[str]) -> None:
+        self._properties = properties
         self._depth = 0
         self._function: Any = None
         self._turn_end: list[ast.stmt] = []
@@ -181,10 +201,14 @@ class _Rewriter(ast.NodeTransformer):
     visit_IfExp = visit_BoolOp = _choice
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if (literal := literal_int(node)) is not None:
+            return _placed(ast.Constant(literal), node)
         operands = self.visit(node.left), self.visit(node.right)
         return self._ask(node, "binary", position(node), SYMBOLS[type(node.op)], *operands)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if (literal := literal_int(node)) is not None:
+            return _placed(ast.Constant(literal), node)
         if isinstance(node.op, ast.Not):
             return self.generic_visit(node)
         return self._ask(node, "unary", SYMBOLS[type(node.op)], self.visit(node.operand))
@@ -192,21 +216,24 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
         symbols, operands = [SYMBOLS[type(op)] for op in node.ops], [node.left, *node.comparators]
+        if len(symbols) == 1 and symbols[0] not in ("is", "is not"):
+            return self._ask(node, "compare", *symbols, *operands)
         if any(symbol[0].isalpha() for symbol in symbols):
             return node
-        if len(symbols) == 1:
-            return self._ask(node, "compare", *symbols, *operands)
         node.left, *node.comparators = (self._ask(x, "link", x) for x in operands)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        node.func = self._ask(node.func, "callee", position(node), node.func)
+        callees = ast.Attribute(self._context(), "callees", ast.Load())
+        site: Any = position(node)
+        key = ast.Tuple([ast.Constant(site), node.func], ast.Load())
+        node.func = _placed(ast.Subscript(callees, key, ast.Load()), node.func)
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if not isinstance(node.ctx, ast.Load):
-            return node
+        if node.attr not in self._properties or not isinstance(node.ctx, ast.Load):
+            return self.generic_visit(node)
         return self._ask(node, "attribute", position(node), self.visit(node.value), node.attr)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
