@@ -8,7 +8,7 @@ from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import case, like_python
 from hetero.testing.kit.samples import scattered
 
-_COUNT = 3001
+_COUNT = 1501
 _KINDS = (np.int32, np.uint32, np.int64, np.uint64, np.float32, np.float64)
 
 

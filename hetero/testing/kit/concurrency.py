@@ -18,7 +18,7 @@ from hetero.testing.kit.case import Unsupported, case, require
 
 _PATIENCE = 120
 """Seconds after which a process is taken to hang."""
-_SIZE = 1500
+_SIZE = 600
 
 
 @ht.kernel

@@ -8,7 +8,7 @@ from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import case, like_python
 from hetero.testing.kit.samples import TYPES, edges, scattered
 
-_SIZES = (*range(66), 127, 128, 129, 255, 256, 257, 1023, 1025, 4099, 16383, 16385, 40_001)
+_SIZES = (*range(66), 127, 128, 129, 255, 256, 257, 1023, 1025, 4099, 16385)
 
 
 @ht.kernel

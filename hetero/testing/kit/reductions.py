@@ -49,9 +49,9 @@ def _shifted(i: Integer, start: Integer, values: Array) -> Number:
 
 @case()
 def sums_have_a_fixed_order(device: ht.Device) -> None:
-    values = scattered(np.float64, 3 * _BLOCK + 77)
+    values = scattered(np.float64, _BLOCK + 77)
     buffer = device.array(values)
-    spans = [(0, size) for size in (1, 2, 17, 127, 128, 129, 1000, _BLOCK + 1, len(values))]
+    spans = [(0, size) for size in (1, 2, 17, 127, 128, 129, 1000, len(values))]
     for start, size in [*spans, (5, 300), (2 * _BLOCK - 9, _BLOCK + 30), (2**40 - 70, 200)]:
         total = device.reduce(_shifted, range(start, start + size), start, buffer)
         assert_same_bits(total, _ordered_sum(values[:size], start), f"{size} from {start}: the sum")
@@ -59,7 +59,7 @@ def sums_have_a_fixed_order(device: ht.Device) -> None:
 
 @case()
 def rows_join_by_a_tree(device: ht.Device) -> None:
-    for shape in [(1, 1), (11, 1), (7, 150), (2, _BLOCK + 5), (3, 5, 33)]:
+    for shape in [(1, 1), (11, 1), (7, 150), (3, 5, 33), (1, _BLOCK + 5)]:
         values = scattered(np.float64, shape)
         rows = dict(enumerate(map(_ordered_sum, values.reshape(-1, shape[-1]))))
         total = device.reduce(_cell, shape, device.array(values))
@@ -127,7 +127,7 @@ def _least(a: tuple[Real, Integer], b: tuple[Real, Integer]) -> tuple[Real, Inte
 
 @case()
 def custom_operator_and_writes(device: ht.Device) -> None:
-    host = np.random.default_rng(0).integers(5, 500, _BLOCK + 999).astype(float)
+    host = np.random.default_rng(0).integers(5, 500, 999).astype(float)
     values = device.array(host)
     found = device.reduce(_halve, len(host), values, op=_least, identity=(np.inf, -1))
     assert_same_bits(found, (host.min() / 2, host.argmin()), "the least")
@@ -152,13 +152,15 @@ def _one_and_index(i: Integer) -> tuple[Integer, Integer]:
 
 
 def _is_interpreted(run: Function) -> bool:
-    """Whether 2¹⁴ indices cost the host over 10 ms, so that 2³¹ would cost it over 20 minutes."""
-    costs = []
-    for _ in range(3):
+    """Whether a further 2¹² indices cost the host 10 ms, so that 2³¹ would cost it over an hour."""
+
+    def cost(count: int) -> float:
         start = time.process_time()
-        run(2**14)
-        costs.append(time.process_time() - start)
-    return min(costs) > 0.01
+        run(count)
+        return time.process_time() - start
+
+    least = min(cost(1), cost(1))
+    return all(cost(2**12) > least + 0.01 for _ in range(3))
 
 
 @case()

@@ -1,0 +1,211 @@
+"""Random expressions of a given type. A type is the text of its cast: `np.int8`, or weak `int`."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+BOOL = "np.bool_"
+INTEGERS = [f"np.{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+FLOATS = ["np.float32", "np.float64"]
+COMPLEXES = ["np.complex64", "np.complex128"]
+COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
+
+
+def dtype(kind):
+    return np.dtype(kind.removeprefix("np."))
+
+
+class Place(NamedTuple):
+    """An array's cell, with `{}` for each subscript that may be anything below `bound`."""
+
+    template: str
+    kind: str
+    bound: int = 1
+
+
+class Helper(NamedTuple):
+    name: str
+    parameters: list
+    results: list
+
+
+@dataclass
+class Scope:
+    """What the code at one point may use."""
+
+    variables: dict = field(default_factory=dict)
+    fixed: frozenset = frozenset()
+    """The variables that must not be assigned."""
+    readable: tuple = ()
+    writable: tuple = ()
+    """Cells that no other index touches."""
+    exits: tuple = ()
+    results: list | None = None
+    """The types that `return` gives, or None where it is not allowed."""
+    row: str = ""
+    """A writable row of int64, for helpers to have side effects on."""
+
+    def inner(self, **changes):
+        return replace(self, variables=dict(self.variables), **changes)
+
+
+class Expressions:
+    def __init__(self, random, size):
+        self.random = random
+        self.budget = size
+        """How many more operators and statements to write before wrapping up."""
+        self.stored = list(dict.fromkeys(self.pick(family) for family in self._families()))
+        """The types that this kernel has arrays of."""
+        self.kinds = [*self.stored, "int", "float", BOOL]
+        self.helpers = []
+        self.may_fault = self.chance(8)
+
+    def _families(self):
+        return INTEGERS, FLOATS, self.pick([INTEGERS, INTEGERS, FLOATS, COMPLEXES, [BOOL]])
+
+    def pick(self, choices):
+        return choices[self.random.randrange(len(choices))]
+
+    def chance(self, percent):
+        return self.random.randrange(100) >= 100 - percent
+
+    def value(self, scope, kind, depth=2):
+        if depth <= 0 or self.budget <= 0 or self.chance(25):
+            return self.leaf(scope, kind)
+        self.budget -= 1
+        own = {"b": self.boolean, "i": self.integer, "u": self.integer, "f": self.real}
+        operation = own.get(dtype(kind).kind, self.complex)
+        forms = [operation] * 8 + [self.cast] * 2 + [self.choice, self.call, self.item]
+        return self.pick(forms)(scope, kind, depth - 1)
+
+    def leaf(self, scope, kind):
+        names = [name for name, its in scope.variables.items() if its == kind]
+        places = [place for place in (*scope.readable, *scope.writable) if place.kind == kind]
+        if places and self.chance(15 if names else 70):
+            return self.cell(scope, self.pick(places))
+        if names and not self.chance(10):
+            return self.pick(names + names[-2:])
+        if scope.variables and not self.chance(40):
+            name = self.pick(list(scope.variables))
+            return self.converted(name, scope.variables[name], kind)
+        return f"{kind}({self.literal(kind)})"
+
+    def literal(self, kind):
+        if dtype(kind).kind in "fc":
+            return self.pick(["1.0", "0.1", "2.5", "-0.75", "3.0", "0.0", "-0.0", "1e-3", "1e30"])
+        return self.pick(["1", "0", "2", "3", "5", "7", "8", "31", "64", "127"])
+
+    def cell(self, scope, place):
+        return place.template.format(self.subscript(scope, place.bound))
+
+    def subscript(self, scope, bound):
+        if self.may_fault and self.chance(5):
+            return f"{self.leaf(scope, 'int')} % {bound + 1}"
+        if self.chance(65):
+            return str(self.random.randrange(bound))
+        plain = replace(scope, readable=(), writable=())
+        return f"{self.value(plain, self.pick(['int', self.stored[0]]), 1)} % {bound}"
+
+    def converted(self, text, source, kind):
+        if source in COMPLEXES and kind not in COMPLEXES:
+            text = f"{text}.{self.pick(['real', 'imag'])}"
+        if source in ("int", "float") and kind in INTEGERS and not self.may_fault:
+            text = f"np.{source}64({text})"  # a weak value that does not fit would be a fault
+        return f"{kind}({text})"
+
+    def cast(self, scope, kind, depth):
+        source = self.pick(self.kinds + INTEGERS[:: self.random.randrange(3, 8)])
+        return self.converted(self.value(scope, source, depth), source, kind)
+
+    def choice(self, scope, kind, depth):
+        one, other = self.value(scope, kind, depth), self.value(scope, kind, depth)
+        return f"({one} if {self.condition(scope, depth)} else {other})"
+
+    def call(self, scope, kind, depth):
+        if not (self.helpers and scope.row):
+            return self.choice(scope, kind, depth)
+        helper = self.pick(self.helpers)
+        self.budget -= 6  # it is inlined
+        arguments = [scope.row, *(self.value(scope, each, depth) for each in helper.parameters)]
+        k = self.random.randrange(len(helper.results))
+        text = f"{helper.name}({', '.join(arguments)})[{k}]"
+        return text if helper.results[k] == kind else self.converted(text, helper.results[k], kind)
+
+    def item(self, scope, kind, depth):
+        items = ", ".join(self.value(scope, kind, depth - 1) for _ in range(3))
+        if kind != BOOL and self.chance(30):
+            return f"sum(t * {self.leaf(scope, kind)} for t in ({items}))"
+        return f"({items})[{self.subscript(scope, 3)}]"
+
+    def operands(self, scope, kind, depth):
+        """Two operands, in either order, that NumPy promotes to `kind`."""
+        if self.chance(25):
+            other = f"({self.literal(kind)})"
+        elif kind.startswith("np.") and self.chance(25):
+            lesser = [each for each in self.stored if np.can_cast(dtype(each), dtype(kind))]
+            other = self.value(scope, self.pick([kind, BOOL, *lesser]), depth)
+        else:
+            other = self.value(scope, kind, depth)
+        pair = [self.value(scope, kind, depth), other]
+        return reversed(pair) if self.chance(30) else pair
+
+    def binary(self, scope, kind, depth, operators):
+        left, right = self.operands(scope, kind, depth)
+        return f"({left} {self.pick(operators)} {right})"
+
+    def applied(self, scope, kind, depth, forms):
+        form = self.pick(forms)
+        return form.format(*(self.value(scope, kind, depth) for _ in range(form.count("{}"))))
+
+    def integer(self, scope, kind, depth):
+        if self.chance(65):
+            return self.binary(scope, kind, depth, [*"++--**&|^%", "//"])
+        if kind in ("np.int32", "np.uint64") and self.chance(15):
+            real = self.value(scope, f"np.float{kind[-2:]}", depth)
+            return f"not_nan({real}).view({kind})"
+        shifts = ["({} << ({} & 7))", "({} >> ({} & 7))", "({} >> ({} & 127))", "({} << 3)"]
+        raw = ["({} << {})", "({} >> {})"] * (kind != "int")
+        forms = ["(-{})", "(~{})", "abs({})", "min({}, {})", "max({}, {})", "({} ** 2)"]
+        return self.applied(scope, kind, depth, forms + shifts + raw)
+
+    def real(self, scope, kind, depth):
+        if self.chance(65):
+            return self.binary(scope, kind, depth, [*"++--**/"])
+        forms = [
+            "(-{})",
+            "abs({})",
+            "min({}, {})",
+            "max({}, {})",
+            "({} ** 2)",
+            "ht.fma({}, {}, {})",
+        ]
+        forms += ["np.sqrt(abs({}))", "np.floor({})", "np.rint({})", "np.copysign({}, not_nan({}))"]
+        if self.chance(12):
+            forms = ["({} % {})", "({} // {})", "np.exp({})", "np.log({})", "ht.sincospi({})[1]"]
+        text = self.applied(scope, kind, depth, forms)
+        return f"float({text})" if kind == "float" else text
+
+    def complex(self, scope, kind, depth):
+        if self.chance(75):
+            return self.binary(scope, kind, depth, [*"++--***/"])
+        return self.applied(scope, kind, depth, ["(-{})", "{}.conjugate()"])
+
+    def boolean(self, scope, kind, depth):
+        if self.chance(30):
+            return self.applied(
+                scope, kind, depth, ["({} & {})", "({} | {})", "({} ^ {})", "(~{})"]
+            )
+        return f"np.bool_(not {self.condition(scope, depth)})"
+
+    def condition(self, scope, depth=1):
+        """Something to branch on, which is true about half the time."""
+        if depth > 0 and self.budget > 0 and self.chance(25):
+            one, other = self.condition(scope, depth - 1), self.condition(scope, depth - 1)
+            return f"({self.pick(['', 'not '])}{one} {self.pick(['and', 'or'])} {other})"
+        kind = self.pick([each for each in self.kinds if each not in (BOOL, *COMPLEXES)])
+        if dtype(kind).kind != "f" and self.chance(50):
+            return self.applied(scope, kind, depth, ["({} & 1)", "({} % 3 != 1)", "({} % 16 < 9)"])
+        if self.chance(12):
+            return self.applied(scope, kind, depth, ["({} < {} <= {})", "({} not in ({}, {}))"])
+        return self.binary(scope, kind, depth, [*COMPARISONS, "<", ">"])

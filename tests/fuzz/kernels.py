@@ -1,0 +1,166 @@
+"""Whole random kernels, with their spaces and arguments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import hetero as ht
+from hetero.testing.kit.samples import edges, scattered
+
+from .expressions import Place, Scope, dtype
+from .statements import ROW, Statements, indented
+
+INDICES = 100
+"""No space has more."""
+
+SIZE = 25
+"""About how many operators and statements a kernel has. Compiling takes 5 to 100 ms for each."""
+
+PREAMBLE = """\
+import numpy as np
+
+import hetero as ht
+
+
+def not_nan(x):
+    return x if x == x else type(x)(1)
+
+
+def bits(x):
+    if isinstance(x, np.complexfloating):
+        return bits(x.real) - 3 * bits(x.imag)
+    if isinstance(x, (float, np.floating)):
+        return not_nan(np.float64(x)).view(np.int64)
+    return np.int64(x)
+"""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The text of a module that defines `kernel`, and how to call it."""
+
+    source: str
+    space: object
+    arguments: dict
+    reduced: bool
+
+
+def random_sample(random, size=SIZE):
+    return _Kernels(random, size).sample()
+
+
+class _Kernels(Statements):
+    def sample(self):
+        size, helpers = self.budget, []
+        for _ in range(self.random.randrange(3)):
+            self.budget = size // 6
+            helpers.append(self.helper())
+        self.budget = size
+        arguments = self.arguments()
+        reduced = self.chance(15)
+        space, body = self.grouped() if not reduced and self.chance(25) else self.flat(reduced)
+        kernel = ["@ht.kernel", f"def kernel(index, {', '.join(arguments)}):", *indented(body)]
+        source = "\n\n".join([PREAMBLE, *("\n".join(lines) + "\n" for lines in [*helpers, kernel])])
+        return Sample(source, space, arguments, reduced)
+
+    def arguments(self):
+        data = np.random.default_rng(self.random.randrange(2**16))
+        arguments = {"n": int(data.integers(0, 9)), "x": float(data.normal())}
+        arguments["order"] = data.permutation(INDICES)
+        arguments["trace"] = np.zeros((2, INDICES, ROW), np.int64)
+        arguments["tally"] = np.zeros((3, ROW), np.int64)
+        for k, kind in enumerate(self.stored):
+            scalar = dtype(kind).type
+            values = scattered(scalar, 3 * INDICES, data.integers(2**16))
+            arguments[f"u{k}"] = values[0]
+            values[data.integers(0, len(values), 16)] = edges(scalar)
+            arguments[f"a{k}"] = values
+            arguments[f"out{k}"] = scattered(scalar, (2 + ROW, INDICES))
+        return arguments
+
+    def uniform_scope(self):
+        """What is the same for every index."""
+        variables = {"n": "int", "x": "float"} | {f"u{k}": t for k, t in enumerate(self.stored)}
+        readable = tuple(Place(f"a{k}[{{}}]", kind, INDICES) for k, kind in enumerate(self.stored))
+        return Scope(variables, frozenset({"tally"}), readable)
+
+    def index_scope(self, outer, **changes):
+        """Adds the index `i`, and cells that are reached from it by runs, strides and gathers."""
+        scope = outer.inner(writable=(), row="trace[0, i]", **changes)
+        scope.variables["i"] = "int"
+        scope.fixed |= {"i"}
+        for k, kind in enumerate(self.stored):
+            reads = ["i", "i + {}", "2 * i + {}", "order[i]", f"{INDICES} - i"]
+            writes = ["0, i", "1, order[i]", "2 + {}, i", "2 + {}, i"]
+            scope.readable += tuple(Place(f"a{k}[{each}]", kind, 9) for each in reads)
+            scope.writable += tuple(Place(f"out{k}[{each}]", kind, ROW) for each in writes)
+        scope.writable += (Place("trace[0, i, {}]", "np.int64", ROW),)
+        return scope
+
+    def flat(self, reduced):
+        results = [self.pick(self.kinds), self.pick(self.stored)] if reduced else []
+        scope = self.index_scope(self.uniform_scope(), results=results)
+        space, first = range(self.pick([0, 0, 3]), self.pick([67, 96, 21, 5])), "i = index"
+        if self.chance(20):
+            space = self.pick([(5, 19), (2, 48), (13, 3)])
+            first = f"i = index[0] * {space[1]} + index[1]"
+        first_names = [self.name("v") for _ in self.stored]
+        lines = [first, *(f"{name} = a{k}[i]" for k, name in enumerate(first_names))]
+        scope.variables |= zip(first_names, self.stored, strict=True)
+        lines += self.block(scope, 3, self.budget)
+        lines += self.observe(scope, first_names)
+        return space, lines + [self.returning(scope)] * reduced
+
+    def grouped(self):
+        count, size = self.pick([(3, 32), (4, 21), (7, 5), (1, 70)])
+        scope = self.uniform_scope()
+        scope.variables["g"] = "int"
+        scope.fixed |= {"g"}
+        scope.results, scope.row = [], "trace[1, g]"
+        scope.writable = (Place("trace[1, g, {}]", "np.int64", ROW),)
+        self.tiles = [Place(f"tile{k}[{{}}]", self.pick(self.stored), size) for k in range(2)]
+        self.kept = Place("kept[item]", self.pick(self.stored))
+        self.items_head = ["for item in index.items():", f"    i = g * {size} + item"]
+        lines = ["g = index.index", f"kept = index.private({self.kept.kind})"]
+        lines += [f"tile{k} = index.local({size}, {t.kind})" for k, t in enumerate(self.tiles)]
+        lines += self.items_head
+        for tile in self.tiles:
+            value = self.value(self.index_scope(scope), tile.kind, 1)
+            lines += [f"    {tile.template.format('item')} = {value}"]
+        return ht.groups(count, size), lines + self.phases(scope, 2) + self.items(scope)
+
+    def phases(self, scope, depth):
+        """Items loops, among code that runs once for the group and may branch or loop on them."""
+        lines = []
+        for _ in range(self.random.randrange(1, 3)):
+            once = scope.inner(readable=scope.readable + tuple(self.tiles))
+            once.writable += (self.pick(self.tiles),)
+            lines += self.block(once, 1, self.random.randrange(2))
+            scope.variables = once.variables
+            if depth and self.budget > 0 and self.chance(40):
+                heads = [f"if {self.condition(once)}:", f"for turn in {self.range(once)}:"]
+                lines += [self.pick(heads), *indented(self.phases(scope.inner(), depth - 1))]
+            else:
+                lines += self.items(scope)
+            if self.budget <= 0:
+                break
+        return lines
+
+    def items(self, outer):
+        """One items loop: it writes its own cell of one tile, and reads any cell of the other."""
+        self.budget -= 4
+        scope = self.index_scope(outer, results=None, exits=("continue",))
+        scope.variables["item"] = "int"
+        scope.fixed |= set(scope.variables)
+        written, read = self.tiles[:: self.pick([1, -1])]
+        own = written._replace(template=written.template.format("item"))
+        names, places = [self.name("v"), self.name("v")], [read, self.kept]
+        lines = [f"{', '.join(names)} = {', '.join(self.cell(scope, each) for each in places)}"]
+        scope.variables |= zip(names, [read.kind, self.kept.kind], strict=True)
+        scope.readable += (read,) * 3
+        scope.writable += (own, self.kept) * 2
+        lines += self.block(scope, 2, self.random.randrange(1, 3))
+        lines += [
+            f"{self.pick([own, self.kept]).template} = {self.value(scope, self.stored[0], 1)}"
+        ]
+        return self.items_head + indented(lines + self.observe(scope, names))

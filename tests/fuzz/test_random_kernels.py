@@ -1,0 +1,67 @@
+"""Random kernels have serial's bits on every device. `python -m tests.fuzz` tries thousands."""
+
+import random
+from dataclasses import replace
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+import hetero as ht
+from hetero.testing.plugin import device_specs
+
+from .differential import report, shrunk
+from .kernels import random_sample
+
+samples = st.randoms(use_true_random=False).map(random_sample)
+
+
+def quick(examples):
+    # Hypothesis's own shrinking would compile thousands of kernels; `shrunk` edits the text.
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+def check(sample, specs):
+    if problem := report(sample, specs):
+        pytest.fail(problem, pytrace=False)
+
+
+@quick(8)
+@given(samples)
+def test_every_device(pytestconfig, sample):
+    check(sample, device_specs(pytestconfig))
+
+
+@quick(40)
+@given(samples, st.sampled_from([1, 4, 16]))
+def test_vector_widths(sample, lanes):
+    check(sample, [f"numba:lanes={lanes}"])
+
+
+def test_a_miscompilation_is_found_and_shrunk():
+    class Miscompiling:
+        """Serial, but for one cell of any kernel that has a `-`."""
+
+        spec, sound = "flawed", ht.device("serial")
+        array = staticmethod(sound.array)
+
+        def launch(self, kernel, space, cells):
+            event = self.sound.launch(kernel, space, cells)
+            cells.write(cells.numpy() + ("neg" in kernel.function.__code__.co_names))
+            return event
+
+    body = "x = 3\n    if i:\n        cells[i] = x + 2 * neg(i)\n    cells[i] += 1"
+    source = (
+        f"import hetero as ht\ndef neg(x): return -x\n@ht.kernel\ndef kernel(i, cells):\n    {body}"
+    )
+    sample = random_sample(random.Random(0))
+    arguments = {"cells": sample.arguments["order"]}
+    sample = replace(sample, source=source, space=2, arguments=arguments, reduced=False)
+    small = shrunk(sample, Miscompiling.sound, [Miscompiling()])
+    assert small.source.endswith("def kernel(i, cells):\n    cells[i] = neg(i)\n")
