@@ -10,9 +10,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from hetero.backend import Dialect, Target, render_c
+import hetero as ht
+from hetero.backend import Dialect, Program, Target, render_c
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, F32, F64, I64, Type, Value
+from hetero.selection import open_device
+from hetero.testing import kit
+from hetero_apps.threephoton import Parameters, generate
+from hetero_cuda.devices import target_for
 from hetero_cuda.nvrtc import architectures, compile_cubin
 from hetero_opencl import OpenCLBackend
 
@@ -277,3 +282,21 @@ def test_quoted_python_stays_a_comment(run_c, tmp_path):
     assert "größe.py:1: x[0] = 7" in render_c(
         program([memory], [store]), Dialect(), python_lines=True
     )
+
+
+def test_nvrtc_compiles_the_generator_and_the_kits_kernels(monkeypatch):
+    """A CPU runs them, and each is lowered and compiled for a card too."""
+    names, device = [], open_device(ht.device("numba").info, {}, fast=False)
+    compile_for_cpu = device.stream.queue.compile
+
+    def compile_for_both(program):
+        for_card = Program(program.call, target_for(registers=128), fast=program.fast)
+        assert compile_cubin(for_card, 90).startswith(b"\x7fELF")
+        names.append(program.name)
+        return compile_for_cpu(program)
+
+    monkeypatch.setattr(device.stream.queue, "compile", compile_for_both)
+    generate(Parameters(events=10), device)
+    for case in kit.cases("control", "atomics", "groups"):
+        assert case.run(device).status == "passed"
+    assert len(names) > 10

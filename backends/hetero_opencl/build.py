@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import pyopencl as cl
 
 from hetero.backend import Program, cached, render_c
-from hetero_opencl.dialect import dialect
+from hetero_opencl.dialect import dialect_for
 
 
 def source_of(program: Program, *, python_lines: bool = False) -> str:
-    language = dialect(fast=program.fast, vectors=program.target.lanes > 1)
-    return render_c(program, language, python_lines=python_lines)
+    return render_c(program, dialect_for(program), python_lines=python_lines)
 
 
 def compile_program(context: cl.Context, program: Program) -> cl.Kernel:

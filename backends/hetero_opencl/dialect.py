@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hetero.backend import Dialect
+from hetero.backend import Dialect, Program
 
 _EXTENSIONS = """\
 #ifdef cl_khr_int64_extended_atomics
@@ -41,8 +41,15 @@ _VECTORS = """\
 #endif
 #define UNALIGNED(space, T, cell) \\
   ((space struct __attribute__((packed, may_alias)) { T all; } *)&cell)->all
-#define EACH(lanes) for (int lane = 0; lane < lanes; ++lane)
-#define BY_LANE(T, lanes, value) ({ T all = 0; EACH(lanes) all[lane] = value; all; })
+#define EACH(lanes) _Pragma("unroll") for (int lane = 0; lane < lanes; ++lane)
+#define GATHER(T, lanes, value) ({ T all = 0; EACH(lanes) all[lane] = value; all; })
+/* The loop vectoriser makes masked instructions of this, where the processor has them. */
+#define MASKED(T, lanes, mask, value, statement) ({ \\
+  union { int##lanes all; int each[lanes]; } active = {mask}; \\
+  union { T all; __typeof__(((T)0).s0) each[lanes]; } cells = {(T)(value)}; \\
+  _Pragma("clang loop vectorize(assume_safety) unroll(disable)") \\
+  for (int lane = 0; lane < lanes; ++lane) if (active.each[lane]) statement; \\
+  cells.all; })
 """
 
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
@@ -56,9 +63,10 @@ def _atomic(function: str) -> str:
     return function + "((volatile {space} {type} *)&{0}[{1}], " + values + ")"
 
 
-_OPENCL = Dialect(
-    entry="__kernel __attribute__((reqd_work_group_size({items}, 1, 1)))\n"
-    "void {name}({parameters})",
+_KERNEL = "__kernel __attribute__((reqd_work_group_size({items}, 1, 1)))\nvoid {name}({parameters})"
+
+_FOR_THREADS = Dialect(
+    entry=_KERNEL,
     types={
         "b8": "bool",
         "f32": "float",
@@ -107,23 +115,30 @@ _OPENCL = Dialect(
         "abs": "ROUND(fabs, abs)({0})",
         **{op: f"ROUND({op}, {builtin})({{0}})" for op, builtin in _ROUNDINGS.items()},
         "load": "UNALIGNED({space}, {type}, {0}[{1}])",
-        "load_masked": "ALL({2}) ? UNALIGNED({space}, {type}, {0}[{1}])"
-        " : BY_LANE({type}, {lanes}, {0}[{2}[lane] ? {1} + lane : 0])",
-        "gather": "BY_LANE({type}, {lanes}, {0}[{1}[lane]])",
-        "gather_masked": "BY_LANE({type}, {lanes}, {0}[{1}[lane] & {2}[lane]])",
+        "load_masked": "MASKED({type}, {lanes}, {2}, 0, cells.each[lane] = {0}[{1} + lane])",
+        "gather": "GATHER({type}, {lanes}, {0}[{1}[lane]])",
+        "gather_masked": "GATHER({type}, {lanes}, {0}[{1}[lane] & {2}[lane]])",
         "store": "UNALIGNED({space}, {type}, {0}[{1}]) = {2}",
-        "store_masked": "if (ALL({3})) UNALIGNED({space}, {type}, {0}[{1}]) = {2};"
-        " else EACH({lanes}) if ({3}[lane]) {0}[{1} + lane] = {2}[lane]",
+        "store_masked": "MASKED({type}, {lanes}, {3}, {2}, {0}[{1} + lane] = cells.each[lane])",
         "scatter": "EACH({lanes}) {0}[{1}[lane]] = {2}[lane]",
         "scatter_masked": "EACH({lanes}) if ({3}[lane]) {0}[{1}[lane]] = {2}[lane]",
     },
 )
 
 
-def dialect(*, fast: bool, vectors: bool) -> Dialect:
+# PoCL compiles a kernel's body three times over, and a function that it calls only once.
+_FOR_GROUPS = replace(
+    _FOR_THREADS,
+    entry="__attribute__((noinline)) void run_group(ulong group, {parameters})",
+    epilogue="\n" + _KERNEL + " {{ run_group(get_group_id(0), {names}); }}\n",
+    operations={**_FOR_THREADS.operations, "group": "group"},
+)
+
+
+def dialect_for(program: Program) -> Dialect:
     """OpenCL C with the prelude that a program needs."""
     # The standard pragma would contract within an expression only, and each operation has its own.
-    rounding = "#pragma clang fp contract(fast)\n" if fast else "#pragma OPENCL FP_CONTRACT OFF\n"
-    return replace(
-        _OPENCL, prelude=rounding + _EXTENSIONS + _SHORTS + (_VECTORS if vectors else "")
-    )
+    rounding = "clang fp contract(fast)" if program.fast else "OPENCL FP_CONTRACT OFF"
+    vectors = _VECTORS if program.target.lanes > 1 else ""
+    language = _FOR_THREADS if program.target.work_items else _FOR_GROUPS
+    return replace(language, prelude=f"#pragma {rounding}\n{_EXTENSIONS}{_SHORTS}{vectors}")

@@ -63,6 +63,8 @@ class Executables:
         self._lock = threading.Lock()
         self._compiled: dict[tuple[Call, Target | None], Executable] = {}
         self._sampled: dict[Call, Traced] = {}
+        self.reductions: dict[Any, Any] = {}
+        """What `PreparedReduction` need not work out twice."""
         self.seconds = 0.0
 
     def compiled(self, call: Call, target: Target | None = None) -> Executable:

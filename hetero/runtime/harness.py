@@ -215,7 +215,11 @@ def _join(
             pair = _get(tree, item, identity), _get(tree, item + half, identity)
             _put(tree, item, combine(op, *pair))
         half //= 2
-    for position, word in enumerate([word for array in tree for word in _words(array[0])]):
+    store_record(record, _get(tree, 0, identity))
+
+
+def store_record(record: Array, value: Any) -> None:
+    for position, word in enumerate([word for field in leaves(value) for word in _words(field)]):
         record[position] = word
 
 

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     from hetero.runtime.device import Device
 
 _FAMILIAR = (Buffer, np.ndarray, np.generic, int, float)
+_PLAIN = frozenset({Buffer, int, float})
+
+
+def are_plain(arguments: tuple[Any, ...]) -> bool:
+    """A quick test that the arguments need no closer look."""
+    return _PLAIN.issuperset(map(type, arguments))
 
 
 class HostArrays:
@@ -32,6 +38,9 @@ class HostArrays:
     def __init__(self, device: Device, arguments: tuple[Any, ...]) -> None:
         self._device = device
         self._copies: dict[Buffer, NDArray[Any]] = {}
+        self.arguments = arguments
+        if are_plain(arguments):
+            return
         items = [_familiar(device, argument) for argument in leaves(arguments)]
         self._arrays = {id(x): x for x in items if isinstance(x, np.ndarray)}
         buffers = {
@@ -39,9 +48,7 @@ class HostArrays:
             for cluster in _overlapping(self._arrays.values())
             for array, buffer in zip(cluster, self._lend(cluster), strict=True)
         }
-        self.arguments: tuple[Any, ...] = shaped_like(
-            arguments, [buffers.get(id(x), x) for x in items]
-        )
+        self.arguments = shaped_like(arguments, [buffers.get(id(x), x) for x in items])
 
     def bring_back(self, written: Iterable[Buffer]) -> None:
         """Make the arrays show what a finished launch wrote to these buffers."""

@@ -1,5 +1,6 @@
 """A device's memory, pooled: a driver takes up to a millisecond to allocate, and waits to free."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from hetero.backend import Bytes, Queue
 from hetero.errors import DeviceMemoryError
 
 _ALIGNMENT = 128
+_PAGE = 4096
 _SPARE_BLOCKS = 256
 _SPARE_HOST_BYTES = 64 << 20
 _SPARE_DEVICE_BYTES = 4 << 30
@@ -31,6 +33,7 @@ class MemoryPool:
         self._limit = _SPARE_HOST_BYTES if host_memory else _SPARE_DEVICE_BYTES
         self._spare: list[Block] = []
         self._spare_bytes = 0
+        self._staggers = itertools.cycle(range(0, _PAGE, _ALIGNMENT))
 
     def take(self, nbytes: int) -> Block:
         """A block of at least `nbytes`."""
@@ -63,14 +66,16 @@ class MemoryPool:
     def _new(self, nbytes: int) -> Block:
         if not self._host_memory:
             return Block(self._queue.allocate(nbytes), nbytes)
+        # Large arrays that began at one place in their pages would fight over a cache's sets.
+        period = _PAGE if nbytes >= 4 * _PAGE else _ALIGNMENT
         try:
-            padded = np.empty(nbytes + _ALIGNMENT, np.uint8)
+            padded = np.empty(nbytes + period, np.uint8)
         except (MemoryError, ValueError):
             raise DeviceMemoryError(
                 f"The host has no room for {nbytes:,} bytes. "
                 "Drop buffers that you no longer need, or work on smaller ones."
             ) from None
-        host = padded[-padded.ctypes.data % _ALIGNMENT :][:nbytes]
+        host = padded[(next(self._staggers) - padded.ctypes.data) % period :][:nbytes]
         return Block(self._queue.wrap(host), nbytes, host)
 
 

@@ -47,6 +47,16 @@ class Reducer:
         """The length of a record."""
         return sum(-(-dtype.itemsize // 8) for dtype in self.dtypes)
 
+    @cached_property
+    def _summed_type(self) -> np.dtype[Any] | None:
+        """The one type of all the words, if records can simply be added as arrays of it."""
+        first = self.dtypes[0]
+        return (
+            first
+            if self.op == "sum" and set(self.dtypes) == {first} and first.itemsize == 8
+            else None
+        )
+
     def fields(self, records: Records) -> list[NDArray[Any]]:
         """A view of each field of the records."""
         views, word = [], 0
@@ -61,6 +71,10 @@ class Reducer:
 
     def merged(self, left: Records, right: Records) -> Records:
         """The operation, on records in pairs, rounded as a device rounds it."""
+        if (dtype := self._summed_type) is not None:
+            with np.errstate(all="ignore"):
+                total: NDArray[Any] = left.view(dtype) + right.view(dtype)
+            return total.view(np.uint64)
         result = np.array(left, ndmin=2, order="C").reshape(-1, self.words)
         into, others = self.fields(result), self.fields(right.reshape(-1, self.words))
         if isinstance(self.op, str):

@@ -10,20 +10,24 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from hetero.compiler.frontend import Call
-from hetero.compiler.signature import ArrayType, Constant, TupleType
+from hetero.compiler.guards import all_hold
+from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType
+from hetero.compiler.target import Target
 from hetero.errors import InputError
 from hetero.language.groups import Groups
 from hetero.language.kernel import Kernel
 from hetero.language.types import Function
-from hetero.runtime import collectors, harness, spaces
+from hetero.runtime import collectors, harness, spaces, tuning
 from hetero.runtime.arguments import flatten
 from hetero.runtime.buffer import Buffer, as_bytes
 from hetero.runtime.collectors import Tally
+from hetero.runtime.executables import Executable, remember
+from hetero.runtime.folding import fold_on_device, places
 from hetero.runtime.harness import BLOCK, STRANDS, Axis, Blocks
-from hetero.runtime.host_arrays import HostArrays
+from hetero.runtime.host_arrays import HostArrays, are_plain
 from hetero.runtime.launch import Launch, Plan
 from hetero.runtime.partial import Partial, Subtree, fold, in_order, subtrees_of
-from hetero.runtime.reducers import Records, check_operation, reducer_for
+from hetero.runtime.reducers import Records, Reducer, check_operation, reducer_for
 from hetero.runtime.stream import Event
 
 if TYPE_CHECKING:
@@ -33,6 +37,9 @@ _Harvest: TypeAlias = tuple[Callable[[], Tally], ...]
 
 _MAX_BLOCKS = 1 << 17
 """In one chunk; it bounds the memory that their records take."""
+_WORD = np.dtype(np.uint64)
+_FOLDED = 256
+"""From so many blocks up, a GPU joins a chunk's records itself."""
 _SPARE_GROUPS = 4
 """Groups that claim blocks outnumber a device's threads, as some runtimes deal several at once."""
 
@@ -51,13 +58,9 @@ class Reduction:
         if isinstance(space, Groups):
             raise InputError("A reduction runs over indices, not groups. Give a count or a shape.")
         check_operation(op, identity)
-        self.function = Kernel(kernel).function
-        self.space, self.arguments, self.op, self.identity = (
-            spaces.ranges(space),
-            arguments,
-            op,
-            identity,
-        )
+        self.function = (kernel if isinstance(kernel, Kernel) else Kernel(kernel)).function
+        self.space = spaces.ranges(space)
+        self.arguments, self.op, self.identity = arguments, op, identity
 
         # Blocks lie at absolute indices, unless the range skips or starts below zero.
         *leading, last = self.space
@@ -97,36 +100,69 @@ class PreparedReduction:
 
     def __init__(self, reduction: Reduction, device: Device) -> None:
         self.reduction, self.device = reduction, device
-        function, op = reduction.function, reduction.op
-        marked, self._collectors = collectors.separated(reduction.arguments)
-        blocks_in_all = len(reduction.blocks_of(reduction.units))
-        self._claimants = max(1, min(_SPARE_GROUPS * device.stream.queue.width, blocks_in_all))
-        self._gatherers = [x.gatherer(device, self._claimants) for x in self._collectors]
-        self._host_arrays = HostArrays(device, marked)
+        marked, self._collectors = reduction.arguments, tuple[collectors.Collector, ...]()
+        if not are_plain(marked):
+            marked, self._collectors = collectors.separated(marked)
         self._geometry: list[Any] = []
         self._scalars: list[Any] = []
         self._buffers: list[Buffer] = []
-        (blocks,) = flatten([reduction.blocks], self._geometry, [])
-        sinks = TupleType(
-            tuple, flatten([x.sink for x in self._gatherers], self._scalars, self._buffers)
-        )
+        sinks = self._open_sinks() if self._collectors else None
         self._sink_buffers = len(self._buffers)
-        arguments = flatten(self._host_arrays.arguments, self._scalars, self._buffers)
+        self._host_arrays = HostArrays(device, marked)
+        (blocks,) = flatten([reduction.blocks], self._geometry, [])
+        types = blocks, sinks, flatten(self._host_arrays.arguments, self._scalars, self._buffers)
+
+        # An identity is no key: 0, 0.0 and -0.0 are equal.
+        key = (reduction.function, reduction.op, types) if reduction.identity is None else None
+        known = device.executables.reductions.get(key)
+        if known and not tuning.requests and all_hold(known[1].program.traced.guards):
+            self.reducer, self.executable, operation = known
+            self._geometry += operation
+        else:
+            shape = len(self._geometry)
+            self._compile(*types)
+            if key:
+                compiled = self.reducer, self.executable, self._geometry[shape:]
+                remember(device.executables.reductions, key, compiled)
+
+    def _open_sinks(self) -> Parameter:
+        reduction, width = self.reduction, self.device.stream.queue.width
+        blocks_in_all = len(reduction.blocks_of(reduction.units))
+        self._claimants = max(1, min(_SPARE_GROUPS * width, blocks_in_all))
+        self._gatherers = [x.gatherer(self.device, self._claimants) for x in self._collectors]
+        sinks = [gatherer.sink for gatherer in self._gatherers]
+        return TupleType(tuple, flatten(sinks, self._scalars, self._buffers))
+
+    def _compile(self, blocks: Parameter, sinks: Parameter, arguments: Parameter) -> None:
+        device, reduction, function = self.device, self.reduction, self.reduction.function
         kernel = Constant(function), TupleType(tuple, arguments)
-        if self._collectors:
+        if sinks:
             sample = Call(collectors.sample, (blocks, sinks, *kernel), 1, function)
             run: Function = collectors.collect_blocks
             rest: tuple[Any, ...] = int, ArrayType(np.int64, 1, contiguous=True), sinks, *kernel
         else:
-            sample = Call(harness.sample, (blocks, *kernel), 1, function)
-            run, rest = harness.reduce_blocks, kernel
+            sample, rest = Call(harness.sample, (blocks, *kernel), 1, function), kernel
+            threads = device.stream.queue.target.work_items
+            run = harness.reduce_strands if threads else harness.reduce_blocks
 
         result = device.executables.result_of(sample)
-        self.reducer = reducer_for(function.__name__, result, op, reduction.identity, device.launch)
+        self.reducer: Reducer = reducer_for(
+            function.__name__, result, reduction.op, reduction.identity, device.launch
+        )
         operation = self.reducer.combine, self.reducer.function, self.reducer.identity
         out = ArrayType(np.uint64, 2, contiguous=True)
         parameters = (int, blocks, *flatten(operation, self._geometry, []), out, *rest)
-        self.executable = device.executables.compiled(Call(run, parameters, STRANDS, function))
+        call = Call(run, parameters, STRANDS, function)
+
+        def trial(target: Target) -> tuning.Trial:
+            groups = reduction.blocks_of(reduction.units[: reduction.largest_chunk])
+            records = self._records(len(groups))
+            executable = device.executables.compiled(call, target)
+            plan = Plan(executable, reduction.space, groups, self._geometry)
+            return plan, [*records.extents, *self._scalars], [records, *self._buffers]
+
+        target = device.tuner.target(call, None if sinks else trial)
+        self.executable: Executable = device.executables.compiled(call, target)
 
     @property
     def written(self) -> list[Buffer]:
@@ -142,7 +178,7 @@ class PreparedReduction:
     def submit(self, units: range) -> Chunk:
         """Start on some units: at least one, and at most `Reduction.largest_chunk`."""
         blocks = self.reduction.blocks_of(units)
-        out = self.device.empty((len(blocks), self.reducer.words), np.uint64)
+        out = self._records(len(blocks))
         harvests: tuple[_Harvest, _Harvest] = (), ()
         if self._collectors:
             cut = len(blocks) - self.reduction.is_short(units[-1])
@@ -152,9 +188,31 @@ class PreparedReduction:
             )
         else:
             self._launch(blocks, [*out.extents], [out])
-        records = np.empty(out.shape, np.uint64)
-        event = self.device.stream.download(out.allocation, 0, as_bytes(records))
-        return Chunk(self, units, records, event, *harvests)
+            if len(blocks) == len(units) >= _FOLDED and self.executable.program.target.work_items:
+                return self._folded(units, out)
+        return Chunk(self, units, *self._download(out), *harvests)
+
+    def _folded(self, units: range, out: Buffer) -> Chunk:
+        reduction = self.reduction
+        first, last = map(reduction.is_short, (units[0], units[-1]))
+        whole = units[first : len(units) - last]
+        found = places(units, whole)
+        roots = fold_on_device(self.reducer, out, units, whole, [start for start, _ in found])
+        records, event = self._download(roots)
+        subtrees = tuple(
+            Subtree(start, level, reduction.indices_in(range(start, start + (1 << level))), record)
+            for (start, level), record in zip(found, records, strict=True)
+        )
+        return Chunk(self, units, records, event, folded=replace(self.nothing(), subtrees=subtrees))
+
+    def _records(self, count: int) -> Buffer:
+        words = self.reducer.words
+        allocation = self.device.stream.allocate(count * words * _WORD.itemsize)
+        return Buffer(self.device, allocation, _WORD, (count, words), (words, 1))
+
+    def _download(self, source: Buffer) -> tuple[Records, Event]:
+        records = np.empty(source.shape, np.uint64)
+        return records, self.device.stream.download(source.allocation, 0, as_bytes(records))
 
     def _collect(self, blocks: range, out: Buffer) -> _Harvest:
         if not blocks:
@@ -182,13 +240,17 @@ class Chunk:
     records: Records
     """One for each block, once `event` is done."""
     event: Event
-    harvest: _Harvest
-    last_harvest: _Harvest
+    harvest: _Harvest = ()
+    last_harvest: _Harvest = ()
     """That of the last unit, apart from the others', if the range cuts it short."""
+    folded: Partial | None = None
+    """If the device joins the records: the result, which `records` are then the roots of."""
 
     def result(self) -> Partial:
         """Wait for the chunk, and raise its fault if it had one."""
         self.event.wait()
+        if self.folded:
+            return self.folded
         reduction, reducer = self.source.reduction, self.source.reducer
         units, records = self.units, self.records
         if reduction.blocks_per_unit > 1:

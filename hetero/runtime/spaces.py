@@ -32,6 +32,8 @@ class Grid(NamedTuple):
 
 def ranges(space: Any) -> tuple[range, ...]:
     """The axes of a space that is not one of groups."""
+    if type(space) is int and 0 <= space <= MAX_KEY:
+        return (range(space),)
     found = tuple(map(_range, space)) if isinstance(space, tuple | list) else (_range(space),)
     if not 1 <= len(found) <= 3:
         raise InputError(f"A space has one to three axes, and {space!r} has {len(found)}.")

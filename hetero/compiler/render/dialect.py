@@ -99,8 +99,9 @@ class Dialect:
     epilogue: str = ""
     """The text after the kernel, such as a caller with a fixed signature.
 
-    It may use `{name}`, and `{arguments}`, which stands for `memories[0], memories[1], …,
-    *scalars`: declare those as `void **memories` and `const struct scalars *scalars`.
+    It may use the fields of `entry`, the parameters' `{names}`, and `{arguments}`. That stands for
+    `memories[0], memories[1], …, *scalars`: declare those as `void **memories` and
+    `const struct scalars *scalars`.
     """
 
     types: Mapping[str, str] = field(default_factory=_TYPES.copy)

@@ -40,15 +40,14 @@ class _Renderer:
         memories = program.function.memories
         self._body(program.function.body, "  ")
         parameters = [f"{self._cell_type(memory)} *{self._names[memory]}" for memory in memories]
-        head = dialect.entry.format(
-            name=program.name,
-            items=program.items,
-            parameters=", ".join([*parameters, "const struct scalars scalars"]),
-        )
-        arguments = [f"memories[{number}]" for number in range(len(memories))]
-        epilogue = dialect.epilogue.format(
-            name=program.name, arguments=", ".join([*arguments, "*scalars"])
-        )
+        fields = {
+            "name": program.name,
+            "items": program.items,
+            "parameters": ", ".join([*parameters, "const struct scalars scalars"]),
+            "names": ", ".join([*(self._names[memory] for memory in memories), "scalars"]),
+            "arguments": ", ".join([*map("memories[{}]".format, range(len(memories))), "*scalars"]),
+        }
+        head, epilogue = dialect.entry.format(**fields), dialect.epilogue.format(**fields)
         kernel = [head + " {", *self._declarations, *self._lines, "}"]
         return "\n".join([dialect.prelude, *self._scalars(), "", *kernel, epilogue])
 
