@@ -1,0 +1,48 @@
+"""What the applications refuse before any work is spent."""
+
+import os
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+import hetero as ht
+from hetero.errors import InputError
+from hetero.files import require_writable
+
+
+def require_ending(flag: str, path: Path, *endings: str) -> None:
+    if not path.name.lower().endswith(endings):
+        raise InputError(
+            f"{flag} {path}: the name must end in {' or '.join(endings)}, which sets the format."
+        )
+
+
+def require_own_files(paths: Iterable[Path | None]) -> None:
+    """Refuse outputs that can't be written, or that would overwrite each other."""
+    taken = set()
+    for path in filter(None, paths):
+        require_writable(path)
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named for two outputs. Give each its own file.")
+        taken.add(path.resolve())
+
+
+def require_plot_extra(purpose: str, *modules: str) -> None:
+    """Refuse to start if one of these optional libraries is missing."""
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise InputError(
+            f"{purpose} needs {', '.join(missing)}. "
+            "Install the extra `plot`: in hetero's folder, run `pip install '.[plot]'`."
+        )
+
+
+def require_memory(device: ht.Device, nbytes: int, remedy: str) -> None:
+    """A GPU refuses what it can't hold, but a host promises it and later kills the process."""
+    if device.kind != "cpu" or not hasattr(os, "sysconf"):
+        return
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if nbytes > installed:
+        raise InputError(
+            f"This run needs {nbytes / 1e9:,.1f} GB on a machine that has {installed / 1e9:,.1f}. "
+            f"{remedy}, or spread it over more machines."
+        )

@@ -1,0 +1,134 @@
+"""`hetero hydro`"""
+
+import warnings
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import hetero as ht
+from hetero.console import note, print_json, print_table, progress_bar
+from hetero.files import replacing
+from hetero_apps.checks import require_ending, require_own_files, require_plot_extra
+from hetero_apps.hydro.checkpoint import Checkpoint
+from hetero_apps.hydro.frames import Frames
+from hetero_apps.hydro.namelist import read_settings
+from hetero_apps.hydro.simulation import Simulation
+from hetero_apps.options import DeviceOption, FastOption, JsonOption
+
+FORMAT = 1
+_BAR_STEPS = 1000
+
+
+def _path(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
+def hydro(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The settings, as a .nml file.")],
+    output: Annotated[Path | None, _path("FILE.npz", "Write the final state.")] = None,
+    plot: Annotated[Path | None, _path("FILE", "Draw it, as .png, .pdf or .svg.")] = None,
+    frames: Annotated[Path, _path("FOLDER", "Where the VTK frames go.")] = Path(),
+    checkpoint: Annotated[Path | None, _path("PATH", "Save the run here, and resume it.")] = None,
+    device: DeviceOption = None,
+    fast: FastOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the Hydro benchmark: gas dynamics in two dimensions."""
+    settings = read_settings(file)
+    if not settings.tend:
+        warnings.warn(f"tend is 0, so no step is taken. Set it in {file}.", stacklevel=1)
+    if output:
+        require_ending("--output", output, ".npz")
+    if plot:
+        require_ending("--plot", plot, ".png", ".pdf", ".svg")
+        require_plot_extra("--plot", "matplotlib")
+
+    cluster = ht.cluster(device, fast=fast)
+    simulation = Simulation(settings, cluster)
+    film = Frames(simulation, frames)
+    if cluster.rank == 0:
+        require_own_files([output, plot, checkpoint])
+    saver = Checkpoint(checkpoint, cluster, simulation, film) if checkpoint else None
+    if saver and saver.resume():
+        note(f"Resuming from {checkpoint} at step {simulation.clock.steps}.")
+    if cluster.rank == 0 and film.wanted:
+        film.prepare_folder()
+
+    with saver.catching_signals() if saver else nullcontext():
+        _run(simulation, film, saver)
+    if saver and not simulation.finished:
+        note(f"Stopped after step {simulation.clock.steps}. The same command resumes the run.")
+        raise typer.Exit(128 + saver.signal)
+    _report(simulation, cluster.size, as_json)
+    if output or plot:
+        _write(simulation, output, plot)
+
+
+def _run(simulation: Simulation, frames: Frames, checkpoint: Checkpoint | None) -> None:
+    """Go on to the end, or until a signal has been answered with a save."""
+    settings = simulation.settings
+    with progress_bar("Simulating") as progress:
+
+        def pause() -> bool:
+            if progress:
+                clock = simulation.clock
+                done = max(clock.time / settings.tend, clock.steps / settings.nstepmax)
+                progress(int(min(done, 1) * _BAR_STEPS), _BAR_STEPS)
+            return frames.due() or bool(checkpoint and checkpoint.due())
+
+        if frames.due():
+            frames.write()
+        while not (simulation.finished or (checkpoint and checkpoint.signal)):
+            simulation.run(pause)
+            if frames.due():
+                frames.write()
+            if checkpoint and (checkpoint.due() or simulation.finished):
+                checkpoint.save()
+
+
+def _report(simulation: Simulation, ranks: int, as_json: bool) -> None:
+    clock, speed, digest = simulation.clock, simulation.ns_per_cell_update, simulation.digest()
+    settings, spec = simulation.settings, simulation.grid.device.spec
+    if as_json:
+        print_json(
+            {
+                "format": FORMAT,
+                "settings": asdict(settings),
+                "steps": clock.steps,
+                "time": clock.time,
+                "digest": digest,
+                "ns_per_cell_update": speed,
+                "device": spec,
+                "ranks": ranks,
+            }
+        )
+        return
+    rows = [
+        ("cells", f"{settings.nx} × {settings.ny}"),
+        ("steps", str(clock.steps)),
+        ("time", f"{clock.time:.10g}"),
+        ("digest", digest),
+        ("ns per cell update", "none taken" if speed is None else f"{speed:.4g}"),
+        ("device", spec),
+        ("ranks", str(ranks)),
+    ]
+    print_table(("", ""), rows, labels=2)
+
+
+def _write(simulation: Simulation, output: Path | None, plot: Path | None) -> None:
+    if (fields := simulation.fields()) is None:
+        return
+    steps, time, *_ = simulation.clock
+    if output:
+        arrays: dict[str, Any] = {**fields, "time": time, "steps": steps, "format": FORMAT}
+        with replacing(output) as scratch, scratch.open("wb") as file:
+            np.savez(file, **arrays)
+    if plot:
+        from hetero_apps.hydro import plots
+
+        with replacing(plot) as scratch:
+            plots.plot(fields, simulation.settings.dx, f"t = {time:.5g}, step {steps}", scratch)
