@@ -28,21 +28,30 @@ def require_own_files(paths: Iterable[Path | None]) -> None:
 
 
 def require_plot_extra(purpose: str, *modules: str) -> None:
+    require_extra("plot", purpose, *modules)
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Refuse to start if one of these optional libraries is missing."""
     if missing := [module for module in modules if not find_spec(module)]:
         raise InputError(
             f"{purpose} needs {', '.join(missing)}. "
-            "Install the extra `plot`: in hetero's folder, run `pip install '.[plot]'`."
+            f"Install the extra `{extra}`: in hetero's folder, run `pip install '.[{extra}]'`."
         )
 
 
 def require_memory(device: ht.Device, nbytes: int, remedy: str) -> None:
     """A GPU refuses what it can't hold, but a host promises it and later kills the process."""
-    if device.kind != "cpu" or not hasattr(os, "sysconf"):
+    if device.kind == "cpu":
+        require_host_memory(nbytes, f"{remedy}, or spread it over more machines")
+
+
+def require_host_memory(nbytes: int, remedy: str) -> None:
+    if not hasattr(os, "sysconf"):
         return
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if nbytes > installed:
         raise InputError(
             f"This run needs {nbytes / 1e9:,.1f} GB on a machine that has {installed / 1e9:,.1f}. "
-            f"{remedy}, or spread it over more machines."
+            f"{remedy}."
         )

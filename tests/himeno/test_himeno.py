@@ -7,7 +7,7 @@ import pytest
 
 import hetero as ht
 from hetero.testing import assert_same_bits
-from hetero_apps.himeno import Himeno
+from hetero_apps.himeno import SIZES, Himeno
 from hetero_apps.himeno.stencil import Coefficients, relax
 
 from ..dispatch.launching import mpiexec
@@ -54,9 +54,11 @@ def test_random_coefficients_give_numpys_bits(hetero_device):
     assert_same_bits(old.numpy(), values[12])
 
 
-def test_the_command_is_the_same_on_every_device(cli, hetero_device):
+def test_the_command_is_the_same_on_every_device(cli, hetero_device, monkeypatch):
+    monkeypatch.setitem(SIZES, "XS", (5, 4, 21))  # the real one takes `serial` a minute
+
     def run(spec):
-        status, out, _ = cli("himeno", "xs", "--iterations", 1, "--json", "--device", spec)
+        status, out, _ = cli("himeno", "xs", "--iterations", 2, "--json", "--device", spec)
         assert status == 0
         return json.loads(out)
 

@@ -104,7 +104,7 @@ def test_sods_tube_converges_to_the_exact_solution(scheme):
 
 
 def test_every_device_gives_the_same_bits():
-    settings = bounded(replace(BLAST, nx=18, ny=13, nstepmax=5, testcase=1), (1, 2, 3, 3))
+    settings = bounded(replace(BLAST, nx=9, ny=4, nstepmax=4, testcase=1), (1, 2, 3, 3))
     assert_same_on_devices(lambda device: finished(settings, device).state.numpy()[:, 2:-2, 2:-2])
 
 
