@@ -17,7 +17,7 @@ from harness import Contender, Sample, race
 from peers import tables
 from peers.energy import SECONDS_NEEDED, energy_counter, watts_during
 from peers.results import Measurement, Results
-from peers.task import SPECS, THREADS, Task
+from peers.task import SPECS, Task
 from peers.workers import ENTRANTS, AbsentError, Worker
 from peers.workloads import WORKLOADS, Workload
 
@@ -62,7 +62,7 @@ def energies(
 def compare(kind: str, names: Sequence[str], quick: bool) -> Results:
     info = ht.device(SPECS[kind]).info
     results = Results(
-        hardware=f"{info.name}, {THREADS} cores" if kind == "cpu" else info.name,
+        hardware=info.name,
         date=datetime.date.today().isoformat(),
         roles={entrant.name: entrant.role for entrant in ENTRANTS[kind]},
         versions={"Python": platform.python_version()},

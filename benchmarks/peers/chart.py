@@ -25,12 +25,13 @@ def draw(results: Results, path: Path) -> None:
         panels.append(("γγγ, energy per 10⁹ events", joules, "{:.1f} J".format))
     rows, bars = -(-len(panels) // _COLUMNS), max(len(values) for _, values, _ in panels)
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=(9, 0.4 + rows * (0.5 + 0.2 * bars)), layout="constrained")
+        figure = Figure(figsize=(9, 0.4 + rows * (0.6 + 0.2 * bars)), layout="constrained")
+        figure.get_layout_engine().set(h_pad=0.1, w_pad=0.1)
         figure.suptitle(f"{results.hardware}: shorter is better")
         for number, (title, values, label) in enumerate(panels, 1):
             axes = figure.add_subplot(rows, _COLUMNS, number)
             axes.set_title(title, loc="left", fontweight="bold")
-            axes.set_ylim(bars - 0.5, -0.5)
+            axes.set_ylim(bars - 0.5, -0.5)  # so that bars are as thick in every panel
             _bars(axes, values, label, results.roles)
         figure.savefig(path, metadata={"Date": None})
 
@@ -43,4 +44,4 @@ def _bars(
     axes.bar_label(bars, [label(length) for length in lengths], padding=3)
     axes.set(xlim=(0, 1.2 * lengths[-1]), xticks=[])
     axes.tick_params(length=0)
-    axes.spines[["top", "right", "bottom"]].set_visible(False)
+    axes.spines[:].set_visible(False)

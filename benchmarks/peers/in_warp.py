@@ -40,9 +40,11 @@ FACTORS = Terms(*physics.FACTORS)
 Doubles, Floats = wp.array(dtype=float64), wp.array(dtype=float)
 
 
-def on_all_cores(work: wp.Kernel, count: int, *arguments: object) -> Callable[[], object]:
+def on_all_cores(
+    work: wp.Kernel, count: int, *arguments: object, parts_each: int = 1
+) -> Callable[[], object]:
     """A launch over `count` indices, of a kernel that takes its part's first one first."""
-    edges = np.linspace(0, count, min(count, 4 * THREADS) + 1).astype(int).tolist()
+    edges = np.linspace(0, count, min(count, parts_each * THREADS) + 1).astype(int).tolist()
     parts = [(high - low, [low, *arguments]) for low, high in pairwise(edges)]
 
     def launch() -> None:
@@ -304,7 +306,7 @@ def escape(first: int, step: float, c: wp.vec2, counts: wp.array2d(dtype=int)):
 
 def fractal(task: Task) -> Contender:
     counts, step = wp.zeros((task.size, task.size), int), 2 * julia.REACH / task.size
-    launch = on_all_cores(escape, task.size, step, wp.vec2(*julia.C), counts)
+    launch = on_all_cores(escape, task.size, step, wp.vec2(*julia.C), counts, parts_each=8)
     return task.timed(launch, lambda _: totals(counts.numpy()))
 
 

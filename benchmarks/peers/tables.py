@@ -8,7 +8,7 @@ from peers.results import Measurement, Results, duration
 
 def page(results: Results, chart: str) -> str:
     """The summary, the chart in the file `chart`, every time, and how they were taken."""
-    versions = "; ".join(f"{name}: {version}" for name, version in results.versions.items())
+    versions = "; ".join(f"{name} {version}" for name, version in results.versions.items())
     sections = [
         f"# hetero and its peers on {results.hardware}",
         f"Written by `benchmarks/compare.py` on {results.date}. The entrants took turns, and "

@@ -11,7 +11,8 @@ extern "C" void run(uint64_t events, uint64_t seed, double* selected_and_weight)
     }
     static_assert(SELECTED == 0 && WEIGHT == 1);
     require(cudaMemset(totals, 0, SUMS * sizeof(double)));
-    generate<<<processors * BLOCKS_PER_PROCESSOR, THREADS>>>({events, seed}, peak_factors(), totals);
+    const Job job = {events, seed};
+    generate<<<processors * BLOCKS_PER_PROCESSOR, THREADS>>>(job, peak_factors(), totals);
     require(cudaGetLastError());
     require(cudaMemcpy(selected_and_weight, totals, 2 * sizeof(double), cudaMemcpyDeviceToHost));
 }

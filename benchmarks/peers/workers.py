@@ -4,6 +4,7 @@ import importlib
 import importlib.metadata
 import multiprocessing
 import os
+import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -111,8 +112,7 @@ def _start(entrant: Entrant, scratch: str) -> tuple[str, list[str]]:
 
 def _version(entrant: Entrant) -> str:
     if entrant.role == "yardstick":
-        lines = output_of(entrant.package, "--version").splitlines()
-        return next((line for line in lines if "release" in line), lines[0])
+        return re.findall(r"\d+\.\d+\.\d+", output_of(entrant.package, "--version"))[0]
     packages = importlib.metadata.packages_distributions()
     return importlib.metadata.version(packages.get(entrant.package, [entrant.package])[0])
 

@@ -26,7 +26,8 @@ class Workload:
 WORKLOADS = {
     "compile": Workload(
         "Compile",
-        "The first {size:,} γγγ events of a process with empty caches, after its imports.",
+        "The first {size:,} γγγ events of a process with empty caches, after its imports. "
+        "The yardstick's time is that of its build. There is only one sample of each.",
         cpu=Task(10**4),
         gpu=Task(10**4),
         quick_size=10**4,
@@ -64,7 +65,8 @@ WORKLOADS = {
     ),
     "himeno": Workload(
         "Himeno",
-        "One iteration on 2 × {size}³ float32 points, with its residual on the host.",
+        "One iteration on 2 × {size}³ float32 points, with its residual on the host. Each entrant "
+        "has the layout that suits it. On a GPU, CuPy runs a kernel written in CUDA C.",
         cpu=Task(128, repeats=3),
         gpu=Task(256, repeats=50),
         quick_size=32,
@@ -74,7 +76,8 @@ WORKLOADS = {
     ),
     "blackscholes": Workload(
         "Black-Scholes",
-        "{size:,} calls and puts in float32.",
+        "{size:,} calls and puts in float32, each entrant with its own erf. Taichi has none, and "
+        "gets a polynomial.",
         cpu=Task(2**22),
         gpu=Task(2**24, repeats=100),
         quick_size=2**18,
