@@ -32,7 +32,9 @@ class Native(Declared):
         self._source, self.name, self.parameters = source, name, list(parameters)
         kinds = dict(enumerate(parameters.values()))
         self.modes = {k: MODES[x] for k, x in kinds.items() if isinstance(x, str) and x in MODES}
-        self._types = {k: checked_dtype(x) for k, x in kinds.items() if k not in self.modes}
+        self._types = {
+            k: _dtype(self.parameters[k], x) for k, x in kinds.items() if k not in self.modes
+        }
         self._compiled: weakref.WeakKeyDictionary[Device, Any] = weakref.WeakKeyDictionary()
 
     def compiled(self, device: Device) -> Any:
@@ -83,6 +85,15 @@ def native(source: str, name: str, /, **parameters: Any) -> Native:
     number. Nothing checks what it does with them.
     """
     return Native(source, name, parameters)
+
+
+def _dtype(parameter: str, kind: Any) -> np.dtype[Any]:
+    try:
+        return checked_dtype(kind)
+    except InputError:
+        raise InputError(
+            f"`{parameter}={kind!r}` is not 'in', 'out', 'inout' or a number's dtype."
+        ) from None
 
 
 class _NativeLaunch(DeclaredEvent):

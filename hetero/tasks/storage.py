@@ -9,6 +9,7 @@ writes, so a copy may hold anything in the cells of a running task, whose end pu
 import itertools
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -153,14 +154,10 @@ class Storage:
 
     def _upload(self, device: Device, modes: Mapping[Section, int]) -> Copy:
         """A new copy of one section, or of a run of cells that holds several."""
-        (section, mode), *others = modes.items()
-        if not others and mode != OUT and 2 * section.size > self.whole.size:
+        if any(self.whole.size / 2 < section.size < self.whole.size for section in modes):
             # Shifted views of most of an array, as in a stencil, can then share one copy.
-            try:
+            with suppress(DeviceMemoryError):
                 return self._upload_exactly(device, {self.whole: IN})
-            except DeviceMemoryError:
-                if section.size == self.whole.size:
-                    raise
         return self._upload_exactly(device, modes)
 
     def _upload_exactly(self, device: Device, modes: Mapping[Section, int]) -> Copy:

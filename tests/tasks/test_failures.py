@@ -1,0 +1,101 @@
+"""A failed task cancels its dependants, and the profile shows who depends on whom."""
+
+import json
+import re
+
+import pytest
+
+import hetero as ht
+
+from .pools import Gate, add, assign
+
+
+@ht.host_task(source="in", target="inout")
+def fails(source, target):
+    raise OSError("the disk is full")
+
+
+@pytest.mark.parametrize(
+    ("work", "kind", "words"),
+    [(assign, ht.OutOfRangeError, "index 2"), (fails, ht.TaskError, "`fails`.*disk is full")],
+)
+def test_a_failure_cancels_dependants_alone_and_names_its_line(anywhere, work, kind, words):
+    source, spoiled, next_, last, apart = (anywhere.array([1, 1]) for _ in range(5))
+    log = []
+    anywhere.launch(work, 3, source, spoiled)  # the culprit
+    anywhere.launch(assign, 2, spoiled, next_)
+    cancelled = anywhere.launch(ht.host_task(x="in")(lambda x: log.append(x)), None, next_)
+    anywhere.launch(lambda i, x, y: ht.atomic.add(y, i, x[i]), 2, next_, last)
+    anywhere.launch(add, 2, 1, apart)
+    anywhere.launch(add, 2, 1, source)
+    with pytest.raises(kind, match=words) as raised:
+        anywhere.wait()
+    assert re.search(r"Launched at .*test_failures.py:\d+\n.*# the culprit$", str(raised.value))
+    assert str(raised.value).count("Launched at") == 1
+    with pytest.raises(kind):
+        cancelled.wait()
+    assert not log
+    assert [x.numpy().tolist() for x in (last, apart, source)] == [[1, 1], [2, 2], [2, 2]]
+
+    spoiled.write(5)
+    anywhere.launch(assign, 2, spoiled, last)
+    assert last.numpy().tolist() == [5, 5]
+
+
+def test_a_host_tasks_exception_is_the_cause(anywhere):
+    x = anywhere.zeros(1)
+    anywhere.launch(fails, None, x, x)
+    with pytest.raises(ht.TaskError) as raised:
+        x.numpy()
+    assert isinstance(raised.value.__cause__, OSError)
+    anywhere.wait()
+
+
+def test_the_first_failure_of_the_program_is_raised(twins):
+    x, y, z = (twins.zeros(1) for _ in range(3))
+    with Gate() as gate:
+        twins.launch(gate.increment, None, x)
+        first = twins.launch(fails, None, x, x)
+        twins.launch(add, 1, 1, z, after=[first])
+        twins.launch(add, 2, 1, y)
+    with pytest.raises(ht.TaskError):
+        twins.wait()
+    assert z.numpy() == 0
+
+
+def test_a_host_task_that_waits_for_its_pool_fails_instead_of_hanging(twins):
+    twins.launch(ht.host_task()(lambda: twins.wait()), None)
+    with pytest.raises(ht.TaskError, match="can't wait for a pool"):
+        twins.wait()
+
+
+def test_the_profile_draws_the_graph(anywhere, tmp_path):
+    x, y = anywhere.zeros(4), anywhere.zeros(4)
+    quoted = ht.host_task(x="in")(lambda x: None)
+    quoted.name = 'say "hi"'
+    with ht.profile() as profile:
+        anywhere.launch(add, 4, 1, x)
+        anywhere.launch(assign, 2, x[:2], y[:2])
+        anywhere.launch(assign, 2, x[2:], y[2:])
+        anywhere.launch(quoted, None, y)
+        anywhere.launch(add, 1, 1, x[3:])
+        anywhere.wait()
+    profile.write_graph(tmp_path / "tasks.dot")
+    text = (tmp_path / "tasks.dot").read_text()
+    assert re.findall(r"(\d) -> (\d)", text) == [
+        tuple(x) for x in ["01", "02", "13", "23", "04", "24"]
+    ]
+    assert re.search(r'3 \[label="say \\"hi\\"\\n.*test_failures.py:\d+"', text)
+
+
+def test_each_member_has_a_timeline(twins, tmp_path):
+    with ht.profile() as profile, Gate() as gate:
+        for _ in range(2):
+            twins.launch(ht.alternatives(gate.increment), None, twins.zeros(1))
+        twins.launch(gate.increment, None, twins.zeros(1))
+        gate.__exit__()
+        twins.wait()
+    profile.write_trace(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    names = {event["args"]["name"] for event in events if event["name"] == "process_name"}
+    assert names == {"numba:threads=1 #1", "numba:threads=1 #2", "host"}
