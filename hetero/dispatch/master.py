@@ -1,8 +1,10 @@
 """Runs a reduction on many devices: hands out chunks, and enters the answers in a ledger."""
 
 import math
+import statistics
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from queue import Empty
 
@@ -22,6 +24,7 @@ from hetero.runtime.shares import Share
 PATIENCE_SECONDS = 5.0
 """How long the master holds up the others for one that should be about to answer."""
 _LONGEST_WAIT_SECONDS = 1.0
+_COSTS_KEPT = 9
 
 
 class Link:
@@ -29,6 +32,9 @@ class Link:
 
     def __init__(self, crew: Crew) -> None:
         self.crew = crew
+
+    def now(self) -> float:
+        return time.perf_counter()
 
     def send(self, address: Address, units: range) -> None:
         self.crew.give(Order(address.member, units))
@@ -82,18 +88,18 @@ class Master:
     def _assemble(self, link: Link) -> list[Report]:
         """Wait for the workers to compile, so that a refusal comes before any work does."""
         awaited = set(self._addresses) - self.laggards
-        start, deadline = time.perf_counter(), math.inf
+        start, deadline = link.now(), math.inf
         arrivals: list[Report] = []
-        while (awaited or not arrivals) and time.perf_counter() < deadline:
+        while (awaited or not arrivals) and link.now() < deadline:
             if report := link.receive(_LONGEST_WAIT_SECONDS):
                 if isinstance(report, Failed):
                     raise report.error
                 arrivals.append(report)
                 awaited.discard(report.sender)
-                now = time.perf_counter()
+                now = link.now()
                 deadline = now + (now - start) + PATIENCE_SECONDS
         times = [(x.sender.rank, x.compile_seconds) for x in arrivals if isinstance(x, Ready)]
-        spent = min(time.perf_counter() - start, max((x for _, x in times), default=0))
+        spent = min(link.now() - start, max((x for _, x in times), default=0))
         self.overlap_seconds += sum(x for rank, x in times if not rank) - spent
         return arrivals
 
@@ -102,16 +108,19 @@ def _run(
     session: "Session", link: Link, save_if_due: Callable[[], None], progress: Progress | None
 ) -> None:
     scheduler, ledger = session.scheduler, session.ledger
-    shown = 0
+    shown, costs = 0, deque([0.0], _COSTS_KEPT)
     while not session.is_over():
-        now = time.perf_counter()
+        now = link.now()
         for address, units in scheduler.assignments(now):
             link.send(address, units)
         save_if_due()
         if report := link.receive(min(scheduler.next_deadline - now, _LONGEST_WAIT_SECONDS)):
+            now = link.now()
             session.hear(report)
+            costs.append(link.now() - now)
+            scheduler.answer_seconds = statistics.median_low(costs)
         else:  # only with no report unread, since the delay may be the master's own
-            scheduler.expire(time.perf_counter())
+            scheduler.expire(link.now())
         if progress and ledger.count > shown:
             progress(shown := ledger.count, link.crew.reduction.count)
 

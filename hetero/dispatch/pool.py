@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from hetero.dispatch.crew import through_the_host
 from hetero.dispatch.master import Master
 from hetero.dispatch.scheduler import Address
 from hetero.runtime.checkpoint import Where
@@ -11,17 +10,17 @@ from hetero.runtime.device import Device
 from hetero.runtime.partial import Partial
 from hetero.runtime.reducing import Reducing
 from hetero.runtime.reduction import Reduction
+from hetero.tasks import TaskGraph
 
 
-class Pool(Reducing):
+class Pool(TaskGraph, Reducing):
     """Shares out each reduction among its devices, and gives each launch to one of them.
 
     Get one from `ht.device`, with several specs or with "all".
     """
 
     def __init__(self, devices: Sequence[Device], host: Callable[[], Device]) -> None:
-        self.devices, self.fast = tuple(devices), devices[0].fast
-        self.spec = ",".join(device.spec for device in devices)
+        super().__init__(devices)
         self._open_host = host
         self._master = Master([Address(0, member) for member in range(len(devices))])
 
@@ -31,9 +30,10 @@ class Pool(Reducing):
     @property
     def compile_seconds(self) -> float:
         """The time spent so far on compiling kernels, or on loading them from the cache."""
-        return sum(x.compile_seconds for x in self.devices) - self._master.overlap_seconds
+        return super().compile_seconds - self._master.overlap_seconds
 
     def _run(self, reduction: Reduction, progress: Progress | None, checkpoint: Where) -> Partial:
+        self.wait()
         return self._master.lead_here(
-            reduction, self.devices, self._open_host, through_the_host, progress, checkpoint
+            reduction, self.devices, self._open_host, self.lend, progress, checkpoint
         )

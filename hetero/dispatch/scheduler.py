@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 from hetero.runtime.chunks import CHUNK_SECONDS, IN_FLIGHT, sized, updated
 
-_LONGEST_PER_WORKER = 2e-3
-"""Seconds. Many workers get longer chunks, so that the master hears from 500 a second."""
-_SHORTEST_PER_WORKER = 2e-4
+_LEAST_ANSWER_SECONDS = 2e-4
+_LOAD = 0.1
+"""Many workers get longer chunks, so that their answers take this much of the master's time."""
 _SHORTEST_SECONDS = 2e-3
 _STEPS_TO_THE_END = 3
 """A chunk takes at most this fraction of the time that is left, so that all end together."""
@@ -74,6 +74,8 @@ class Scheduler:
             self._put_back(units, None)
         self.unfinished = self._unassigned
         """The number of units that have no answer yet."""
+        self.answer_seconds = 0.0
+        """What it costs the master to take in an answer. Large histograms make it milliseconds."""
         self._workers: dict[Address, _Worker] = {}
         self._hungry: deque[_Worker] = deque()
         self._deadlines: list[tuple[float, int, _Worker, Ticket]] = []
@@ -136,8 +138,9 @@ class Scheduler:
         if not self._todo:
             return False
         crowd, total_rate = len(self._workers), max(self._total_rate, 1e-9)
-        shortest = max(_SHORTEST_SECONDS, _SHORTEST_PER_WORKER * crowd)
-        longest = max(CHUNK_SECONDS, _LONGEST_PER_WORKER * crowd)
+        hearing_all = crowd * max(self.answer_seconds, _LEAST_ANSWER_SECONDS)
+        shortest = max(_SHORTEST_SECONDS, hearing_all)
+        longest = max(CHUNK_SECONDS, hearing_all / _LOAD)
         seconds = min(longest, max(shortest, self._unassigned / total_rate / _STEPS_TO_THE_END))
         _, _, left, origin = heapq.heappop(self._todo)
         units = left[: sized(worker.rate, seconds, worker.grain)]

@@ -1,0 +1,20 @@
+import pytest
+
+import hetero as ht
+from hetero.dispatch import scheduler
+from hetero.runtime import chunks
+
+from .jobs import noise
+from .launching import COUNT
+
+
+@pytest.fixture
+def short_chunks(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_SECONDS", 0.001)
+    monkeypatch.setattr(scheduler, "CHUNK_SECONDS", 0.001)
+
+
+@pytest.fixture(scope="session")
+def digest():
+    """That of `program.py`'s job, on one device."""
+    return ht.device("numba").partial(noise, COUNT, 1).digest
