@@ -8,7 +8,7 @@ import argparse
 import cupy
 import numpy as np
 from bandwidth import FACTOR, element, in_hetero, triad
-from harness import Contender, race, report, timed
+from harness import Contender, Sample, race, report, timed
 
 import hetero as ht
 from hetero.language.types import Array
@@ -30,6 +30,7 @@ def in_cupy(host_b: Array, host_c: Array) -> dict[str, Contender]:
     return {
         "triad": timed(lambda: (fused(b, c, FACTOR, a), wait()), lambda: [float(a.sum())]),
         "sum": timed(lambda: sums.append(float(b.sum())), lambda: sums[-1:]),
+        "sum, device time": lambda: sum_on_cupys_device(b),
         "to device": timed(lambda: (a.set(host_c), wait()), lambda: [float(a.sum())]),
         "to host": timed(lambda: sums.append(b.get()[-1]), lambda: sums[-1:]),
         "launch": timed(launches, lambda: [float(few[2].sum())]),
@@ -50,6 +51,7 @@ def on_device(device: ht.Device, host_b: Array, host_c: Array) -> dict[str, Cont
     return {
         "triad": run_triad,
         "sum": run_sum,
+        "sum, device time": sum_on_device(device, host_b),
         "to device": timed(
             lambda: (copied.write(host_c), copied[:1].numpy()),
             lambda: [device.reduce(element, len(copied), copied)],
@@ -57,6 +59,33 @@ def on_device(device: ht.Device, host_b: Array, host_c: Array) -> dict[str, Cont
         "to host": timed(lambda: last.append(source.numpy()[-1]), lambda: last[-1:]),
         "launch": timed(launches, lambda: [few[0].numpy().sum()]),
     }
+
+
+def warmed(contender: Contender) -> Contender:
+    """The best of a few calls, since the first after another's turn pays for switching contexts."""
+    return lambda: min((contender() for _ in range(3)), key=lambda sample: sample.seconds)
+
+
+def sum_on_device(device: ht.Device, host: Array) -> Contender:
+    """The sum by the device's own timers, which leave out the Python around its kernels."""
+    array = device.array(host)
+
+    def run() -> Sample:
+        with ht.profile() as profile:
+            total = device.reduce(element, len(array), array)
+        return Sample(sum(record.seconds for record in profile.records), [total])
+
+    return run
+
+
+def sum_on_cupys_device(array: Array) -> Sample:
+    start, stop = cupy.cuda.Event(), cupy.cuda.Event()
+    array.sum()  # keeps the card busy while the timed one is queued
+    start.record()
+    total = array.sum()
+    stop.record()
+    stop.synchronize()
+    return Sample(1e-3 * cupy.cuda.get_elapsed_time(start, stop), [float(total)])
 
 
 def main() -> None:
@@ -71,13 +100,14 @@ def main() -> None:
     contenders |= {spec: on_device(ht.device(spec), b, c) for spec in options.devices}
 
     def measure(job: str, rounds: int) -> dict[str, list[float]]:
-        return race({name: jobs[job] for name, jobs in contenders.items()}, rounds)
+        return race({name: warmed(jobs[job]) for name, jobs in contenders.items()}, rounds)
 
     gigabytes = 1e-9 * b.nbytes
     report("triad", measure("triad", options.rounds), "GB/s", lambda time: 3 * gigabytes / time)
-    report("sum", measure("sum", options.rounds), "GB/s", lambda time: gigabytes / time)
+    for job in ("sum", "sum, device time"):
+        report(job, measure(job, options.rounds), "GB/s", lambda time: gigabytes / time)
     for job in ("to device", "to host"):
-        report(job, measure(job, 2), "GB/s", lambda time: gigabytes / time)
+        report(job, measure(job, 1), "GB/s", lambda time: gigabytes / time)
     report("small launch", measure("launch", 5), "µs", lambda time: 1e6 * time / LAUNCHES)
 
 

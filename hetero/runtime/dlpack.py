@@ -56,5 +56,5 @@ def from_capsule(capsule: object) -> Described:
 def _relabel(capsule: object, device_type: int, ordinal: int) -> object:
     name = _capsule_name(capsule)
     device = (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, name) + _DEVICE_AT[name])
-    device[:] = device_type, ordinal
+    device[:] = [device_type, ordinal]
     return capsule

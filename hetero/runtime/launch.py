@@ -58,7 +58,7 @@ class Launch(Event):
         if stream.status is not None:
             memories.append(stream.status)
             scalars = [*scalars, self._sequence]
-        if 0 < len(groups) <= executable.pace.safe and not recording:
+        if groups and not recording and executable.pace.allows(len(groups)):
             packed = executable.program.layout.pack(groups.start, *geometry, *scalars)
             return stream.queue.launch(executable.handle, len(groups), memories, packed)
         return self._issue_in_pieces(memories, scalars)

@@ -13,6 +13,8 @@ _SAFE_OPERATIONS = 2**35
 """What a small GPU does in that time."""
 _SAFE_ITEMS = 2**20
 """With loops of unknown length: a few times the threads that a large GPU runs at once."""
+_TRUSTED = 16
+"""One in so many large launches is timed."""
 
 
 class Pace:
@@ -25,10 +27,18 @@ class Pace:
             items = _SAFE_OPERATIONS // max(1, len(program.statements))
         else:
             items = _SAFE_ITEMS
-        self.safe = min(MAX_GROUPS, max(1, items // program.items))
-        """So many groups need no timing."""
-        self._groups = self.safe
+        self._safe = min(MAX_GROUPS, max(1, items // program.items))
+        """So many groups may always go into one launch."""
+        self._groups = self._safe
+        self._untimed = 0
         self._sample: tuple[int, Marker] | None = None
+
+    def allows(self, groups: int) -> bool:
+        """Whether to launch so many at once, untimed. Arguments change, so trust wears off."""
+        if groups <= self._safe:
+            return True
+        self._untimed += 1
+        return groups == self.next_size(groups) and self._untimed % _TRUSTED != 0
 
     def next_size(self, left: int) -> int:
         """How many of the groups that are `left` to launch now."""
@@ -37,9 +47,9 @@ class Pace:
             self._sample = None
             if (times := marker.times()) and times[1] > times[0]:
                 self._groups = int(groups * _SECONDS / (times[1] - times[0]))
-        return min(left, max(self.safe, self._groups), MAX_GROUPS)
+        return min(left, max(self._safe, self._groups), MAX_GROUPS)
 
     def observe(self, groups: int, marker: Marker) -> None:
         """Take note of a launch that was timed."""
-        if self._sample is None and groups >= self.safe:
+        if self._sample is None and groups >= self._safe:
             self._sample = groups, marker

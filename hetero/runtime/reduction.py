@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -20,12 +19,13 @@ from hetero.language.types import Function
 from hetero.runtime import collectors, harness, spaces, tuning
 from hetero.runtime.arguments import flatten
 from hetero.runtime.buffer import Buffer, as_bytes
-from hetero.runtime.collectors import Tally
+from hetero.runtime.collectors import Collector, Tally
 from hetero.runtime.executables import Executable, remember
 from hetero.runtime.folding import fold_on_device, places
-from hetero.runtime.harness import BLOCK, STRANDS, Axis, Blocks
+from hetero.runtime.harness import BLOCK, STRANDS
 from hetero.runtime.host_arrays import HostArrays, are_plain
 from hetero.runtime.launch import Launch, Plan
+from hetero.runtime.layout import layout_of
 from hetero.runtime.partial import Partial, Subtree, fold, in_order, subtrees_of
 from hetero.runtime.reducers import Records, Reducer, check_operation, reducer_for
 from hetero.runtime.stream import Event
@@ -61,25 +61,9 @@ class Reduction:
         self.function = (kernel if isinstance(kernel, Kernel) else Kernel(kernel)).function
         self.space = spaces.ranges(space)
         self.arguments, self.op, self.identity = arguments, op, identity
-
-        # Blocks lie at absolute indices, unless the range skips or starts below zero.
-        *leading, last = self.space
-        absolute = last.step == 1 and last.start >= 0
-        start = last.start if absolute else 0
-        stop = start + len(last)
-        self._row_blocks = range(start // BLOCK, -(-stop // BLOCK))
-        columns = Axis(0, None, stop) if absolute else spaces.axis_of(last)
-        rows = tuple(map(spaces.axis_of, leading))
-        self.blocks = Blocks(rows, columns, start, stop, len(self._row_blocks))
-
-        self.count = math.prod(map(len, self.space))
-        """The number of indices."""
-        self.unit = len(last) if leading else BLOCK
-        """The number of indices in a whole unit."""
-        units = range(math.prod(map(len, leading))) if leading else self._row_blocks
-        self.units = units if self.count else range(0)
-        """The numbers of the units: absolute ones for blocks, and from 0 for rows."""
-        self.blocks_per_unit = len(self._row_blocks) if leading else 1
+        self.layout = layout = layout_of(self.space)
+        self.blocks, self.blocks_per_unit = layout.blocks, layout.blocks_per_unit
+        self.count, self.unit, self.units = layout.count, layout.unit, layout.units
         self.largest_chunk = max(1, _MAX_BLOCKS // max(1, self.blocks_per_unit))
 
     def indices_in(self, units: range) -> int:
@@ -98,19 +82,23 @@ class Reduction:
 class PreparedReduction:
     """A reduction that is compiled for one device, with its arguments there."""
 
+    reducer: Reducer
+    executable: Executable
+
     def __init__(self, reduction: Reduction, device: Device) -> None:
         self.reduction, self.device = reduction, device
-        marked, self._collectors = reduction.arguments, tuple[collectors.Collector, ...]()
+        self._collectors: tuple[Collector, ...] = ()
+        marked = reduction.arguments
         if not are_plain(marked):
             marked, self._collectors = collectors.separated(marked)
-        self._geometry: list[Any] = []
+        self._geometry = list(reduction.layout.scalars)
         self._scalars: list[Any] = []
         self._buffers: list[Buffer] = []
         sinks = self._open_sinks() if self._collectors else None
         self._sink_buffers = len(self._buffers)
         self._host_arrays = HostArrays(device, marked)
-        (blocks,) = flatten([reduction.blocks], self._geometry, [])
-        types = blocks, sinks, flatten(self._host_arrays.arguments, self._scalars, self._buffers)
+        arguments = flatten(self._host_arrays.arguments, self._scalars, self._buffers)
+        types = reduction.layout.parameter, sinks, arguments
 
         # An identity is no key: 0, 0.0 and -0.0 are equal.
         key = (reduction.function, reduction.op, types) if reduction.identity is None else None
@@ -119,10 +107,13 @@ class PreparedReduction:
             self.reducer, self.executable, operation = known
             self._geometry += operation
         else:
-            shape = len(self._geometry)
             self._compile(*types)
             if key:
-                compiled = self.reducer, self.executable, self._geometry[shape:]
+                compiled = (
+                    self.reducer,
+                    self.executable,
+                    self._geometry[len(reduction.layout.scalars) :],
+                )
                 remember(device.executables.reductions, key, compiled)
 
     def _open_sinks(self) -> Parameter:
@@ -146,7 +137,7 @@ class PreparedReduction:
             run = harness.reduce_strands if threads else harness.reduce_blocks
 
         result = device.executables.result_of(sample)
-        self.reducer: Reducer = reducer_for(
+        self.reducer = reducer_for(
             function.__name__, result, reduction.op, reduction.identity, device.launch
         )
         operation = self.reducer.combine, self.reducer.function, self.reducer.identity
@@ -162,7 +153,7 @@ class PreparedReduction:
             return plan, [*records.extents, *self._scalars], [records, *self._buffers]
 
         target = device.tuner.target(call, None if sinks else trial)
-        self.executable: Executable = device.executables.compiled(call, target)
+        self.executable = device.executables.compiled(call, target)
 
     @property
     def written(self) -> list[Buffer]:
