@@ -57,10 +57,12 @@ class Collectives(ABC):
         tree = self.local(count, kind)
         for item in self.items():
             tree[_position(item, self.size)] = values[item]
-        for half in reversed(_powers_of_two_below(count)):
+        half = _half(count)
+        while half:
             for item in self.items():
                 if (k := _position(item, self.size)) < min(half, count - half):
                     tree[k] = combine(tree[k], tree[k + half])
+            half >>= 1
         return tree[0]
 
     def scan(
@@ -78,18 +80,19 @@ class Collectives(ABC):
         combine, kind, built_in_identity = _operation(op, self._kind(values))
         first = _first(exclusive, built_in_identity if identity is None else identity)
         count = _count(self.size)
-        old, new = self.local(count, kind), self.local(count, kind)
+        rows, now, reach = self.local((2, count), kind), 0, 1
         for item in self.items():
-            old[_position(item, self.size)] = values[item]
-        for reach in _powers_of_two_below(count):
+            rows[now, _position(item, self.size)] = values[item]
+        while reach < count:
             for item in self.items():
                 k = _position(item, self.size)
-                new[k] = kind(combine(old[k - reach], old[k])) if k >= reach else old[k]
-            old, new = new, old
+                own = rows[now, k]
+                rows[1 - now, k] = kind(combine(rows[now, k - reach], own)) if k >= reach else own
+            now, reach = 1 - now, 2 * reach
         results = self.private(kind)
         for item in self.items():
             k = _position(item, self.size)
-            results[item] = (old[k - 1] if k else kind(first)) if exclusive else old[k]
+            results[item] = (rows[now, k - 1] if k else kind(first)) if exclusive else rows[now, k]
         return results
 
     def broadcast(self, values: Array, source: Index) -> Number:
@@ -112,7 +115,7 @@ def _has(group: Collectives, values: Array, truth: bool) -> Bool:
     matches = group.private(np.bool)
     for item in group.items():
         matches[item] = bool(values[item]) == truth
-    return group.reduce(matches, operator.or_)
+    return group.reduce(matches, lambda a, b: a | b)
 
 
 def _position(item: Index, size: Any) -> Integer:
@@ -149,5 +152,6 @@ def _count(size: Any) -> int:
 
 
 @static
-def _powers_of_two_below(count: int) -> tuple[int, ...]:
-    return tuple(1 << level for level in range((count - 1).bit_length()))
+def _half(count: int) -> int:
+    """The largest power of two below `count`, or 0."""
+    return 1 << (count - 1).bit_length() >> 1

@@ -1,7 +1,7 @@
 """What the algorithms share: their arguments as flat buffers, and the size of their groups."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,7 +33,8 @@ def flat_buffers(device: ht.Device, *operands: Operand) -> Iterator[tuple[ht.Buf
 
 def _flat(operand: Operand) -> Any:
     if isinstance(operand, ht.Buffer):
-        return operand if operand.ndim == 1 else operand.reshape(-1)
+        with suppress(ht.InputError):  # a view with gaps goes by way of the host
+            return operand if operand.ndim == 1 else operand.reshape(-1)
     try:
         array = operand if np.ma.isMaskedArray(operand) else np.asarray(operand)
     except (TypeError, ValueError) as error:

@@ -27,12 +27,12 @@ class Pipe:
 
     def __init__(self, device: ht.Device, dtype: Any, capacity: int) -> None:
         self._device, self._records = device, Records(dtype, capacity)
-        self._log, ordered = self._records.new_log(device), self._records.new_log(device)
-        self._length, self._columns = ordered.length, ordered.columns
+        self._log, self._length = self._records.new_log(device), device.zeros(1, np.int64)
+        self._columns = tuple(device.empty(x.shape, x.dtype) for x in self._log.columns)
 
     @property
     def columns(self) -> Any:
-        """For kernels to read: a buffer for each field, `capacity` long, in the form of a record."""
+        """For kernels to read: a buffer of length `capacity` for each field of a record."""
         return shaped_like(self._records.dtype, self._columns)
 
     def fill(self, kernel: Function, space: Any, *arguments: Any) -> ht.Event:

@@ -72,10 +72,13 @@ def _scan_tile(
     def load(item: Integer, place: Integer) -> None:
         tile[place] = x[start + place]
 
+    def pad(item: Integer, place: Integer) -> None:
+        tile[length + place] = 0
+
     def store(item: Integer, place: Integer) -> None:
         sums[start + place] = tile[place]
 
-    # Past `length` the tile is undefined, but that only reaches the sums past `length`.
+    spread(group, _TILE - length, pad)
     spread(group, length, load)
     for run in runners(group):
         runs[run] = sum([tile[run * _RUN + k] for k in range(_RUN)])

@@ -1,8 +1,8 @@
 """A stable radix sort, from the lowest digit up.
 
-In each pass a *worker* counts the digits in its run of keys, a running sum over all the counts tells
-where each worker's keys of each digit go, and the worker moves them there in order. A worker is
-whatever runs on its own: an item on a GPU, and a whole group on a CPU.
+In each pass a *worker* counts the digits in its run of keys, a running sum over all the counts
+tells where each worker's keys of each digit go, and the worker moves them there in order. A worker
+is whatever runs on its own: an item on a GPU, and a whole group on a CPU.
 """
 
 from collections.abc import Iterable
@@ -23,7 +23,8 @@ _LEAST_CPU_RUN = 1 << 14
 
 def sort(device: ht.Device, keys: Operand) -> ht.Buffer:
     """`np.sort(keys, axis=None, stable=True)`: NaNs come last, and −0 ties with +0."""
-    return _sorted(device, keys, with_order=False).keys
+    result: ht.Buffer = _sorted(device, keys, with_order=False).keys
+    return result
 
 
 def argsort(device: ht.Device, keys: Operand) -> ht.Buffer:
@@ -33,7 +34,7 @@ def argsort(device: ht.Device, keys: Operand) -> ht.Buffer:
 
 
 class Sorted(NamedTuple):
-    keys: ht.Buffer
+    keys: Array
     order: Array | None
     """Where each key was at first. None, before the first pass, stands for `arange`."""
 
@@ -47,10 +48,7 @@ def radix_sort(
     if threads_are_items:
         size, run = _GPU_WORKERS, _GPU_RUN
     count = -(-room // (size * run))
-    space, counts = (
-        ht.groups(count, size),
-        device.empty((_radix(size), count * size), np.int32 if run < 2**31 else np.int64),
-    )
+    space, counts = ht.groups(count, size), device.empty((_radix(size), count * size), np.int64)
 
     source, spare = Sorted(keys, None), None
     for shift in range(0, max(bits, 1), _radix(size).bit_length() - 1):
@@ -67,11 +65,8 @@ def radix_sort(
 def _sorted(device: ht.Device, x: Operand, *, with_order: bool) -> Sorted:
     with flat_buffers(device, x) as (keys,):
         require_real("Sorting", keys)
-        bits = (
-            int(device.reduce(_difference, len(keys), keys, op="max")).bit_length()
-            if len(keys)
-            else 0
-        )
+        difference = device.reduce(_difference, len(keys), keys, op="max") if len(keys) else 0
+        bits = int(difference).bit_length()
         return radix_sort(device, keys, device.array([len(keys)]), bits, with_order=with_order)
 
 
@@ -89,7 +84,7 @@ class _Pass(NamedTuple):
 
 def _count_digits(group: ht.Group, work: _Pass, keys: Array, counts: Array) -> None:
     radix = _radix(group.size)
-    tally = group.local((radix, group.size), counts.dtype)
+    tally = group.local((radix, group.size), np.int64)
     for item in _workers(group):
         worker = group.index * group.size + item
         for digit in range(radix):
@@ -103,18 +98,18 @@ def _count_digits(group: ht.Group, work: _Pass, keys: Array, counts: Array) -> N
 def _move_keys(
     group: ht.Group, work: _Pass, counts: Array, ends: Array, source: Sorted, target: Sorted
 ) -> None:
-    radix, keys, moved = _radix(group.size), source[0], target[0]
+    radix = _radix(group.size)
     places = group.local((radix, group.size), np.int64)
     for item in _workers(group):
         worker = group.index * group.size + item
         for digit in range(radix):
             places[digit, item] = ends[digit, worker] - counts[digit, worker]
         for i in work.run_of(worker):
-            key = keys[i]
+            key = source.keys[i]
             digit = work.digit(key, radix)
             place = places[digit, item]
             places[digit, item] = place + 1
-            moved[place] = key
+            target.keys[place] = key
             if target.order is not None:
                 target.order[place] = i if source.order is None else source.order[i]
 
