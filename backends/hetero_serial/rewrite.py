@@ -46,7 +46,7 @@ class Rewriter:
         return result
 
 
-def _property_names(cls: type) -> Iterator[str]:
+def _property_names(cls: Any) -> Iterator[str]:
     """The only attributes of a tuple that run code; all others are read without a call."""
     for base in cls.__mro__:
         yield from (name for name, member in vars(base).items() if type(member) is property)
@@ -135,9 +135,10 @@ class _Transformer(ast.NodeTransformer):
         return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        node.test = self.visit(node.test)
-        node.msg = node.msg if isinstance(node.msg, ast.Constant) else None
-        return node
+        """Python blames the statement or its test, by version; here both span the statement."""
+        message = node.msg if isinstance(node.msg, ast.Constant) else None
+        failure = _placed(ast.Assert(_placed(ast.Constant(False), node), message), node)
+        return _placed(ast.If(ast.UnaryOp(ast.Not(), self.visit(node.test)), [failure], []), node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         site, symbol, operand = position(node), SYMBOLS[type(node.op)], self.visit(node.value)

@@ -49,7 +49,7 @@ def assert_same_bits(actual: Any, expected: Any, name: str = "result") -> None:
 
 
 def assert_same_on_devices(
-    function: Callable[[ht.Device], Result], devices: Iterable[str | ht.Device] | None = None
+    function: Callable[[Any], Result], devices: Iterable[str | ht.Device | ht.Pool] | None = None
 ) -> Result:
     """Call `function` with each device, by default every usable one, and return the one result."""
     __tracebackhide__ = True

@@ -1,6 +1,5 @@
 """`hetero conformance`."""
 
-import json
 from collections import Counter
 from dataclasses import asdict
 from textwrap import indent
@@ -8,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-import hetero as ht
+from hetero.console import print_json
+from hetero.selection import one_device
 from hetero.testing import kit
 
 
@@ -24,7 +24,7 @@ def conformance(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Run the conformance kit on one device."""
-    cases, device = kit.cases(*only or ()), ht.device(spec, fast=False)
+    cases, device = kit.cases(*only or ()), one_device(spec)
     outcomes = []
     for outcome in kit.climb(device, cases, keep_going=keep_going):
         outcomes.append(outcome)
@@ -37,7 +37,7 @@ def conformance(
     totals["not_run"] = len(cases) - len(outcomes)
     if as_json:
         report = {"format": 1, "spec": device.spec, **totals, "cases": list(map(asdict, outcomes))}
-        typer.echo(json.dumps(report, indent=2))
+        print_json(report)
     else:
         summary = ", ".join(f"{n} {status.replace('_', ' ')}" for status, n in totals.items() if n)
         typer.echo(f"{device.spec}: {summary}")

@@ -42,7 +42,7 @@ def device_specs(config: pytest.Config) -> list[str]:
 
 
 @pytest.fixture
-def hetero_device(request: pytest.FixtureRequest) -> Iterator[ht.Device]:
+def hetero_device(request: pytest.FixtureRequest) -> Iterator[ht.Device | ht.Pool]:
     """Each device in turn. A fault that the test never waited for is that test's error."""
     device = ht.device(request.param)
     yield device

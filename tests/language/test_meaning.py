@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import hetero as ht
 from hetero.testing import assert_same_bits
 
 A = np.array([1.5, -2.0, 0.25, 3.0, 7.0])
@@ -146,3 +147,17 @@ def test_print_works_on_serial_alone(device, kernel_of, capsys):
     device.launch(kernel_of("print('cell', i, a[i], sep='|')"), 2, A, A.copy())
     expected = "cell|0|1.5\ncell|1|-2.0\n" if device.spec == "serial" else ""
     assert capsys.readouterr().out == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("x, y = a", "number of variables"),
+        ("for x, y in zip(a, out, strict=True):\n    pass", "lengths differ"),
+        ("for k in range(0, 5, i):\n    pass", "step of a range is zero"),
+        ("for k in range(i):\n    pass\nout[i] = k", "never ran"),
+    ],
+)
+def test_what_python_would_raise_is_a_fault(device, kernel_of, body, words):
+    with pytest.raises(ht.LaunchError, match=f"index 0, .*{words}"):
+        device.launch(kernel_of(body), 2, A, np.zeros(2))

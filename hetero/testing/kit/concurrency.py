@@ -13,6 +13,7 @@ import numpy as np
 
 import hetero as ht
 from hetero.language.types import Array, Integer
+from hetero.selection import one_device
 from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import Unsupported, case, require
 
@@ -66,7 +67,7 @@ def dropped_temporaries(device: ht.Device) -> None:
 
 @case()
 def threads(device: ht.Device) -> None:
-    devices = [device, device, device, ht.device(device.spec)]
+    devices = [device, device, device, one_device(device.spec, fast=True)]
     with ThreadPoolExecutor(len(devices)) as pool:
         list(pool.map(_relay, devices, range(1, 5), [5] * 4, timeout=_PATIENCE))
 

@@ -10,8 +10,9 @@ from hetero.testing.kit.case import case, like_python
 def _check(device: ht.Device, kernel: ht.Kernel, columns: int) -> None:
     """Run `kernel(i, n, a, out)` where all indices agree, where they differ, and on a lone one."""
     mixed = np.random.default_rng(0).integers(0, 30, 83)
-    for n, a in [(5, mixed), (0, mixed), (3, np.full(64, 7)), (2, np.zeros(33, int)), (9, [12])]:
-        like_python(device, kernel, len(a), n, np.array(a), np.full((len(a), columns), -1))
+    sevens, zeros = np.full(64, 7), np.zeros(33, int)
+    for n, a in [(5, mixed), (0, mixed), (3, sevens), (2, zeros), (9, mixed[:1])]:
+        like_python(device, kernel, len(a), n, a, np.full((len(a), columns), -1))
 
 
 @ht.kernel

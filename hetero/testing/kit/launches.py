@@ -4,6 +4,7 @@ import numpy as np
 
 import hetero as ht
 from hetero.language.types import Array, Index, Integer, Number, Real
+from hetero.selection import one_device
 from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import case, like_python
 from hetero.testing.kit.samples import TYPES, edges, scattered
@@ -100,7 +101,7 @@ def no_contraction(device: ht.Device) -> None:
 
 @case()
 def fast_mode(device: ht.Device) -> None:
-    fast = ht.device(device.spec, fast=True)
+    fast = one_device(device.spec, fast=True)
     for size in (1, 31, 1000):
         like_python(fast, _axpy, size, 2.0, np.arange(1100.0), np.ones(1100))
 

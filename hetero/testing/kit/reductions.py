@@ -91,7 +91,7 @@ def tuples_of_every_kind(device: ht.Device) -> None:
 @case()
 def minimum_and_maximum(device: ht.Device) -> None:
     many = scattered(np.float64, 700)
-    for values, least, greatest in [
+    table: list[tuple[Any, float, float]] = [
         ([-3.0, -1.0, -2.0], -3.0, -1.0),
         ([np.inf] * 4, np.inf, np.inf),
         ([-np.inf] * 4, -np.inf, -np.inf),
@@ -99,7 +99,8 @@ def minimum_and_maximum(device: ht.Device) -> None:
         ([-0.0, 0.0, -0.0], -0.0, 0.0),
         ([*many, np.nan, *many], np.nan, np.nan),
         (many, many.min(), many.max()),
-    ]:
+    ]
+    for values, least, greatest in table:
         buffer = device.array(np.array(values))
         found = [device.reduce(_cell, len(values), buffer, op=op) for op in ("min", "max")]
         assert_same_bits(found, [least, greatest], f"of {values[:4]}…, (min, max)")

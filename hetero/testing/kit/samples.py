@@ -21,7 +21,7 @@ LENGTH = _EDGES**2 + 75
 def edges(kind: type) -> NDArray[Any]:
     """The sixteen values of a type on which operations most often go wrong."""
     if kind is np.bool_:
-        return np.arange(_EDGES) % 2 == 1
+        return np.resize([False, True], _EDGES)
     if kind in INTEGERS:
         limits: Any = np.iinfo(kind)
         low, high, bits = limits.min, limits.max, limits.bits

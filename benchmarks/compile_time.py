@@ -1,0 +1,85 @@
+"""How cold compile time grows with a kernel's size, and how soon one past a limit is refused.
+
+python benchmarks/compile_time.py [SPEC…]
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Callable
+
+import hetero as ht
+from hetero.console import print_table
+from hetero_apps.threephoton import Parameters
+from hetero_apps.threephoton.event import integrand, setup_for
+from hetero_apps.threephoton.streams import Philox
+
+SIZES = (1, 2, 5, 10)
+"""In copies of the γγγ generator."""
+
+
+@ht.kernel
+def generators(index, streams, setup):
+    """The generator, inlined once for each stream; they share no work, as the indices differ."""
+    total = 0.0
+    for copy, stream in enumerate(streams):
+        total += integrand(index + (copy << 40), stream, setup).weight
+    return total
+
+
+@ht.kernel
+def too_long(index):
+    return sum([index * k for k in range(10**9)])
+
+
+def endless(x):
+    return endless(x + 1)
+
+
+@ht.kernel
+def recursive(index):
+    return endless(index)
+
+
+def cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
+    """Includes the compilers that run as child processes."""
+    start = sum(os.times()[:4])
+    work(*arguments)
+    return sum(os.times()[:4]) - start
+
+
+def growth(spec: str) -> list[tuple[str, ...]]:
+    device, setup = ht.device(spec), setup_for(Parameters())
+    streams = [tuple(Philox(seed) for seed in range(size)) for size in SIZES]
+    seconds = [cpu_seconds(device.reduce, generators, 1, each, setup) for each in streams]
+    return [
+        (device.spec, f"{size}", f"{cost:.2f}", f"{cost / size / seconds[0]:.2f}")
+        for size, cost in zip(SIZES, seconds, strict=True)
+    ]
+
+
+def refusal(spec: str, kernel: ht.Kernel) -> tuple[str, str]:
+    start = time.process_time()
+    try:
+        ht.device(spec).reduce(kernel, 1)
+    except ht.KernelError:
+        return kernel.function.__name__, f"{time.process_time() - start:.2f}"
+    raise SystemExit(f"{kernel} was not refused.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("specs", nargs="*", default=["numba", "opencl"], metavar="SPEC")
+    specs = parser.parse_args().specs
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ.update(HETERO_CACHE_DIR=empty, XDG_CACHE_HOME=empty, CUDA_CACHE_DISABLE="1")
+        rows = [row for spec in specs for row in growth(spec)]
+        print_table(("device", "generators", "CPU seconds", "per copy, over the first"), rows)
+        print()
+        refusals = [refusal(specs[0], kernel) for kernel in (too_long, recursive)]
+        print_table(("refused", "CPU seconds"), refusals)
+
+
+if __name__ == "__main__":
+    main()
