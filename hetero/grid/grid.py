@@ -2,6 +2,7 @@
 
 import functools
 import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ from hetero.runtime.buffer import Buffer
 from hetero.runtime.device import Device
 from hetero.runtime.partial import Partial
 from hetero.runtime.reduction import PreparedReduction, Reduction
+
+_MORE_RANKS = "To use several devices, start a rank for each."
 
 
 class Grid:
@@ -171,13 +174,13 @@ class Grid:
 
 def _as_cluster(where: object) -> Cluster:
     if isinstance(where, Cluster):
+        if len(where.devices) > 1:
+            unused = f"A grid uses one device a rank, so only {where.device.spec} of {where.spec}"
+            warnings.warn(f"{unused} will work. {_MORE_RANKS}", stacklevel=3)
         return where
     if isinstance(where, Device):
         return Cluster([where], lambda: where, None)
-    raise InputError(
-        f"A grid lives on one device or on `ht.cluster()`, not on {where!r}. "
-        "To use several devices, start a rank for each."
-    )
+    raise InputError(f"A grid lives on one device or `ht.cluster()`, not {where!r}. {_MORE_RANKS}")
 
 
 def _several(fields: Buffer | Sequence[Buffer]) -> Sequence[Buffer]:

@@ -77,3 +77,8 @@ def test_a_stencil_wider_than_the_halo_is_caught(grid):
 def test_misuse(grid, misuse, message):
     with pytest.raises(ht.InputError, match=message):
         misuse(grid)
+
+
+def test_devices_that_would_idle_get_a_warning():
+    with pytest.warns(UserWarning, match="only numba of"):
+        ht.Grid(ht.cluster("numba,serial"), (4, 5))

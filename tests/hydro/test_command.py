@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import xml.etree.ElementTree as ET
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ import matplotlib.image
 import numpy as np
 import pytest
 
-from hetero_apps.hydro import Settings, Simulation
+from hetero_apps.hydro import Settings, Simulation, checkpoint
 
 from ..dispatch.launching import mpiexec
 from ..outside import python
@@ -133,21 +134,39 @@ def test_a_finished_run_extends_with_the_same_bits(answer, first):
     assert [time for time, _ in frames()] == [time for time, _ in frames("whole")]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_the_run(hydro, answer, monkeypatch, number):
+@pytest.fixture
+def disturbed(hydro, monkeypatch):
+    """Runs with a checkpoint, and calls `disturb` as step 13 begins."""
     time_step = Simulation._time_step
 
-    def interrupted(simulation):
-        if simulation.clock.steps == 12:
-            signal.raise_signal(number)
-        return time_step(simulation)
+    def run(disturb):
+        def disturbed_time_step(simulation):
+            if simulation.clock.steps == 12:
+                disturb()
+            return time_step(simulation)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Simulation, "_time_step", interrupted)
-        assert hydro("--checkpoint", "saved")[:2] == (128 + number, "")
+        with monkeypatch.context() as patch:
+            patch.setattr(Simulation, "_time_step", disturbed_time_step)
+            return hydro("--checkpoint", "saved")
+
+    return run
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_run(hydro, answer, disturbed, number):
+    assert disturbed(lambda: signal.raise_signal(number))[:2] == (128 + number, "")
     status, out, err = hydro("--checkpoint", "saved", "--json")
     assert (status, outcome(out)) == (0, answer())
     assert "at step 13" in err
+
+
+def test_a_crash_loses_only_the_steps_since_the_last_save(hydro, answer, disturbed, monkeypatch):
+    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
+    monkeypatch.setattr(checkpoint, "_RESTS_PER_SAVE", 0)
+    assert disturbed(lambda: sys.exit(9)).status == 9
+    status, out, err = hydro("--checkpoint", "saved", "--json")
+    assert (status, outcome(out)) == (0, answer())
+    assert "at step 12" in err
 
 
 @pytest.mark.parametrize(
