@@ -80,5 +80,5 @@ def test_misuse(grid, misuse, message):
 
 
 def test_devices_that_would_idle_get_a_warning():
-    with pytest.warns(UserWarning, match="only numba of"):
+    with pytest.warns(UserWarning, match="one device a rank, so only numba"):
         ht.Grid(ht.cluster("numba,serial"), (4, 5))
