@@ -68,10 +68,10 @@ def _path(key: Sequence[str]) -> Path:
 
 def _cap_bytes() -> float:
     text = os.environ.get("HETERO_CACHE_MB") or _DEFAULT_MEGABYTES
-    try:
-        return float(text) * 1e6
-    except ValueError:
-        raise InputError(f"HETERO_CACHE_MB is {text!r}. Set it to a number of megabytes.") from None
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text) * 1e6
+    raise InputError(f"HETERO_CACHE_MB is {text!r}. Set it to a number of megabytes.")
 
 
 def _evict(folder: Path, cap: float) -> None:

@@ -98,9 +98,8 @@ class NumbaQueue(Queue):
         return emit_llvm(program)
 
     def compile(self, program: Program) -> Code:
-        return Code(
-            machine.load(emit_llvm(program), self._cpu), program.name, program.traced.bounded
-        )
+        library = machine.load(emit_llvm(program), self._cpu, program.name)
+        return Code(library, program.name, program.traced.bounded)
 
     def launch(
         self, executable: Code, groups: int, memories: Sequence[HostMemory], scalars: bytes

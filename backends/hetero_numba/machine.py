@@ -1,5 +1,7 @@
 """From LLVM's text to code that this process can call, by way of the cache."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -16,6 +18,7 @@ _LEVELS = {
     "x86-64-v4": ("avx", "avx512f", "avx512bw", "avx512dq", "avx512vl"),
 }
 _PIPELINE = "O2, no vectorisers, no scheduler"  # in the cache's key: change it with the code
+_numbers = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,26 @@ def processor(choice: str) -> Processor:
 class Library:
     """Loaded code, which lasts as long as this object."""
 
-    def __init__(self, object_code: bytes, cpu: Processor) -> None:
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(cpu))
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
-        self._engine.finalize_object()
+    def __init__(self, object_code: bytes, exports: Sequence[str]) -> None:
+        builder = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
+        for name in exports:
+            builder.export_symbol(name)
+        self._loaded = builder.link(_linker(), f"library{next(_numbers)}")
 
     def address(self, name: str) -> int:
-        return int(self._engine.get_function_address(name))
+        return int(self._loaded[name])
 
 
-def load(text: str, cpu: Processor) -> Library:
+@cache
+def _linker() -> Any:
+    # JITLink maps an object in one piece. MCJIT may put code and constants further apart than the
+    # small code model reaches, and then aborts the process.
+    return llvm.create_lljit_compiler(use_jit_link=True)
+
+
+def load(text: str, cpu: Processor, *exports: str) -> Library:
     key = "numba", llvmlite.__version__, llvm.get_process_triple(), repr(cpu), _PIPELINE, text
-    return Library(cached(key, lambda: object_code(text, cpu)), cpu)
+    return Library(cached(key, lambda: object_code(text, cpu)), exports)
 
 
 def object_code(text: str, cpu: Processor) -> bytes:

@@ -49,7 +49,7 @@ def _native() -> tuple[Any, Any, machine.Library]:
     relax = _RELAX.get(platform.machine(), "fence seq_cst")
     text = files(__package__).joinpath("pool.ll").read_text(encoding="utf-8")
     text += f"define internal void @relax() nounwind {{\n  {relax}\n  ret void\n}}\n"
-    library = machine.load(text, machine.processor("native"))
+    library = machine.load(text, machine.processor("native"), "lead", "help")
     lead = CFUNCTYPE(c_int64, c_void_p, c_void_p, c_char_p, c_int64, c_int64, c_int64)
     assist = CFUNCTYPE(None, c_void_p, c_int64)
     return lead(library.address("lead")), assist(library.address("help")), library

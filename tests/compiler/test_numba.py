@@ -7,6 +7,8 @@ import pytest
 import hetero as ht
 from hetero_numba import machine
 
+from ..outside import python
+
 
 def divergent(i, x, out):
     n, total = i, 0.0
@@ -53,3 +55,30 @@ def test_more_threads_than_cores_run_each_index_once_in_each_of_many_launches():
         device.launch(count, size, cells)
     expected = len(sizes) - np.searchsorted(sizes, np.arange(200_000), side="right")
     assert np.array_equal(cells.numpy(), expected)
+
+
+FRAGMENTED = """
+import mmap
+import numpy as np
+import hetero as ht
+
+def halve(i, x):
+    x[i] = x[i] % 3.5 / 2
+
+device = ht.device("numba")
+device.launch(halve, 1, np.ones(1))
+# Use up the small gaps in the address space, and leave new ones that are 3 GB apart.
+pages = [mmap.mmap(-1, mmap.PAGESIZE) for _ in range(5000)]
+for _ in range(40):
+    pages.append(mmap.mmap(-1, 3 << 30, prot=0))
+    pages[-1].resize(len(pages[-1]) - mmap.PAGESIZE)
+for dtype in ("float32", "float64"):
+    x = np.arange(6, dtype=dtype)[::2]
+    device.launch(halve, 3, x)
+    print(x.tolist())
+"""
+
+
+def test_code_loads_into_a_fragmented_address_space(tmp_path):
+    (script := tmp_path / "fragmented.py").write_text(FRAGMENTED)
+    assert python(script).stdout.splitlines() == ["[0.0, 1.0, 0.25]"] * 2
