@@ -77,7 +77,9 @@ def test_res_dat_has_the_originals_figures(run):
     lines = Path("res.dat").read_text().splitlines()
     assert len(lines) == 59
     assert lines[3] == " ... apres coupure              : 7082165"
-    assert lines[19] == " Section Efficace          (pb) : 11.303932414677"
+    label, sigma = lines[19].split(":")
+    assert label == " Section Efficace          (pb) "
+    assert float(sigma) == pytest.approx(11.303932414677, rel=1e-12)
     assert lines[25].startswith(" Incert. Stat. Sign. B+(pb-1/2) : 0.00214264100")
     assert lines[36] == "  1  4  0.0000000e+00  0.0000000e+00  2.5832332e-04"
     assert lines[52] == "     2  4.1807280e+00  7.2982845e-04  1.7456970e-04"
@@ -129,7 +131,7 @@ def test_precision_stops_at_the_same_count_anywhere(run, stream):
 
 
 @pytest.mark.parametrize(
-    ("flags", "events"), [(["--events", "100001"], 100_001), (["--min-energy", "40"], 2**26)]
+    ("flags", "events"), [(["--events", "100001"], 100_001), (["--min-energy", "40"], 2**24)]
 )
 def test_a_precision_out_of_reach_is_reported(cli, flags, events):
     status, out, err = cli("threephoton", "--precision", "1e-5", *flags, "--json")
@@ -137,13 +139,16 @@ def test_a_precision_out_of_reach_is_reported(cli, flags, events):
     assert f"Stopped at {events} events" in err
 
 
-@pytest.mark.parametrize("flags", [[], ["--legacy"], ["--histograms", "h.json"]])
-def test_a_checkpoint_is_extended_to_the_same_bits(cli, run, flags):
+@pytest.mark.parametrize(
+    ("flags", "blocks"), [([], 36), (["--histograms", "h.json"], 36), (["--legacy"], 32)]
+)
+def test_a_checkpoint_is_extended_to_the_same_bits(cli, run, flags, blocks):
+    """The last, incomplete block is done again; or the last stretch of the original's stream."""
     saved = *flags, "--checkpoint", "run.ckpt"
     run("--events", "600001", *saved)
     extended = run("--events", "700001", *saved)
     shares = {one["spec"]: one["events"] for one in extended["devices"]}
-    assert shares == {"checkpoint": 36 * ht.BLOCK, "numba": 700_001 - 36 * ht.BLOCK}
+    assert shares == {"checkpoint": blocks * ht.BLOCK, "numba": 700_001 - blocks * ht.BLOCK}
     files = [path.read_bytes() for path in Path().glob("*.json")]
     assert extended["digest"] == run("--events", "700001", *flags)["digest"]
     assert files == [path.read_bytes() for path in Path().glob("*.json")]

@@ -80,6 +80,12 @@ def test_a_switch_that_is_on_names_the_flag_to_use(tmp_path):
     assert "--histograms" in histograms
 
 
+def test_an_empty_toml_file_gets_a_note(tmp_path):
+    (tmp_path / "run.toml").touch()
+    with pytest.warns(UserWarning, match="sets no parameter"):
+        assert read_parameters(tmp_path / "run.toml") == Parameters()
+
+
 def test_numbers_of_any_type_keep_every_digit():
     given = Parameters(events=np.int32(5), energy=np.float32(0.1), seed="18446744073709551615")
     assert (given.events, given.seed) == (5, 2**64 - 1)

@@ -51,7 +51,7 @@ def largest_parts(parameters: Parameters) -> Parts:
     return weight_parts(factors, Terms(qed, plus, minus, interference, interference))
 
 
-def as_densities(filled: Sequence[ht.Histogram], parameters: Parameters) -> dict[str, "Hist"]:
+def as_densities(filled: Sequence[ht.Histogram], parameters: Parameters) -> dict[str, "Hist[Any]"]:
     """dσ/dx with its variance, for each shape and part, from the sums over `parameters.events`."""
     import hist
 

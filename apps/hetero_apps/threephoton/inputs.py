@@ -67,6 +67,8 @@ def _toml(text: str) -> Parameters:
         raise InputError(
             f"{error}{culprit}. Write each line as in `beam_cut = 0.9`, with a decimal point."
         ) from None
+    if not values:
+        warnings.warn("The file sets no parameter, so the defaults hold.", stacklevel=1)
     return Parameters().updated(values)
 
 

@@ -22,12 +22,12 @@ _AXIS_LABELS = {
     "beta_minus": r"$\beta_-$",
 }
 _PROCESS = r"$e^+e^- \to \gamma\gamma\gamma$"
-_PANEL_INCHES = 5.6, 4.2
+_PANEL_INCHES = 6.0, 4.4
+_AXES_IN_PANEL = 0.16, 0.14, 0.76, 0.76  # left, bottom, width, height; automatic layout is slow
 _STYLE = {
     "font.size": 12,
     "axes.xmargin": 0,
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
     "savefig.dpi": 120,
     **{f"{axis}tick.direction": "in" for axis in "xy"},
     **{f"{axis}tick.minor.visible": True for axis in "xy"},
@@ -76,12 +76,14 @@ def plot_scan(name: str, results: Sequence[Result], path: Path) -> None:
 
 
 def _figure(title: str, rows: Sequence[Sequence[Panel]]) -> Figure:
-    figure = Figure((_PANEL_INCHES[0] * len(rows[0]), _PANEL_INCHES[1] * len(rows)))
-    figure.suptitle(title)
-    grid = figure.add_gridspec(len(rows), len(rows[0]))
-    for row, panels in enumerate(rows):
+    across, down = len(rows[0]), len(rows)
+    figure = Figure((_PANEL_INCHES[0] * across, _PANEL_INCHES[1] * down))
+    figure.suptitle(title, y=1 - 0.015 / down)
+    left, bottom, width, height = _AXES_IN_PANEL
+    for row, panels in enumerate(reversed(rows)):
         for column, panel in enumerate(panels):
-            panel(figure.add_subplot(grid[row, column]))
+            corner = (column + left) / across, (row + bottom) / down
+            panel(figure.add_axes((*corner, width / across, height / down)))
     return figure
 
 
@@ -102,4 +104,5 @@ def _map(result: Result, shape: Sequence[str], part: str, axes: Axes) -> None:
     drawn = mplhep.hist2dplot(shown, *edges, ax=axes, cbar=False, flow="none", rasterized=True)
     axes.figure.colorbar(drawn.pcolormesh, ax=axes, label=histogram.label)
     x, y = histogram.axes
-    axes.set(xlabel=x.label, ylabel=y.label, title=_PARTS[part])
+    axes.set(xlabel=x.label, ylabel=y.label)
+    axes.set_title(_PARTS[part], loc="left")

@@ -48,7 +48,7 @@ class Result:
     seconds: float
     """Wall time, without compilation."""
     compile_seconds: float
-    histograms: Mapping[str, "Hist"] = field(default_factory=dict, repr=False)
+    histograms: Mapping[str, "Hist[Any]"] = field(default_factory=dict, repr=False)
     """dσ/dx by name, such as `energy_1_qed`, if they were asked for."""
 
     @property

@@ -20,6 +20,7 @@ from hetero.errors import InputError
 from hetero.files import replacing, require_writable
 from hetero.language.types import Integer, Real
 from hetero.runtime.chunks import Progress
+from hetero.runtime.records import Emitter
 from hetero_apps.threephoton.event import Setup, generate_event, setup_for
 from hetero_apps.threephoton.lhe import write_lhe
 from hetero_apps.threephoton.parameters import Parameters, parse_number, require_finite_cuts
@@ -34,7 +35,7 @@ _SPARE_DRAW = 3  # the photons take 0, 1 and 2
 
 
 @ht.kernel
-def trial(index: Integer, stream: Philox, setup: Setup, maximum: Real, kept: ht.Records) -> Real:
+def trial(index: Integer, stream: Philox, setup: Setup, maximum: Real, kept: Emitter) -> Real:
     """Keep an event or not, and return its weight."""
     event = generate_event(index, stream, setup)
     if stream.uniforms(index, _SPARE_DRAW)[0] * maximum < event.weight:
