@@ -43,9 +43,12 @@ def hydro_process(*command: str | Path) -> Contender:
     return run
 
 
-def scalar_yardstick(folder: Path) -> Contender:
+def scalar_yardstick(folder: Path, yardsticks: Path) -> Contender:
+    source = yardsticks / "threephoton_cpu.cpp"
+    if "SCALAR" not in source.read_text(encoding="utf-8"):
+        raise SystemExit(f"{source} has no scalar form. Give --yardsticks another folder.")
     flags = "-std=c++17", "-O3", "-march=native", "-fno-math-errno", "-DSCALAR"
-    output_of("g++", *flags, YARDSTICKS / "threephoton_cpu.cpp", "-o", folder / "scalar")
+    output_of("g++", *flags, source, "-o", folder / "scalar")
 
     def run() -> Sample:
         printed = json.loads(output_of(folder / "scalar", "2000000", "1"))
@@ -54,13 +57,13 @@ def scalar_yardstick(folder: Path) -> Contender:
     return run
 
 
-def hydro_on_cores(folder: Path, cells: int, steps: int, rounds: int) -> None:
+def hydro_on_cores(folder: Path, yardstick: Contender, cells: int, steps: int, rounds: int) -> None:
     command = hydro_command(folder, cells, steps, ONE_CORE)
     mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
     alone, pair = hydro_process(*command), hydro_process(mpiexec, "-n", "2", *command)
     title = f"Hydro, {cells} × {cells}"
 
-    core = {"scalar yardstick": scalar_yardstick(folder), "one core": _unchecked(alone)}
+    core = {"scalar yardstick": yardstick, "one core": _unchecked(alone)}
     report(title, race(core, rounds), "ns per event or cell update", lambda time: 1e9 * time)
     ranks = race({"one rank": alone, "two ranks": pair}, rounds, tolerance=0)
     report(title, ranks, "ns per cell update", lambda time: 1e9 * time)
@@ -136,6 +139,7 @@ def main() -> None:
     parser.add_argument("--cells", type=int, help="along a side; default: 1000, or 4091 on a GPU")
     parser.add_argument("--size", default="L", help="Himeno's")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--yardsticks", type=Path, default=YARDSTICKS, help="their folder")
     options = parser.parse_args()
     specs = options.devices or DEVICES["gpu" if options.gpu else "cpu"]
 
@@ -143,7 +147,8 @@ def main() -> None:
         hydro_on_gpus(specs, options.cells or 4091, 100, options.rounds)
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            hydro_on_cores(Path(scratch), options.cells or 1000, 20, options.rounds)
+            yardstick = scalar_yardstick(Path(scratch), options.yardsticks)
+            hydro_on_cores(Path(scratch), yardstick, options.cells or 1000, 20, options.rounds)
             hydro_memory(Path(scratch))
     for spec in specs:
         himeno(spec, options.size, 100 if options.gpu else 5, options.rounds)
