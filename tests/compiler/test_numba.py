@@ -67,11 +67,14 @@ def halve(i, x):
 
 device = ht.device("numba")
 device.launch(halve, 1, np.ones(1))
-# Use up the small gaps in the address space, and leave new ones that are 3 GB apart.
-pages = [mmap.mmap(-1, mmap.PAGESIZE) for _ in range(5000)]
-for _ in range(40):
-    pages.append(mmap.mmap(-1, 3 << 30, prot=0))
-    pages[-1].resize(len(pages[-1]) - mmap.PAGESIZE)
+# Leave the address space no gaps but single pages, with walls of 3 GB between them.
+walls, gaps = [], []
+for _ in range(12):
+    walls.append(mmap.mmap(-1, 3 << 30, mmap.MAP_PRIVATE, prot=0))
+    walls += [mmap.mmap(-1, mmap.PAGESIZE) for _ in range(1500)]
+    gaps.append(walls.pop(-2))
+walls += [mmap.mmap(-1, mmap.PAGESIZE) for _ in range(1500)]
+gaps.clear()
 for dtype in ("float32", "float64"):
     x = np.arange(6, dtype=dtype)[::2]
     device.launch(halve, 3, x)
