@@ -22,12 +22,15 @@ from hetero.backend import (
 )
 from hetero_numba import machine
 from hetero_numba.background import Background
-from hetero_numba.emit import emit_llvm
+from hetero_numba.emit import CACHE_LINE, emit_llvm
 from hetero_numba.threads import Code, ThreadPool
 
 __all__ = ["NumbaBackend"]
 
 _MOST_THREADS = 1024
+_BEYOND_CACHES = 64 << 20
+_MANY_GROUPS = 512
+"""So many groups, writing to an array of so many bytes, would leave little of it in a cache."""
 _INLINE_SECONDS = 500e-6
 """A shorter launch runs in the caller: handing it to another Python thread takes 70 µs."""
 
@@ -65,10 +68,14 @@ class NumbaBackend(Backend):
 
 
 class HostMemory:
-    __slots__ = ("address", "cells")
+    __slots__ = ("cached", "cells", "streamed")
 
     def __init__(self, cells: Bytes) -> None:
-        self.cells, self.address = cells, struct.pack("P", cells.ctypes.data)
+        """`cached` and `streamed` are its words among the arguments of a short and a long launch."""
+        self.cells = cells
+        self.cached = self.streamed = struct.pack("Pq", cells.ctypes.data, -1)
+        if cells.size >= _BEYOND_CACHES:
+            self.streamed = struct.pack("Pq", cells.ctypes.data, CACHE_LINE - 1)
 
 
 class NumbaQueue(Queue):
@@ -104,7 +111,8 @@ class NumbaQueue(Queue):
     def launch(
         self, executable: Code, groups: int, memories: Sequence[HostMemory], scalars: bytes
     ) -> Marker:
-        arguments = b"".join([memory.address for memory in memories]) + scalars
+        arguments = b"".join([x.streamed if groups >= _MANY_GROUPS else x.cached for x in memories])
+        arguments += scalars
         is_short = groups == 1 or groups * executable.seconds_per_group < _INLINE_SECONDS
         if is_short and executable.bounded and not self._background.busy:
             self._pool.run(executable, groups, arguments, memories)

@@ -1,7 +1,8 @@
 """Writes a lowered program as LLVM's text.
 
 The entry point is `void NAME(i64 first, i64 stop, ptr arguments)`, which runs a range of groups.
-`arguments` holds the memories' addresses, and then the packed scalars.
+`arguments` holds two words for each memory, and then the packed scalars. The words are the address,
+and the bits that must be clear in an address for a store there to bypass the caches.
 """
 
 import itertools
@@ -35,6 +36,10 @@ _INTRINSICS = {"abs": "fabs", "rint": "roundeven"} | {
 }
 _ATOMICS = {"add": "add", "exchange": "xchg", "min": "min", "max": "max"}
 
+CACHE_LINE = 64
+_STREAMS = 2
+"""More outputs than this would overrun the processor's write-combining buffers."""
+
 _MODULE = """\
 define internal void @group(i64 %group, ptr noalias %arguments) #0 {{
 {entry}
@@ -52,20 +57,30 @@ turn:
   %more = icmp slt i64 %next, %stop
   br i1 %more, label %turn, label %end
 end:
+  {fence}
   ret void
 }}
 
 {declarations}
 attributes #0 = {{ noinline nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }}
 !0 = !{{!"branch_weights", i32 1, i32 2000}}
+!1 = !{{i32 1}}
 """
 
 
 def emit_llvm(program: Program) -> str:
-    emitter = _Emitter(program.function, program.fast)
+    emitter = _Emitter(program.function, program.fast, streamed := _streamed(program))
     emitter.body(program.function.body)
     entry, body, declarations = map("\n".join, (emitter.entry, emitter.lines, emitter.declarations))
-    return _MODULE.format(name=program.name, entry=entry, body=body, declarations=declarations)
+    pieces = {"entry": entry, "body": body, "declarations": declarations}
+    return _MODULE.format(name=program.name, fence="fence seq_cst" if streamed else "", **pieces)
+
+
+def _streamed(program: Program) -> list[ir.Memory]:
+    """The outputs whose cache lines need not be read before they are overwritten."""
+    outputs = [slot for slot in program.written if slot not in program.read]
+    few = len(outputs) <= _STREAMS and program.traced.bounded and program.call.group_size == 1
+    return [program.function.memories[slot] for slot in outputs if few]
 
 
 def _type(type_: Type) -> str:
@@ -100,7 +115,8 @@ def _conversion(source: Type, target: Type) -> str:
 
 
 class _Emitter:
-    def __init__(self, function: ir.Function, fast: bool) -> None:
+    def __init__(self, function: ir.Function, fast: bool, streamed: list[ir.Memory]) -> None:
+        self._streamed = streamed
         self.entry: list[str] = []
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
@@ -196,12 +212,28 @@ class _Emitter:
     def _store(self, store: ir.Store) -> None:
         value, align = self._typed(store.value), store.value.type.bits // 8
         if store.offset.type.lanes == 1 and not store.mask:
-            self._do(f"store {value}, {self._address(store.memory, store.offset)}, align {align}")
+            instruction = f"store {value}, {(address := self._address(store.memory, store.offset))}"
+            if store.memory in self._streamed and align * store.value.type.lanes >= CACHE_LINE:
+                self._stream_or_store(instruction, store.memory, address, align)
+            else:
+                self._do(f"{instruction}, align {align}")
         else:
             name, operands = self._masked(
                 "store", store.memory, store.offset, store.value.type, store.mask
             )
             self._call(name, "void", [value, *operands])
+
+    def _stream_or_store(self, store: str, memory: ir.Memory, address: str, align: int) -> None:
+        bits, number = self._name(memory) + ".bits", self._let(f"ptrtoint {address} to i64")
+        aligned = self._let(f"icmp eq i64 {self._let(f'and i64 {number}, {bits}')}, 0")
+        bypass, plain, end = self._fresh(), self._fresh(), self._fresh()
+        self._do(f"br i1 {aligned}, label {bypass}, label {plain}")
+        self._label(bypass)
+        self._do(f"{store}, align {CACHE_LINE}, !nontemporal !1")
+        self._do('call void asm sideeffect "", ""()')  # or LLVM merges the two into a plain one
+        self._jump(end, then=plain)
+        self._do(f"{store}, align {align}")
+        self._jump(end, then=end)
 
     def _masked(
         self, verb: str, memory: ir.Memory, offset: Value, type_: Type, mask: Value | None = None
@@ -247,14 +279,16 @@ class _Emitter:
             ]
         elif isinstance(thing, ir.Memory) and thing.space != "global":
             self.entry.append(f"  {name} = alloca [{thing.size} x {type_}], align 64")
+        elif isinstance(thing, ir.Memory):
+            self._argument(name, "ptr", 2 * memories.index(thing))
+            self._argument(f"{name}.bits", "i64", 2 * memories.index(thing) + 1)
         else:
-            is_memory = isinstance(thing, ir.Memory)
-            slot = (
-                len(memories) + thing.detail if isinstance(thing, Value) else memories.index(thing)
-            )
-            self.entry.append(f"  {name}.at = getelementptr i64, ptr %arguments, i64 {slot}")
-            self.entry.append(f"  {name} = load {'ptr' if is_memory else type_}, ptr {name}.at")
+            self._argument(name, type_, 2 * len(memories) + thing.detail)
         return name
+
+    def _argument(self, name: str, type_: str, word: int) -> None:
+        self.entry.append(f"  {name}.at = getelementptr i64, ptr %arguments, i64 {word}")
+        self.entry.append(f"  {name} = load {type_}, ptr {name}.at")
 
     def _typed(self, value: Value) -> str:
         return f"{_type(value.type)} {self._name(value)}"

@@ -85,3 +85,14 @@ for dtype in ("float32", "float64"):
 def test_code_loads_into_a_fragmented_address_space(tmp_path):
     (script := tmp_path / "fragmented.py").write_text(FRAGMENTED)
     assert python(script).stdout.splitlines() == ["[0.0, 1.0, 0.25]"] * 2
+
+
+@pytest.mark.parametrize("skip", [0, 3])
+def test_an_output_too_large_for_the_caches_is_written_whole_however_it_is_aligned(skip):
+    def ramp(i, out):
+        out[i] = i
+
+    device, size = ht.device("numba"), 9_000_001
+    out = device.zeros(size + skip)
+    device.launch(ramp, size, out[skip:])
+    assert np.array_equal(out.numpy(), np.r_[np.zeros(skip), np.arange(size)])

@@ -1,16 +1,29 @@
 """Maps a group's items loops onto a device: to threads, to a plain loop, or to vectors."""
 
+from collections import Counter
+
 from hetero.compiler import ir
 from hetero.compiler.lowering.loops import ItemsAsLoops
 from hetero.compiler.lowering.threads import ItemsAsThreads
 from hetero.compiler.target import Target
-from hetero.language.groups import Shape
+from hetero.language.groups import Shape, axes
 
 __all__ = ["lower"]
+
+_MOST_LANES = 16  # that OpenCL has types for
 
 
 def lower(function: ir.Function, size: Shape, target: Target, *, checked: bool) -> ir.Function:
     """The function without `Items` and `Check`. If `checked`, it takes the status and a number."""
     if target.work_items:
         return ItemsAsThreads(function, size, 1).run(checked)
-    return ItemsAsLoops(function, size, target.lanes).run(checked)
+    return ItemsAsLoops(function, size, _lanes(function, size, target.lanes)).run(checked)
+
+
+def _lanes(function: ir.Function, size: Shape, lanes: int) -> int:
+    """A kernel that mostly computes, and in float32, fills as many registers with twice the lanes."""
+    statements = list(ir.walk(function.body))
+    types = Counter(statement.type for statement in statements if isinstance(statement, ir.Value))
+    accesses = sum(1 for statement in statements if ir.accessed(statement))
+    fits = 1 < lanes < _MOST_LANES and (size == 1 or axes(size)[-1] % (2 * lanes) == 0)
+    return 2 * lanes if fits and types[ir.F32] > 4 * (accesses + types[ir.F64]) else lanes
