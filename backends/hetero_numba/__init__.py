@@ -71,7 +71,7 @@ class HostMemory:
     __slots__ = ("cached", "cells", "streamed")
 
     def __init__(self, cells: Bytes) -> None:
-        """`cached` and `streamed` are its words among the arguments of a short and a long launch."""
+        """`cached` and `streamed` are its words in the arguments of a short and a long launch."""
         self.cells = cells
         self.cached = self.streamed = struct.pack("Pq", cells.ctypes.data, -1)
         if cells.size >= _BEYOND_CACHES:

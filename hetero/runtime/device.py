@@ -122,6 +122,8 @@ class Device(Reducing):
             event.wait()
         if isinstance(kernel, Launchable):
             return kernel.launch_on(self, space, arguments)
+        if space is None:
+            raise InputError("Only a host task needs no space. Give a count, a range or a shape.")
         scalars: list[Any] = []
         buffers: list[Buffer] = []
         try:

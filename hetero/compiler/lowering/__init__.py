@@ -21,7 +21,7 @@ def lower(function: ir.Function, size: Shape, target: Target, *, checked: bool) 
 
 
 def _lanes(function: ir.Function, size: Shape, lanes: int) -> int:
-    """A kernel that mostly computes, and in float32, fills as many registers with twice the lanes."""
+    """A kernel that mostly computes in float32 fills as many registers with twice the lanes."""
     statements = list(ir.walk(function.body))
     types = Counter(statement.type for statement in statements if isinstance(statement, ir.Value))
     accesses = sum(1 for statement in statements if ir.accessed(statement))
