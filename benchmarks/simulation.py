@@ -75,7 +75,7 @@ def measured_costs(rounds: int = 500) -> Costs:
         request = COMM_SELF.isend(message, 0)
         while not (found := COMM_SELF.improbe()):
             pass
-        message = found.recv()
+        message = found.irecv().wait()
         request.wait()
         return message
 

@@ -25,6 +25,7 @@ from hetero.runtime.reduction import Reduction
 
 _T = TypeVar("_T")
 
+_TRANSFER_NAP_SECONDS = 0.5e-3
 _SPIN_SECONDS = 2e-3
 """Neighbours in a grid answer sooner than the shortest sleep would end."""
 
@@ -123,11 +124,13 @@ class _RemoteLink(Link):
             super().send(address, units)
 
     def receive(self, seconds: float) -> Any:
+        own, mailbox = super().receive, self.mailbox
         for nap in naps(seconds):
-            own = super().receive
-            if message := own(0) or self.mailbox.receive() or own(nap):
+            if message := own(0) or mailbox.receive():
                 return message
-        return super().receive(0) or self.mailbox.receive()
+            if message := own(min(nap, _TRANSFER_NAP_SECONDS) if mailbox.is_transferring else nap):
+                return message
+        return own(0) or mailbox.receive()
 
 
 def _serve(link: _RemoteLink) -> Partial:
@@ -144,8 +147,6 @@ def _serve(link: _RemoteLink) -> Partial:
         mailbox.send(0, Receipt())
     if isinstance(last_word, Failed):
         raise last_word.error
-    # The master may be in the middle of a long message, which it can't finish alone.
-    wait_for(lambda: not mailbox.undelivered(), PATIENCE_SECONDS)
     require_agreement(mailbox.rank, crew.job, last_word.job)
     return replace(crew.nothing().restored(last_word.result), shares=last_word.shares)
 

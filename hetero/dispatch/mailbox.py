@@ -7,6 +7,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from hetero.dispatch.messages import Farewell, Receipt
@@ -36,8 +37,8 @@ def wait_for(done: Callable[[], object], seconds: float = math.inf) -> bool:
 class Mailbox:
     """Each message belongs to a reduction, by number. Those of earlier ones are thrown away."""
 
-    def __init__(self, communicator: Any, grace_seconds: float) -> None:
-        self._communicator, self.grace_seconds = communicator, grace_seconds
+    def __init__(self, communicator: Any, status: Any, grace_seconds: float) -> None:
+        self._communicator, self._status, self.grace_seconds = communicator, status, grace_seconds
         self.rank: int = communicator.rank
         self.peers = range(1) if self.rank else range(1, communicator.size)
         self.departed: set[int] = set()
@@ -47,6 +48,8 @@ class Mailbox:
         """The last reduction that each peer has seen the end of."""
         self._early: list[tuple[int, Any]] = []
         self._inbox: deque[Any] = deque()
+        self._arriving: dict[tuple[int, int], deque[Any]] = {}
+        """Requests in order, by sender and tag."""
         self._sending: deque[tuple[int, Any]] = deque()
         self._sweep_at = _SENDS_BETWEEN_SWEEPS
 
@@ -57,7 +60,8 @@ class Mailbox:
         self._early = [letter for letter in self._early if letter[0] > self._number]
 
     def send(self, rank: int, message: Any) -> None:
-        request = self._communicator.isend((self.rank, self._number, message), rank)
+        tag = int(isinstance(message, Receipt))  # so that no unfinished transfer holds it up
+        request = self._communicator.isend((self._number, message), rank, tag)
         self._sending.append((rank, request))
         if len(self._sending) > self._sweep_at:
             self._sweep_at = 2 * len(self.undelivered()) + _SENDS_BETWEEN_SWEEPS
@@ -80,12 +84,30 @@ class Mailbox:
             )
         return None
 
+    @property
+    def is_transferring(self) -> bool:
+        """Whether a long message is under way. It moves only while both ranks call MPI."""
+        return bool(self._arriving or self.undelivered())
+
     def fetch(self) -> bool:
-        """Take one message from MPI, if there is one."""
+        """Take one message from MPI, if one has arrived in full."""
+        status = self._status
+        probe = partial(self._communicator.improbe, status=status)
         # A probe that finds nothing is what makes some MPIs look for new arrivals.
-        if not (found := self._communicator.improbe() or self._communicator.improbe()):
-            return False
-        sender, number, message = found.recv()
+        while found := probe() or probe():
+            self._arriving.setdefault((status.source, status.tag), deque()).append(found.irecv())
+        for lane, requests in self._arriving.items():
+            complete, letter = requests[0].test()
+            if complete:
+                requests.popleft()
+                del self._arriving[lane]
+                if requests:
+                    self._arriving[lane] = requests  # at the back, so that all take turns
+                self._sort(lane[0], *letter)
+                return True
+        return False
+
+    def _sort(self, sender: int, number: int, message: Any) -> None:
         if isinstance(message, Farewell):
             self.departed.add(sender)
         elif isinstance(message, Receipt):
@@ -94,7 +116,6 @@ class Mailbox:
             self._inbox.append(message)
         elif number > self._number:
             self._early.append((number, message))
-        return True
 
     def close(self) -> list[int]:
         """Wait for the peers' programs to end. Returns those that the master has given up on."""

@@ -132,6 +132,7 @@ class Session:
         self.ledger, self.scheduler, self._job = ledger, Scheduler(ledger.missing()), job
         self._absent, self._alive = set(addresses), len(addresses)
         self._specs: dict[Address, str] = {}
+        """Of the workers that are ready, and have not failed."""
         self._fault: tuple[int, Exception] | None = None
         """The first unit of the lowest chunk in which the kernel has gone wrong, and how."""
 
@@ -160,7 +161,9 @@ class Session:
 
     def _enter(self, report: Done) -> None:
         sender, result = report.sender, report.result
-        if (units := self.scheduler.answer(sender, report.seconds)) is None:
+        if sender not in self._specs or not (
+            units := self.scheduler.answer(sender, report.seconds)
+        ):
             return
         if isinstance(result, Exception):
             if not self._fault or units.start < self._fault[0]:
@@ -172,6 +175,7 @@ class Session:
 
     def _drop(self, report: Broken) -> None:
         self._absent.discard(report.sender)
+        self._specs.pop(report.sender, None)
         self._alive -= 1
         self.scheduler.drop(report.sender)
         place = f" of rank {report.sender.rank}" if self._job else ""

@@ -5,11 +5,13 @@ Nothing here imports mpi4py unless a launcher has started several processes.
 
 import atexit
 import os
+import shutil
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from types import TracebackType
 from typing import Any, NamedTuple, NoReturn
 
@@ -24,6 +26,7 @@ _VARIABLES = (
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
 """Set by Open MPI's launcher, by that of MPICH and its kin, and by srun."""
+_OPEN_MPI = "libmpi.so.40"
 _GRACE_SECONDS = 30.0
 _TOGETHER_SECONDS = 1.0
 """Ranks that fail within so long of each other are taken to have the same error."""
@@ -66,7 +69,7 @@ def world() -> World | None:
 def _join(size: int) -> World:
     grace, mpi = _grace_seconds(), _initialised(size)
     everyone = mpi.COMM_WORLD
-    mailbox = Mailbox(everyone.Dup(), grace)
+    mailbox = Mailbox(everyone.Dup(), mpi.Status(), grace)
     node = everyone.Split_type(mpi.COMM_TYPE_SHARED)
     joined = World(mailbox, everyone.Dup(), node, everyone.Dup())
     report = sys.excepthook
@@ -91,8 +94,8 @@ def _join(size: int) -> World:
 
 
 def _initialised(size: int) -> Any:
-    if "OMPI_COMM_WORLD_SIZE" in os.environ:  # or an installed MPICH would shadow Open MPI
-        os.environ.setdefault("MPI4PY_MPIABI", "openmpi")
+    if "OMPI_COMM_WORLD_SIZE" in os.environ and sys.platform == "linux":
+        os.environ.setdefault("MPI4PY_LIBMPI", _open_mpi_libraries())
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -107,6 +110,13 @@ def _initialised(size: int) -> Any:
             "with that library, or make mpi4py load the launcher's (see MPI4PY_LIBMPI)."
         )
     return MPI
+
+
+def _open_mpi_libraries() -> str:
+    """Where Open MPI may be. Left to itself, mpi4py would take an MPICH that pip has installed."""
+    programs = Path(f"/proc/{os.getppid()}/exe"), Path(shutil.which("ompi_info") or sys.executable)
+    beside = [Path(os.path.realpath(x)).parent.parent / "lib" / _OPEN_MPI for x in programs]
+    return os.pathsep.join([*(str(path) for path in beside if path.is_file()), _OPEN_MPI])
 
 
 def _grace_seconds() -> float:

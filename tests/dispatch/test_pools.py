@@ -66,16 +66,13 @@ def test_rows(pool):
 
 
 def test_other_operations(pool):
-    def larger_in_size(a, b):
-        return a if (abs(a), a) > (abs(b), b) else b
-
     def size_first(a, b):
         return a if abs(a) > abs(b) or (abs(a) == abs(b) and a > b) else b
 
     terms = term(np.arange(3_000_000), 1)
     assert pool.reduce(term, len(terms), 1, op="min") == terms.min()
     largest = pool.reduce(term, len(terms), 1, op=size_first, identity=0.0)
-    assert largest == larger_in_size(terms.min(), terms.max())
+    assert largest == max(terms.max(), terms.min(), key=abs)
 
 
 def test_arrays_of_every_kind(pool):

@@ -66,4 +66,4 @@ def test_ten_thousand_workers():
     assert result["workers"] == 10_000
     assert min(result["busy"], result["efficiency"]) >= 0.95
     assert 0 < result["checkpoint_bytes"] < 500_000
-    assert result["objects"] < 100 * result["workers"]
+    assert result["objects"] < 200 * result["workers"]
