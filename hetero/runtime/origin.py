@@ -10,13 +10,15 @@ Origin: TypeAlias = tuple[CodeType, int] | None
 
 _HEADING = "\nLaunched at "
 _OURS = ("hetero.runtime.", "hetero.tasks.", "hetero.dispatch.", "threading")
+_RELAY = "hetero.tasks.runners"
+"""It launches for a pool, which has the real origin and puts that in any error."""
 
 
 def origin() -> Origin:
     """The innermost caller outside the runtime."""
     frame: FrameType | None = sys._getframe(2)
-    while frame and frame.f_globals.get("__name__", "").startswith(_OURS):
-        frame = frame.f_back
+    while frame and (module := frame.f_globals.get("__name__", "")).startswith(_OURS):
+        frame = None if module == _RELAY else frame.f_back
     return (frame.f_code, frame.f_lasti) if frame else None
 
 

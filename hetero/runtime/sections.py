@@ -58,6 +58,8 @@ class Section:
             return False
         if self.dense and other.dense:
             return True
+        if self._is_beside(other):
+            return False
         try:
             return np.shares_memory(self._pattern(), other._pattern(), max_work=_MOST_WORK)  # type: ignore[arg-type]
         except np.exceptions.TooHardError:
@@ -69,6 +71,15 @@ class Section:
             self.readers.append(task)
         else:
             self.writer, self.readers = task, []
+
+    def _is_beside(self, other: "Section") -> bool:
+        """A quick proof for tiles of one matrix: within a row, their columns don't meet."""
+        period = self.strides[0]
+        if period <= 0 or other.strides[0] != period:
+            return False
+        gap = (other.low - self.low) % period
+        mine, theirs = (x.high - x.low - (x.extents[1] - 1) * period for x in (self, other))
+        return mine <= gap <= period - theirs
 
     def _pattern(self) -> Any:
         """An array of bytes, never read, with a byte for each cell."""

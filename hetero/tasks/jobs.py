@@ -16,6 +16,7 @@ from hetero.language.kernel import Kernel
 from hetero.language.trees import leaves
 from hetero.runtime.arguments import HostArrayError, flatten
 from hetero.runtime.buffer import Buffer
+from hetero.runtime.device import Device
 from hetero.runtime.executables import remember
 from hetero.runtime.sections import IN, INOUT, OUT
 from hetero.runtime.spaces import ranges
@@ -94,9 +95,12 @@ class Jobs:
         self, kernel: Any, space: Any, parameters: tuple[Parameter, ...], members: Sequence[Member]
     ) -> Job:
         function = Kernel(kernel).function
-        plans = _where_accepted(members, lambda device: device.plan(function, space, parameters))
-        runners = {member: KernelRunner(plan, parameters) for member, plan in plans.items()}
-        program = next(iter(plans.values())).executable.program
+
+        def compile_for(device: Device) -> KernelRunner:
+            return KernelRunner(device, device.plan(function, space, parameters), parameters)
+
+        runners = _where_accepted(members, compile_for)
+        program = next(iter(runners.values())).plan.executable.program
         modes = [IN] * len(program.traced.function.memories)
         covered = _shape_from_zero(space)
         for slot in program.written:

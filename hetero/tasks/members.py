@@ -41,13 +41,15 @@ class Member:
         self._storages: weakref.WeakSet[Storage] = weakref.WeakSet()
         self._staged = 0
 
-    def run_on_host(self, uses: Sequence[Use], work: Callable[[], object]) -> float:
+    def run_on_host(
+        self, uses: Sequence[Use], work: Callable[..., object], *arguments: Any
+    ) -> float:
         """Do some work on the host's cells, and return the seconds that it took."""
         for storage, section, mode in uses:
             storage.to_host(section, mode)
         start = time.perf_counter()
         try:
-            work()
+            work(*arguments)
             return time.perf_counter() - start
         finally:
             for storage, section, mode in uses:

@@ -10,7 +10,7 @@ from hetero.tasks.members import Member
 if TYPE_CHECKING:
     from hetero.tasks.task import Task
 
-BRIEF_SECONDS = 100e-6
+_BRIEF_SECONDS = 100e-6
 """About what it costs to hand a task to another thread. A shorter one is not worth sharing."""
 _UNSTEADY_SECONDS = 1e-3
 """The least that is reckoned for a task whose time depends on its data."""
@@ -30,9 +30,11 @@ class Timings:
         self.seconds: dict[Member, float] = {}
         self.forgone: dict[Member, float] = {}
         """What a member would have saved lately, had the data been there."""
+        self.brief_on: Member | None = None
+        """A member that works in the host's memory, on which such a task is always brief."""
         self._warm: set[Member] = set()
 
-    def observe(self, member: Member, seconds: float) -> None:
+    def observe(self, member: Member, seconds: float, steady: bool) -> None:
         """Noise only ever adds time, so the estimate falls at once and rises slowly."""
         if member in self.seconds:
             self.seconds[member] = min(seconds, 1.5 * self.seconds[member])
@@ -40,20 +42,19 @@ class Timings:
             self.seconds[member] = seconds
         else:
             self._warm.add(member)
-
-
-def is_brief(task: Task, member: Member) -> bool:
-    seconds = task.job.timings.seconds.get(member, math.inf)
-    return seconds < BRIEF_SECONDS and task.job.runners[member].steady
+            return
+        if steady and member.in_place and self.seconds[member] < _BRIEF_SECONDS:
+            best = self.brief_on
+            self.brief_on = best if best and self.seconds[best] < self.seconds[member] else member
+        elif member is self.brief_on:
+            self.brief_on = None
 
 
 def expected_seconds(task: Task, member: Member) -> float:
     """What a task adds to a member's backlog. Brief ones add nothing, so they stay together."""
-    if is_brief(task, member):
-        return 0.0
     seconds = task.job.timings.seconds.get(member)
     if seconds and task.job.runners[member].steady:
-        return seconds
+        return seconds if seconds > _BRIEF_SECONDS else 0.0
     return max(seconds or 0.0, _UNSTEADY_SECONDS)
 
 
@@ -62,6 +63,12 @@ def choose(task: Task, awake: Member | None) -> Member:
     runners, timings = task.job.runners, task.job.timings
     if len(runners) == 1:
         return next(iter(runners))
+    if awake and awake is timings.brief_on and awake in runners and not awake.backlog:
+        for storage, _, _ in task.uses:
+            if storage.copies:
+                break
+        else:
+            return awake
     best, least = None, (math.inf, math.inf)
     delayed = []
     for member, runner in runners.items():
@@ -70,7 +77,7 @@ def choose(task: Task, awake: Member | None) -> Member:
             seconds = _untried_seconds(member, timings)
         cost = seconds + member.backlog
         if not member.load and member is not awake:
-            cost += BRIEF_SECONDS
+            cost += _BRIEF_SECONDS
         if transfer := _transfer_seconds(task, member, runner.on_host):
             cost += max(transfer - timings.forgone.get(member, 0.0), 0.0)
             delayed.append((member, seconds))

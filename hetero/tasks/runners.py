@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType, slots
 from hetero.runtime.buffer import Buffer
+from hetero.runtime.device import Device
 from hetero.runtime.launch import Launch, Plan
 from hetero.tasks.declared import substitute
 from hetero.tasks.host import HostTask
 from hetero.tasks.members import Member
+from hetero.tasks.storage import Copy, Storage
 
 if TYPE_CHECKING:
     from hetero.tasks.task import Task
@@ -25,28 +28,34 @@ class Runner:
     def run(self, member: Member, task: Task) -> float:
         raise NotImplementedError
 
+    def run_in_place(self, storages: Sequence[Storage], scalars: list[Any]) -> None:
+        """Mandatory if `steady`. Run on the host's cells, which are up to date."""
+        raise NotImplementedError
+
 
 class KernelRunner(Runner):
     """A kernel that was compiled when it was launched, with the constants that it had then."""
 
-    def __init__(self, plan: Plan, parameters: tuple[Parameter, ...]) -> None:
-        self._plan, self._parameters = plan, parameters
+    def __init__(self, device: Device, plan: Plan, parameters: tuple[Parameter, ...]) -> None:
+        self._device, self._stream = device, device.stream
+        self.plan, self._parameters = plan, parameters
         self.steady = plan.executable.program.traced.bounded
 
     def run(self, member: Member, task: Task) -> float:
-        device, uses, scalars = member.device, task.uses, task.scalars
-        assert device
+        if not member.in_place:
+            return member.run_on_copies(task.uses, partial(self._run_on, task.scalars))
+        storages = [storage for storage, _, _ in task.uses]
+        return member.run_on_host(task.uses, self.run_in_place, storages, task.scalars)
 
-        def launch(buffers: list[Buffer], scalars: list[Any]) -> None:
-            device.stream.submit(Launch(device.stream, self._plan, scalars, buffers)).wait()
+    def run_in_place(self, storages: Sequence[Storage], scalars: list[Any]) -> None:
+        stream, device = self._stream, self._device
+        buffers = [storage.wrapped(device) for storage in storages]
+        stream.wait(stream.submit(Launch(stream, self.plan, scalars, buffers)))
 
-        def on_copies(buffers: list[Buffer]) -> None:
-            launch(buffers, list(_relocated(self._parameters, iter(scalars), iter(buffers))))
-
-        if member.in_place:
-            buffers = [storage.wrapped(device) for storage, _, _ in uses]
-            return member.run_on_host(uses, lambda: launch(buffers, scalars))
-        return member.run_on_copies(uses, lambda copies: on_copies([x.buffer for x in copies]))
+    def _run_on(self, scalars: list[Any], copies: list[Copy]) -> None:
+        stream, buffers = self._stream, [copy.buffer for copy in copies]
+        scalars = list(_relocated(self._parameters, iter(scalars), iter(buffers)))
+        stream.wait(stream.submit(Launch(stream, self.plan, scalars, buffers)))
 
 
 class HostRunner(Runner):
@@ -57,9 +66,7 @@ class HostRunner(Runner):
 
     def run(self, member: Member, task: Task) -> float:
         arrays = [storage.array(section, mode) for storage, section, mode in task.uses]
-        return member.run_on_host(
-            task.uses, lambda: self._work.run(task.arguments, arrays, member.label)
-        )
+        return member.run_on_host(task.uses, self._work.run, task.arguments, arrays, member.label)
 
 
 class DeviceRunner(Runner):
@@ -78,7 +85,7 @@ class DeviceRunner(Runner):
 
         if member.in_place:
             views = [storage.view(device, section) for storage, section, _ in uses]
-            return member.run_on_host(uses, lambda: launch(views))
+            return member.run_on_host(uses, launch, views)
         return member.run_on_copies(uses, lambda copies: launch([x.buffer for x in copies]))
 
 

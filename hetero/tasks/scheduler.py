@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from heapq import heappop, heappush
 from typing import Any
@@ -12,7 +12,6 @@ import numpy as np
 
 from hetero.errors import DeviceError, HeteroError, InputError
 from hetero.runtime.buffer import Buffer
-from hetero.runtime.origin import blame
 from hetero.runtime.task_records import in_pool_task
 from hetero.tasks import placement
 from hetero.tasks.members import Member, NoRoomError, Use
@@ -28,7 +27,7 @@ _MOST_FRESH_BYTES = 1 << 30
 
 
 class Scheduler:
-    """One lock guards the graph and the queues. It is never held while a task runs."""
+    """One lock guards the graph and the queues. Only a brief task runs while it is held."""
 
     def __init__(self, members: Sequence[Member], host: Member) -> None:
         self._members, self._host = members, host
@@ -38,6 +37,8 @@ class Scheduler:
         self._alarms: dict[Member, threading.Condition] = {}
         """For each member whose threads have been started, what wakes one."""
         self._pending: set[Task] = set()
+        self._lengthy: set[Task] = set()
+        """Those of them that are not known to be brief."""
         self._ready: list[tuple[float, int, Task]] = []
         """A heap. Tasks are placed only when some member needs work, so as late as can be."""
         self._count = self._forgiven = self._fresh_bytes = 0
@@ -45,31 +46,23 @@ class Scheduler:
         """The first, in the program's order, whose error has not been raised."""
         self._closed = False
 
-    def submit(self, task: Task, buffers: Sequence[Buffer], after: Iterable[Task] = ()) -> None:
+    def submit(self, task: Task, buffers: Sequence[Buffer], after: Sequence[Task] = ()) -> None:
+        member = task.job.timings.brief_on
+        if member and not (self._lengthy or self._failed or after or task.record):
+            if self._pending:
+                self._block(lambda: not self._pending or bool(self._lengthy))
+            if self._run_at_once(member, task, buffers):
+                return
         if len(self._pending) >= _WINDOW or self._fresh_bytes > _MOST_FRESH_BYTES:
             self._make_room()
         with self._lock:
             self._enter(task, buffers, task.job.modes)
+            if not member:
+                self._lengthy.add(task)
             for earlier in after:
                 task.depend_on(earlier)
-            if task.waiting:
-                return
-            member = None if task.error else self._idle_member_if_brief(task)
-            if member is None:
+            if not task.waiting:
                 self._advance([task], None)
-                return
-            member.load += 1
-        try:
-            outcome = self._run(member, task)
-        except KeyboardInterrupt as interruption:
-            outcome = interruption
-            self._abandon()
-            raise
-        finally:
-            with self._lock:
-                self._complete(member, task, outcome, None)
-                if member.queue:
-                    self._wake(member)
 
     @contextmanager
     def turn(self, buffers: Sequence[Buffer], mode: int) -> Iterator[list[Use]]:
@@ -78,6 +71,7 @@ class Scheduler:
         task = Task(self, None)
         with self._lock:
             self._enter(task, buffers, [mode] * len(buffers))
+            self._lengthy.add(task)
         try:
             self._block(lambda: not task.waiting or task.finished)
             if not task.error:
@@ -90,7 +84,8 @@ class Scheduler:
     def wait(self, task: Task | None = None) -> None:
         """Wait for one task or for all. After a failure, wait for all and raise its error."""
         self._require_outside_task()
-        self._block((lambda: task.finished) if task else lambda: not self._pending)
+        if not (task and task.finished):
+            self._block((lambda: task.finished) if task else lambda: not self._pending)
         failed = task
         if self._failed:
             self._block(lambda: not self._pending)
@@ -111,8 +106,6 @@ class Scheduler:
     def _require_outside_task(self) -> None:
         if in_pool_task.get():
             raise InputError("A host task can't wait for a pool. Pass it the buffers as arguments.")
-        if device := self._members[0].device:
-            device.stream.require_own_process()
 
     def _enter(self, task: Task, buffers: Sequence[Buffer], modes: Sequence[int]) -> None:
         task.number = self._count = self._count + 1
@@ -126,17 +119,30 @@ class Scheduler:
             if not allowed:
                 self._fresh_bytes = 0
 
-    def _idle_member_if_brief(self, task: Task) -> Member | None:
-        """A brief task runs in the thread that launched it."""
-        for storage, _, _ in task.uses:
-            if storage.copies:
-                return None
-        for member in task.job.runners:
-            if member.in_place and not member.load and placement.is_brief(task, member):
-                return member
-        return None
+    def _run_at_once(self, member: Member, task: Task, buffers: Sequence[Buffer]) -> bool:
+        """With nothing else to do, a brief task needs no place in the graph and no other thread."""
+        runner = task.job.runners.get(member)
+        with self._lock:
+            if self._pending or self._failed or member.load or not (runner and runner.steady):
+                return False
+            storages = [task.versions_of(buffer).storage for buffer in buffers]
+            for storage in storages:
+                if storage.copies:
+                    return False
+                storage.blank = False
+            try:
+                runner.run_in_place(storages, task.scalars)
+            except HeteroError as error:
+                self._enter(task, buffers, task.job.modes)
+                task.fail(error)
+                self._finish(task)
+            else:
+                task.release()
+        return True
 
     def _block(self, is_over: Callable[[], bool]) -> None:
+        if device := self._members[0].device:
+            device.stream.require_own_process()
         try:
             with self._lock:
                 self._waiters.append(is_over)
@@ -155,6 +161,7 @@ class Scheduler:
             for task in self._pending:
                 task.error, task.finished = error, True
             self._pending.clear()
+            self._lengthy.clear()
             self._ready.clear()
             self._failed, self._forgiven = None, self._count
             for member in (*self._members, self._host):
@@ -218,33 +225,21 @@ class Scheduler:
 
     def _serve(self, member: Member) -> None:
         in_pool_task.set(True)
-        task, outcome = None, 0.0
+        task: Task | None = None
+        outcome: float | BaseException = 0.0
         while True:
             with self._lock:
                 if task:
-                    self._complete(member, task, outcome, member)
-                    task = outcome = None
+                    self._complete(member, task, outcome)
+                    task, outcome = None, 0.0
                 while not member.queue or member.load - len(member.queue) >= member.threads:
                     if self._closed and not self._pending:
                         return
                     self._alarms[member].wait(_POLL_SECONDS)
                 task = heappop(member.queue)[2]
-            outcome = self._run(member, task)
+            outcome = task.run(member)
 
-    def _run(self, member: Member, task: Task) -> Any:
-        """The seconds that a task took, or its exception."""
-        try:
-            if not task.record:
-                return task.job.runners[member].run(member, task)
-            task.record.device, token = member.label, in_pool_task.set(True)
-            try:
-                return task.job.runners[member].run(member, task)
-            finally:
-                in_pool_task.reset(token)
-        except Exception as error:
-            return error
-
-    def _complete(self, member: Member, task: Task, outcome: Any, awake: Member | None) -> None:
+    def _complete(self, member: Member, task: Task, outcome: float | BaseException) -> None:
         self._unload(member, task)
         job = task.job
         if task.finished:
@@ -253,23 +248,22 @@ class Scheduler:
             others = {x: runner for x, runner in job.runners.items() if x is not member}
             task.job, unblocked = job._replace(runners=others), [task]
         else:
-            if isinstance(outcome, float):
-                job.timings.observe(member, outcome)
+            if isinstance(outcome, BaseException):
+                task.fail(outcome)
             else:
-                task.error = outcome
-                if isinstance(outcome, HeteroError):
-                    blame(outcome, task.origin)
+                job.timings.observe(member, outcome, job.runners[member].steady)
             unblocked = self._finish(task)
-        if awake and not member.load and member.device and not (unblocked or self._ready):
+        if not member.load and member.device and not (unblocked or self._ready):
             # Estimates can be wrong, so an idle member gets another look at the others' work.
             unblocked = [self._take_back(other) for other in self._members if other.queue]
-        self._advance(unblocked, awake)
+        self._advance(unblocked, member)
 
     def _finish(self, task: Task) -> list[Task]:
         """Take a task out of the graph, and return those that waited for it alone."""
         if task.finished:
             return []
         self._pending.remove(task)
+        self._lengthy.discard(task)
         if task.error:
             if not self._failed or task.number < self._failed.number:
                 self._failed = task

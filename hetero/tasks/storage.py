@@ -97,7 +97,7 @@ class Storage:
         pairs = itertools.permutations(modes, 2)
         is_tangled = any(modes[one] != IN and other in one.neighbours for one, other in pairs)
         with self._lock:
-            staged = {}
+            staged: dict[Section, Copy] = {}
             for group in [modes] if is_tangled else [{x: mode} for x, mode in modes.items()]:
                 source = self._resident(device, group) or self._upload(device, group)
                 staged |= {section: source.of(section) for section in group}
@@ -109,11 +109,10 @@ class Storage:
     def written(self, section: Section, copy: Copy | None) -> None:
         """Note that a task has written a section, in `copy` or else on the host."""
         with self._lock:
-            if self.copies:
-                for other in self._with_copies(section):
-                    for device, old in tuple(self.copies[other].items()):
-                        if copy is None or old.buffer.allocation is not copy.buffer.allocation:
-                            self._drop(other, device)
+            for other in self._with_copies(section) if self.copies else ():
+                for device, old in tuple(self.copies[other].items()):
+                    if copy is None or old.buffer.allocation is not copy.buffer.allocation:
+                        self._drop(other, device)
             if copy is None:
                 self.blank = False
             elif section.size:

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from hetero.errors import DeviceMemoryError
+from hetero.errors import DeviceMemoryError, HeteroError
 from hetero.runtime.buffer import Buffer
-from hetero.runtime.origin import Origin
+from hetero.runtime.origin import Origin, blame
 from hetero.runtime.profile import recording
 from hetero.runtime.sections import IN, INOUT, OUT, Section
 from hetero.runtime.stream import Event
 from hetero.runtime.task_records import TaskRecord, identity
+from hetero.tasks.buffer import Versions
 from hetero.tasks.declared import foreign
-from hetero.tasks.members import Use
+from hetero.tasks.members import Member, Use
 from hetero.tasks.storage import Storage
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from hetero.tasks.scheduler import Scheduler
 
 _SPARE_SECTIONS = 1024
+_NOTHING: Any = ()
 
 
 class Task(Event):
@@ -76,6 +78,26 @@ class Task(Event):
     def wait(self) -> None:
         self.scheduler.wait(self)
 
+    def run(self, member: Member) -> float | BaseException:
+        """The seconds that it took, or what it raised."""
+        if self.record:
+            self.record.device = member.label
+        try:
+            return self.job.runners[member].run(member, self)
+        except BaseException as error:  # whatever ended the thread would hang every wait
+            return error
+
+    def fail(self, error: BaseException) -> None:
+        self.error = error
+        if isinstance(error, HeteroError):
+            blame(error, self.origin)
+
+    def versions_of(self, buffer: Buffer) -> Versions:
+        versions: Any = buffer.allocation
+        if type(versions) is not Versions or versions.scheduler is not self.scheduler:
+            raise foreign(buffer)
+        return versions
+
     def depend_on(self, earlier: Task) -> None:
         if earlier.finished:
             self.error = self.error or earlier.error
@@ -87,25 +109,24 @@ class Task(Event):
         """Join the graph. The failures of tasks up to number `forgiven` have been reported."""
         uses = self.uses
         for buffer, mode in zip(buffers, modes, strict=True):
-            versions: Any = buffer.allocation
-            if getattr(versions, "scheduler", None) is not self.scheduler:
-                raise foreign(buffer)
-            storage = versions.storage
+            storage = self.versions_of(buffer).storage
             section = storage.sections.known.get(buffer.extents) or self._section(storage, buffer)
             if mode == OUT and not self._overwrites(buffer, buffers):
                 mode = INOUT
             uses.append((storage, section, mode))
-        needed = {
-            writer
-            for _, section, _ in uses
-            for other in section.neighbours
-            if (writer := other.writer) and writer.number > forgiven
-        }
-        for writer in needed:
-            self.depend_on(writer)
-        for slot, (_, _, mode) in enumerate(uses):
-            if mode != IN:
-                self._follow_readers(slot, buffers[slot], needed)
+        needed, may_wait_for_readers = set(), False
+        for _, section, mode in uses:
+            for other in section.neighbours:
+                writer = other.writer
+                if writer and writer.number > forgiven and writer not in needed:
+                    needed.add(writer)
+                    self.depend_on(writer)
+                if mode != IN and other.readers:
+                    may_wait_for_readers = True
+        if may_wait_for_readers:
+            for slot, (_, _, mode) in enumerate(uses):
+                if mode != IN:
+                    self._follow_readers(slot, buffers[slot], needed)
         for _, section, mode in uses:
             section.use(self, mode)
             if (count := len(section.readers)) > 15 and not count & (count - 1):
@@ -132,7 +153,7 @@ class Task(Event):
         ]
         if readers and mode == OUT and section.size == storage.whole.size:
             with suppress(DeviceMemoryError):
-                versions: Any = buffer.allocation
+                versions = self.versions_of(buffer)
                 storage = versions.storage = self.scheduler.new_storage(buffer.size, buffer.dtype)
                 self.uses[slot] = storage, storage.sections.find(buffer.extents), mode
                 return
@@ -152,13 +173,8 @@ class Task(Event):
     def release(self) -> None:
         """Let go of all that a finished task has no need of."""
         self.finished = True
-        self.arguments, self.scalars, self.uses, self.dependants, self.followers = (
-            (),
-            [],
-            [],
-            [],
-            [],
-        )
+        self.arguments = ()
+        self.scalars = self.uses = self.dependants = self.followers = _NOTHING
 
 
 def _is_wanted(section: Section) -> bool:

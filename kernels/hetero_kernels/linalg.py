@@ -52,12 +52,11 @@ def matmul(group: ht.Group, a: Array, b: Array, c: Array) -> None:
     ahead = group.private((2, _EACH), c.dtype)
     for depth in range(0, len(b) + _SIDE, _SIDE):
         for y, x in group.items():
-            if depth < len(b):
-                for n in range(_EACH):
-                    ahead[y, x, 0, n] = _nearest(a, top + _SIDE * n + y, depth + x)
-                    ahead[y, x, 1, n] = _nearest(b, depth + y, left + _SIDE * n + x)
+            for n in range(_EACH):
+                ahead[y, x, 0, n] = _or_zero(a, top + _SIDE * n + y, depth + x)
+                ahead[y, x, 1, n] = _or_zero(b, depth + y, left + _SIDE * n + x)
             if depth and top + _EACH * y < len(c):
-                _add_products(sums[y, x], slab_a, slab_b, y, x, len(b) - (depth - _SIDE))
+                _add_products(sums[y, x], slab_a, slab_b, y, x)
         for y, x in group.items():
             for n in range(_EACH):
                 slab_a[x, _SIDE * n + y] = ahead[y, x, 0, n]
@@ -66,12 +65,10 @@ def matmul(group: ht.Group, a: Array, b: Array, c: Array) -> None:
         _store(sums[y, x], c, top + _EACH * y, left + x)
 
 
-def _add_products(
-    sums: Array, slab_a: Array, slab_b: Array, y: Integer, x: Integer, remaining: Integer
-) -> None:
+def _add_products(sums: Array, slab_a: Array, slab_b: Array, y: Integer, x: Integer) -> None:
     """One item's share of two slabs. Its sums stay in registers meanwhile."""
     totals = [sums[cell] for cell in _CELLS]
-    for k in range(min(remaining, _SIDE)):
+    for k in range(_SIDE):
         column = [slab_a[k, _EACH * y + i] for i in range(_EACH)]
         row = [slab_b[k, _SIDE * j + x] for j in range(_EACH)]
         totals = [ht.fma(column[i], row[j], t) for (i, j), t in zip(_CELLS, totals, strict=True)]
@@ -89,9 +86,8 @@ def _store(sums: Array, c: Array, top: Integer, left: Integer) -> None:
             c[top + i, column] = copy[i, j]
 
 
-def _nearest(matrix: Array, row: Integer, column: Integer) -> Real:
-    """What lies beyond the edges reaches no cell of the result, so any value will do."""
-    return matrix[min(row, matrix.shape[0] - 1), min(column, matrix.shape[1] - 1)]
+def _or_zero(matrix: Array, row: Integer, column: Integer) -> Real:
+    return matrix[row, column] if row < matrix.shape[0] and column < matrix.shape[1] else 0
 
 
 def product_space(shape: tuple[int, ...]) -> tuple[int, int]:

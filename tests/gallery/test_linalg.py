@@ -16,7 +16,7 @@ def whole_numbers(*shape, dtype=np.float64):
 @pytest.mark.parametrize(("rows", "depth", "columns"), [(130, 33, 257), (1, 16, 128), (9, 0, 3)])
 def test_matmul(hetero_device, rows, depth, columns):
     if hetero_device.info.priority < 0:
-        rows, depth = min(rows, 2), min(depth, 17)  # an interpreter
+        rows, depth, columns = min(rows, 2), min(depth, 17), min(columns, 19)  # an interpreter
     a, b = whole_numbers(rows, depth, dtype="f4"), whole_numbers(depth, columns, dtype="f4")
     c = np.full((rows, columns), np.nan, np.float32)
     hetero_device.launch(linalg.matmul, linalg.matmul_space(c.shape), a, b, c)

@@ -82,9 +82,8 @@ def test_the_profile_draws_the_graph(anywhere, tmp_path):
         anywhere.wait()
     profile.write_graph(tmp_path / "tasks.dot")
     text = (tmp_path / "tasks.dot").read_text()
-    assert re.findall(r"(\d) -> (\d)", text) == [
-        tuple(x) for x in ["01", "02", "13", "23", "04", "24"]
-    ]
+    edges = ["0 -> 1", "0 -> 2", "1 -> 3", "2 -> 3", "0 -> 4", "2 -> 4"]
+    assert re.findall(r"\d -> \d", text) == edges
     assert re.search(r'3 \[label="say \\"hi\\"\\n.*test_failures.py:\d+"', text)
 
 

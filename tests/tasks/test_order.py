@@ -39,8 +39,7 @@ def test_kernels_overlap(twins):
                 break
 
     one, other, met = twins.zeros(2, "int32"), twins.zeros(2, "int32"), twins.zeros(2, "int32")
-    secretly = other.allocation.storage
-    secretly._memory = one.allocation.storage._memory
+    other.allocation.storage._memory = one.allocation.storage._memory  # unknown to the graph
     twins.launch(meet, 1, 0, one, met[:1])
     twins.launch(meet, 1, 1, other, met[1:])
     assert met.numpy().tolist() == [1, 1]

@@ -40,6 +40,8 @@ class Example(NamedTuple):
     """The most that rounding explains, in fast mode too."""
     has_library: bool = False
     has_picture: bool = False
+    is_chaotic: bool = False
+    """Whether it amplifies any change of rounding, so that fast mode can't be checked."""
 
 
 EXAMPLES = {
@@ -50,7 +52,7 @@ EXAMPLES = {
     "sparse-lu": Example(sparse_lu.problem, 2048, 2, 1e-12),
     "blackscholes": Example(blackscholes.problem, 4 * 10**6, 1, 1e-5),
     "perlin": Example(perlin.problem, 1024, 2, 1e-4, has_picture=True),
-    "julia": Example(julia.problem, 1024, 2, 0.0, has_picture=True),
+    "julia": Example(julia.problem, 1024, 2, 0.0, has_picture=True, is_chaotic=True),
 }
 
 
@@ -87,7 +89,7 @@ def gallery(
         seconds = seconds_to_solve(problem, devices)
     result = problem.result()
     error = relative_error(result, problem.reference())
-    if not error <= example.tolerance and not (fast and name == "julia"):
+    if not error <= example.tolerance and not (fast and example.is_chaotic):
         raise HeteroError(f"{name} is off by {error:.2g} on {devices.spec}. Try another device.")
     if output and problem.picture and not rank():
         _write_png(problem.picture(result), output)
