@@ -80,19 +80,21 @@ class Collectives(ABC):
         combine, kind, built_in_identity = _operation(op, self._kind(values))
         first = _first(exclusive, built_in_identity if identity is None else identity)
         count = _count(self.size)
-        rows, now, reach = self.local((2, count), kind), 0, 1
+        # Column 0 is for what comes before the first item.
+        rows, now, reach = self.local((2, 1 + count), kind), 0, 1
         for item in self.items():
-            rows[now, _position(item, self.size)] = values[item]
+            rows[now, 1 + _position(item, self.size)] = values[item]
         while reach < count:
             for item in self.items():
-                k = _position(item, self.size)
+                k = 1 + _position(item, self.size)
                 own = rows[now, k]
-                rows[1 - now, k] = kind(combine(rows[now, k - reach], own)) if k >= reach else own
+                rows[1 - now, k] = kind(combine(rows[now, k - reach], own)) if k > reach else own
             now, reach = 1 - now, 2 * reach
+        if exclusive:
+            rows[now, 0] = first
         results = self.private(kind)
         for item in self.items():
-            k = _position(item, self.size)
-            results[item] = (rows[now, k - 1] if k else kind(first)) if exclusive else rows[now, k]
+            results[item] = rows[now, _position(item, self.size) + (0 if exclusive else 1)]
         return results
 
     def broadcast(self, values: Array, source: Index) -> Number:

@@ -36,10 +36,14 @@ class Log(NamedTuple):
     def view(self, item: Integer, key: Integer) -> Emitter:
         return Emitter(self, key)
 
-    def _nothing_to_do(self, group: Group) -> None:
+    def begin(self, group: Group) -> None:
+        """Records go straight into the log, so a group keeps nothing of its own."""
+
+    def after_round(self, group: Group) -> None:
         pass
 
-    begin = after_round = end = _nothing_to_do
+    def end(self, group: Group) -> None:
+        pass
 
 
 class Emitter(NamedTuple):

@@ -36,6 +36,7 @@ def histogram(
             require_real("histogram", buffer)
         edges = _edges(device, values, bins, range)
         finder = _finder(device, edges, equal=not np.ndim(bins))
+        sums: NDArray[Any]
         if weighting is not None and weighting.dtype.kind == "f":
             sums = _float_sums(device, finder, values, weighting)
         else:
@@ -89,8 +90,9 @@ class _Finder(NamedTuple):
 
 
 def _finder(device: ht.Device, edges: NDArray[Any], *, equal: bool) -> _Finder:
-    density = (len(edges) - 1) / (float(edges[-1]) - float(edges[0])) if equal else None
-    return _Finder(device.array(edges), edges[0], edges[-1], density)
+    density = (len(edges) - 1) / (float(edges[-1]) - float(edges[0])) if equal else math.inf
+    usable = density if density < math.inf else None
+    return _Finder(device.array(edges), edges[0], edges[-1], usable)
 
 
 def _integer_sums(

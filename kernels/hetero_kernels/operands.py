@@ -39,7 +39,7 @@ def _flat(operand: Operand) -> Any:
         array = operand if np.ma.isMaskedArray(operand) else np.asarray(operand)
     except (TypeError, ValueError) as error:
         raise ht.InputError(f"These values make no array: {error}") from None
-    return np.reshape(array, -1)  # type: ignore[arg-type]
+    return np.reshape(array, -1)
 
 
 def require_real(what: str, buffer: ht.Buffer) -> None:

@@ -21,7 +21,7 @@ def argmax(device: ht.Device, x: Operand) -> int:
 
 def dot(device: ht.Device, x: Operand, y: Operand) -> Any:
     """`np.dot(x, y)` of two vectors, as a NumPy scalar."""
-    if (axes := (np.ndim(x), np.ndim(y))) != (1, 1):  # type: ignore[arg-type]
+    if (axes := (np.ndim(x), np.ndim(y))) != (1, 1):
         raise ht.InputError(f"dot takes two vectors, and these have {axes} axes. Reshape them.")
     with flat_buffers(device, x, y) as (left, right):
         total = device.reduce(_product, len(left), left, right)

@@ -35,8 +35,8 @@ def argsort(device: ht.Device, keys: Operand) -> ht.Buffer:
 
 class Sorted(NamedTuple):
     keys: Array
-    order: Array | None
-    """Where each key was at first. None, before the first pass, stands for `arange`."""
+    order: Array
+    """Where each key was at first; None before the first pass, or if that is not wanted."""
 
 
 def radix_sort(

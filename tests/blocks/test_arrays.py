@@ -46,15 +46,19 @@ def test_every_size(device, size):
     assert_allclose(cumsum(device, buffer).numpy(), np.cumsum(x), rtol=0, atol=size * 1e-15)
     assert_array_equal(cumsum(device, x > 0).numpy(), np.cumsum(x > 0), strict=True)
     assert_same_bits(compact(device, buffer, x > 1).numpy(), x[x > 1])
-    order = np.argsort(x, stable=True)
-    assert_array_equal(argsort(device, buffer).numpy(), order, strict=True)
-    assert_same_bits(sort(device, buffer).numpy(), x[order])
     assert dot(device, buffer, weights) == pytest.approx(np.dot(x, weights), rel=1e-11, abs=0)
-    assert_same_histogram(device, x, 60, (-3, 3))
     sums, _ = histogram(device, buffer, 60, (-3, 3), weights)
     assert_allclose(sums, np.histogram(x, 60, (-3, 3), weights=weights)[0], rtol=1e-10)
     if size:
         assert (argmin(device, buffer), argmax(device, buffer)) == (x.argmin(), x.argmax())
+
+    x[100::101] = np.nan
+    order = np.argsort(x, stable=True)
+    assert_array_equal(argsort(device, x).numpy(), order, strict=True)
+    assert_same_bits(sort(device, x).numpy(), x[order])
+    assert_same_histogram(device, x, 60, (-3, 3))
+    if size:
+        assert (argmin(device, x), argmax(device, x)) == (x.argmin(), x.argmax())
 
 
 def test_floats_have_the_same_bits_on_every_device(any_device):
