@@ -146,7 +146,7 @@ class Simulation:
         for rows in bands:
             window = Window((rows.start, columns.start), (rows.stop, columns.stop))
             arguments = axis, window, self._line(axis), method, self.state, new, alarm
-            grid.device.launch(sweep, tiles(axis, window), *arguments)
+            grid.device.launch(sweep, tiles(axis, window, grid.device), *arguments)
 
     def _line(self, axis: Axis) -> Line:
         first = -self.grid.origin[axis.value]

@@ -28,9 +28,6 @@ class Axis(Enum):
     X = 1
 
 
-TILES = {Axis.X: (1, 256), Axis.Y: (16, 16)}
-
-
 class Boundary(IntEnum):
     """Numbered as in the input file."""
 
@@ -73,9 +70,11 @@ class Alarm(NamedTuple):
     width: Integer
 
 
-def tiles(axis: Axis, window: Window) -> Any:
-    """The space over which `sweep` covers a window."""
-    size = TILES[axis]
+def tiles(axis: Axis, window: Window, device: ht.Device) -> Any:
+    """The space over which `sweep` covers a window. The tiles' shape never shows in a result."""
+    # A CPU's prefetcher wants long rows; any GPU takes 256 items, and their 24 kB of local arrays.
+    wide = device.kind == "cpu" and window.stop[1] - window.start[1] >= 256
+    size = (1, 256) if axis is Axis.X else (16, 64 if wide else 16)
     spans = zip(*window, _moved(size, axis, -2 * REACH), strict=True)
     return ht.groups(tuple(-((start - stop) // step) for start, stop, step in spans), size)
 
@@ -103,8 +102,7 @@ def sweep(
             (item[along] >= before) & (item[along] < length - after) & (item[across] < room[across])
         )
 
-    cells, highs = [[group.local(group.size, np.float64) for _ in range(4)] for _ in range(2)]
-    lows = [group.private(np.float64) for _ in range(4)]
+    cells, lows, highs = [[group.local(group.size, np.float64) for _ in range(4)] for _ in range(3)]
     fluxes = cells  # which are spent by then
 
     for item in group.items():
