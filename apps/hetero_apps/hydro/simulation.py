@@ -13,7 +13,7 @@ from hetero_apps.checks import require_memory
 from hetero_apps.hydro.gas import Floors
 from hetero_apps.hydro.initial import set_up
 from hetero_apps.hydro.settings import Settings
-from hetero_apps.hydro.survey import NOWHERE, number_if_as_fast, speed_and_alarm
+from hetero_apps.hydro.survey import NOWHERE, alarm_of, number_if_as_fast, speed_or_alarm
 from hetero_apps.hydro.sweep import REACH, Alarm, Axis, Boundary, Line, Method, Window, sweep, tiles
 from hetero_apps.hydro.trace import SCHEMES, Tracing
 
@@ -119,10 +119,11 @@ class Simulation:
 
     def _fastest_signal(self) -> float:
         """The greatest wave speed, unless a sweep of the latest pair of steps raised the alarm."""
-        arguments = self.state, self._floors, self._alarm
-        fastest, alarm = self.grid.reduce(speed_and_alarm, *arguments, op="max")
-        if -alarm < NOWHERE:
-            sweeps, number = divmod(int(-alarm), math.prod(self.grid.shape))
+        grid = self.grid
+        fastest = grid.reduce(speed_or_alarm, self.state, self._floors, self._alarm, op="max")
+        alarm = NOWHERE if math.isfinite(fastest) else grid.reduce(alarm_of, self._alarm, op="min")
+        if alarm < NOWHERE:
+            sweeps, number = divmod(int(alarm), math.prod(grid.shape))
             step = (self.clock.steps - 1) // 2 * 2 + sweeps // 2 + 1
             raise BlowUpError("the state turned non-finite", step, self._cell(number))
         return float(fastest)

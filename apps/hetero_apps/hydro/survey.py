@@ -1,5 +1,7 @@
 """The reductions that watch over a run: how fast the gas is, and where it has gone wrong."""
 
+import math
+
 import hetero as ht
 from hetero.language.types import Array, Index, Integer, Real
 from hetero_apps.hydro.gas import Conserved, Floors, signal_speed
@@ -9,11 +11,15 @@ NOWHERE = 2**62
 
 
 @ht.kernel
-def speed_and_alarm(
-    index: Index, state: Array, floors: Floors, alarm: Array
-) -> tuple[Real, Integer]:
-    """For `op="max"`. The alarm rides along, negated, to save a second trip to the host."""
-    return _speed(index, state, floors), -alarm[0]
+def speed_or_alarm(index: Index, state: Array, floors: Floors, alarm: Array) -> Real:
+    """For `op="max"`. An alarm shows as an infinite speed, which saves a trip to the host."""
+    return _speed(index, state, floors) + (math.inf if alarm[0] < NOWHERE else 0.0)
+
+
+@ht.kernel
+def alarm_of(index: Index, alarm: Array) -> Integer:
+    """For `op="min"`, which gives the first alarm on any rank."""
+    return alarm[0]
 
 
 @ht.kernel
