@@ -1,5 +1,6 @@
 // The generator by hand for CPUs, with OpenMP threads and the widest vectors that the host has.
 // benchmarks/threephoton.py builds and runs it. The number of events must be a multiple of 8.
+// With -DSCALAR it takes one event at a time and calls the C library, as plain C++ would.
 #include <chrono>
 #include <cmath>
 #include <cstdint>
@@ -10,6 +11,27 @@
 #define INLINE inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
+#ifdef SCALAR
+#define LANES 1
+#define LANE(value, lane) value
+using Real = double;
+using Word = uint64_t;
+
+INLINE Real square_root(Real x) { return std::sqrt(x); }
+INLINE Real logarithm(Real x) { return std::log(x); }
+INLINE Real to_uniform(Word word) { return (word + 0.5) * 0x1p-32; }
+
+INLINE void multiply_wide(Word a, uint32_t b, Word& high, Word& low) {
+    high = a * b >> 32;
+    low = a * b & 0xFFFFFFFF;
+}
+
+INLINE void sincos_turns(Real turns, Real& sine, Real& cosine) {
+    sine = std::sin(2 * M_PI * turns);
+    cosine = std::cos(2 * M_PI * turns);
+}
+#else
+#define LANE(value, lane) value[lane]
 #if defined(__AVX512F__)
 #define LANES 8
 #elif defined(__AVX2__)
@@ -74,6 +96,7 @@ INLINE void sincos_turns(Real turns, Real& sine, Real& cosine) {
     sine = Real(Word(quarter & 1 ? even : odd) ^ ((quarter & 2) << 62));
     cosine = Real(Word(quarter & 1 ? odd : even) ^ (((quarter + 1) & 2) << 62));
 }
+#endif
 
 #include "threephoton_event.h"
 
@@ -82,7 +105,7 @@ int main(int argc, char** argv) {
     const Factors factors = peak_factors();
     const uint64_t chunk = 16384;
     Word lane_numbers;
-    for (int lane = 0; lane < LANES; ++lane) lane_numbers[lane] = lane;
+    for (int lane = 0; lane < LANES; ++lane) LANE(lane_numbers, lane) = lane;
     double totals[SUMS] = {};
 
     const auto start = std::chrono::steady_clock::now();
@@ -102,7 +125,7 @@ int main(int argc, char** argv) {
             add_event(m, factors, sums);
         }
         for (int sum = 0; sum < SUMS; ++sum)
-            for (int lane = 0; lane < LANES; ++lane) totals[sum] += sums[sum][lane];
+            for (int lane = 0; lane < LANES; ++lane) totals[sum] += LANE(sums[sum], lane);
     }
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     print_result(job, totals, elapsed.count());
