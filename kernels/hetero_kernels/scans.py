@@ -5,8 +5,6 @@ into a run for each item. An element gets the sum of the earlier tiles, plus tha
 earlier runs, plus that of its own run so far.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
 import hetero as ht
@@ -30,8 +28,8 @@ def cumsum(device: ht.Device, x: Operand) -> ht.Buffer:
             totals = device.empty(tiles.count, sums.dtype)
             device.launch(_sum_tile, tiles, values, totals)
             through = cumsum(device, totals)
-        runners = _all_at_once if parallelism(device).threads_are_items else _one_by_one
-        device.launch(_scan_tile, tiles, runners, values, through, sums)
+        scan = _scan_staged if parallelism(device).threads_are_items else _scan_directly
+        device.launch(scan, tiles, values, through, sums)
     return sums
 
 
@@ -60,46 +58,58 @@ def _sum_tile(group: ht.Group, x: Array, totals: Array) -> None:
     totals[group.index] = group.reduce(strands)
 
 
-def _scan_tile(
-    group: ht.Group, runners: Function, x: Array, through: Array | None, sums: Array
-) -> None:
-    """`through` has the sums through the end of each tile, unless there is just one."""
-    start, kind = group.index * _TILE, sums.dtype.type
-    length = min(_TILE, len(x) - start)
-    tile, runs = group.local(_TILE, kind), group.local(_ITEMS, kind)
-    earlier = through[group.index - 1] if through is not None and group.index else kind(0)
+def _scan_directly(group: ht.Group, x: Array, through: Array | None, sums: Array) -> None:
+    """A thread that runs a whole group takes run after run: vectors would have to gather."""
+    start = group.index * _TILE
+    _scan_runs(group, lambda: range(_ITEMS), x, start, min(start + _TILE, len(x)), through, sums)
+
+
+def _scan_staged(group: ht.Group, x: Array, through: Array | None, sums: Array) -> None:
+    """Items that are threads take a run each, in local memory, so that their accesses coalesce."""
+    start = group.index * _TILE
+    tile, length = group.local(_TILE, sums.dtype), min(_TILE, len(x) - start)
 
     def load(item: Integer, place: Integer) -> None:
         tile[place] = x[start + place]
 
-    def pad(item: Integer, place: Integer) -> None:
-        tile[length + place] = 0
-
     def store(item: Integer, place: Integer) -> None:
         sums[start + place] = tile[place]
 
-    spread(group, _TILE - length, pad)
     spread(group, length, load)
-    for run in runners(group):
-        runs[run] = sum([tile[run * _RUN + k] for k in range(_RUN)])
-    before = group.scan(runs, exclusive=True)
-    for item in group.items():
-        runs[item] = earlier + before[item]
-    for run in runners(group):
-        total = kind(0)
-        for k in range(_RUN):
-            total += tile[run * _RUN + k]
-            tile[run * _RUN + k] = runs[run] + total
+    _scan_runs(group, lambda: group.items(), tile, 0, length, through, tile)
     spread(group, length, store)
 
 
-def _all_at_once(group: ht.Group) -> Iterable[Integer]:
-    return group.items()
+def _scan_runs(
+    group: ht.Group,
+    runs: Function,
+    x: Array,
+    start: Integer,
+    stop: Integer,
+    through: Array | None,
+    sums: Array,
+) -> None:
+    """Scan one tile. `through` has the sums through the end of each, unless there is just one."""
+    kind = sums.dtype.type
+    earlier = through[group.index - 1] if through is not None and group.index else kind(0)
+    totals, offsets = group.local(_ITEMS, kind), group.local(_ITEMS, kind)
 
+    def places(run: Integer) -> range:
+        return range(start + run * _RUN, min(start + (run + 1) * _RUN, stop))
 
-def _one_by_one(group: ht.Group) -> Iterable[Integer]:
-    """A CPU would run the items as vectors, and gather each element from a run of its own."""
-    return range(group.size)
+    for run in runs():
+        total = kind(0)
+        for i in places(run):
+            total += kind(x[i])
+        totals[run] = total
+    before = group.scan(totals, exclusive=True)
+    for item in group.items():
+        offsets[item] = earlier + before[item]
+    for run in runs():
+        offset, total = offsets[run], kind(0)
+        for i in places(run):
+            total += kind(x[i])
+            sums[i] = offset + total
 
 
 def _test(i: Integer, test: Function, x: Array, kept: Array) -> None:

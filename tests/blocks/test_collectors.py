@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hetero as ht
 from hetero.testing import assert_same_bits
+
+from ..dispatch.launching import mpiexec
+from ..outside import python
 
 SIZE = 3 * ht.BLOCK + 1009
 X, WEIGHTS = np.random.default_rng(0).normal(size=(2, SIZE))
@@ -94,6 +98,19 @@ def test_a_pool_and_a_checkpoint_count_each_index_once(whole, tmp_path):
     assert_as_numpy(run(pool, ht.BLOCK + 500, checkpoint=path), ht.BLOCK + 500)
     assert_same_results(run(pool, SIZE, checkpoint=path), whole)
     assert_same_results(run(ht.device("numba"), SIZE, checkpoint=path), whole)
+
+
+def test_every_rank_gets_the_same_results(whole, tmp_path):
+    program = (
+        "import pathlib, sys, hetero as ht; from tests.blocks.test_collectors import SIZE, run; "
+        "cluster = ht.cluster('numba'); data = run(cluster, SIZE).to_bytes(); "
+        "pathlib.Path(sys.argv[1], str(cluster.rank)).write_bytes(data)"
+    )
+    root = Path(__file__).parents[2]
+    ranks = python("-c", program, tmp_path, path=[root], launcher=mpiexec(2))
+    assert ranks.returncode == 0, ranks.stderr
+    for rank in "01":
+        assert_same_results(whole.restored((tmp_path / rank).read_bytes()), whole)
 
 
 def test_damaged_or_foreign_bytes_are_refused(whole):
