@@ -7,16 +7,19 @@ import pytest
 
 from hetero.testing import kit
 from hetero.testing.plugin import device_specs
+from hetero_numba.machine import choices
 
 from ..outside import missing, python, required_device
 
-# What depends on the lowering, as against the types and the backend's own plumbing.
-LOWERING = ["launches", "arrays", "control", "atomics", "groups", "reductions", "errors"]
+REDUCTION = "reductions/custom_operator_and_writes"
+# Each runs the cases that depend on what it changes.
 VARIANTS = {
-    "opencl:cpu:work_items=true": LOWERING,
-    "numba:lanes=1:threads=1": ["launches", "control", "groups", "reductions"],
-    "numba:lanes=4:cpu=generic": ["arithmetic/float32", "math/exact_operations", *LOWERING],
+    "opencl:cpu:work_items=true": ["launches/tails", "groups", "reductions", "errors"],
+    "numba:lanes=1:threads=1": ["launches/tails", "control", "groups", "errors"],
 }
+if "x86-64-v3" in choices():
+    VARIANTS["numba:cpu=x86-64-v3"] = ["launches/tails", "arrays", "control"]
+    VARIANTS["numba:cpu=x86-64"] = ["arrays/gather_scatter_and_mask", "math/exact_operations"]
 
 
 def pytest_generate_tests(metafunc):
@@ -57,17 +60,25 @@ def test_unknown_case():
     assert "Did you mean 'groups'?" in ended.stderr
 
 
-@pytest.mark.parametrize("lowering", ["work_items=true", "lanes=4"])
-def test_oclgrind_finds_no_race_or_stray_access(tmp_path, lowering):
+# Two reads race by design, so those runs look for stray accesses only: a launch reads the status
+# that a fault lowers, and a vector's idle lanes gather cell 0 and discard it.
+@pytest.mark.parametrize(
+    ("lowering", "checks", "names"),
+    [
+        ("work_items=true", ["--data-races"], ["control", "atomics", "groups", REDUCTION]),
+        ("work_items=true", [], ["errors/every_kind_of_fault", "errors/fault_before_a_barrier"]),
+        ("lanes=4", [], ["arrays/subscript_patterns", "control/idle_lanes", REDUCTION]),
+    ],
+    ids=["races", "faults", "vectors"],
+)
+def test_oclgrind_finds_nothing(tmp_path, lowering, checks, names):
     if not shutil.which("oclgrind"):
         missing("Oclgrind is not installed: `apt install oclgrind`.")
     log = tmp_path / "log"
-    names = ["control", "groups", "atomics", "arrays/gather_scatter_and_mask"]
-    names += ["reductions/tuples_of_every_kind", "errors/every_kind_of_fault"]
     ended = python(
         *["-m", "hetero", "conformance", f"opencl:0:{lowering}"],
         *[f"--only={name}" for name in names],
-        launcher=["oclgrind", "--data-races", "--log", log],
+        launcher=["oclgrind", *checks, "--log", log],
     )
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert log.read_text() == ""  # Oclgrind's exit status says nothing

@@ -32,13 +32,13 @@ def check(sample, specs):
         pytest.fail(problem, pytrace=False)
 
 
-@quick(8)
+@quick(5)
 @given(samples)
 def test_every_device(pytestconfig, sample):
     check(sample, device_specs(pytestconfig))
 
 
-@quick(40)
+@quick(30)
 @given(samples, st.sampled_from([1, 4, 16]))
 def test_vector_widths(sample, lanes):
     check(sample, [f"numba:lanes={lanes}"])

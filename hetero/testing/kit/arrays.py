@@ -20,7 +20,7 @@ def _move(i: Integer, order: Array, arrays: tuple[Array, ...]) -> None:
             a[3, i] = a[0, 5]
 
 
-@case()
+@case("exact_float32")
 def gather_scatter_and_mask(device: ht.Device) -> None:
     order = np.random.default_rng(0).permutation(77).astype(np.int32)
     hosts = [scattered(kind, (4, 77)) for kind in TYPES]

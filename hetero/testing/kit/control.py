@@ -95,7 +95,7 @@ def while_loops(device: ht.Device) -> None:
 def _for_loops(i: Integer, n: Integer, a: Array, out: Array) -> None:
     total = 0
     for k in range(a[i] + 1):
-        total += k * k
+        total += k * k % 11  # with no closed form, so that a compiler keeps the loop
     out[i, 0], out[i, 1] = total, k
     while k > 3:
         k -= 4
@@ -109,7 +109,7 @@ def _for_loops(i: Integer, n: Integer, a: Array, out: Array) -> None:
         stop, k = stop + 1, k + 10  # neither changes the trips that remain
         out[i, 4] += k
     for position, k in enumerate(reversed(range(a[i] % 4))):
-        out[i, 5] += position * 10 + k * k
+        out[i, 5] += position * 10 % 7 + k
 
 
 @case()

@@ -23,9 +23,10 @@ def _operands(kind: type) -> NDArray[Any]:
     wide = random.choice([-1, 1], (3, 60)) * 2**exponents
     halves = random.integers(-40, 40, (3, 20)) / 2
     extra = np.hstack([wide, halves, np.pi * halves]).astype(limits.dtype)
-    if kind in samples.COMPLEXES:
-        extra = extra + 1j * np.roll(extra, 1, axis=0)
-    return np.hstack([samples.operands(kind), extra])
+    if kind in samples.FLOATS:
+        return np.hstack([samples.operands(kind), extra])
+    # A complex function is several real ones, which other cases try on all of these.
+    return np.hstack([samples.operands(kind), extra + 1j * np.roll(extra, 1, axis=0)])[:, ::5]
 
 
 def _library(table: dict[str, Function], kind: type) -> list[Formulas]:

@@ -1,6 +1,7 @@
 """Many formulas on many types in one kernel, since compiling is what takes the time."""
 
 import ast
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -30,8 +31,8 @@ def check_formulas(
 ) -> None:
     """Require the right bits of every formula; argument k comes from row k of `operands`."""
     kinds = list(dict.fromkeys(kind for row in table for kind in row.kinds))
-    inputs = {kind: operands(kind) for kind in kinds}
-    wanted = [column for row in table for column in _expected(row, inputs)]
+    inputs = tuple(device.array(operands(kind)) for kind in kinds)
+    wanted = [column for row in table for column in _expected(row, operands)]
     plan = tuple((row.function, tuple(map(kinds.index, row.kinds))) for row in table)
 
     @ht.kernel
@@ -47,9 +48,9 @@ def check_formulas(
                     whole[cell, i] = value
                 cell += 1
 
-    shape = len(wanted), inputs[kinds[0]].shape[1]
+    shape = len(wanted), inputs[0].shape[1]
     whole, inexact = device.zeros(shape, np.int64), device.zeros(shape, np.complex128)
-    device.launch(tabulate, shape[1], tuple(map(device.array, inputs.values())), whole, inexact)
+    device.launch(tabulate, shape[1], inputs, whole, inexact)
     complaints = [
         column.complaint(floats if column.values.dtype.kind in "fc" else integers)
         for column, integers, floats in zip(wanted, whole.numpy(), inexact.numpy(), strict=True)
@@ -80,8 +81,9 @@ def _as_tuple(values: Any) -> tuple[Any, ...]:
     return values if isinstance(values, tuple) else (values,)
 
 
-def _expected(row: Formulas, inputs: dict[type, NDArray[Any]]) -> list[_Column]:
-    arguments = list(zip(*(inputs[kind][k] for k, kind in enumerate(row.kinds)), strict=True))
+@functools.cache
+def _expected(row: Formulas, operands: Callable[[type], NDArray[Any]]) -> list[_Column]:
+    arguments = list(zip(*(operands(kind)[k] for k, kind in enumerate(row.kinds)), strict=True))
     with np.errstate(all="ignore"):
         results = [_as_tuple((row.model or row.function)(*each)) for each in arguments]
     columns = [np.array(column) for column in zip(*results, strict=True)]
