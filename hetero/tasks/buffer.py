@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hetero.errors import InputError
+from hetero.runtime import dlpack
 from hetero.runtime.buffer import Buffer
+from hetero.runtime.exchange import ExchangeError
 from hetero.runtime.sections import IN, OUT
 from hetero.tasks.storage import Storage
 
@@ -18,8 +20,8 @@ class Versions:
     """What the views of one buffer share. A task that overwrites it all may get a new `storage`."""
 
     __slots__ = ("scheduler", "storage")
-    stream = None
-    """So that every single device refuses the buffer."""
+    stream = host = None
+    """So that every single device refuses the buffer, and NumPy gets no view of it."""
 
     def __init__(self, scheduler: "Scheduler", storage: Storage) -> None:
         self.scheduler, self.storage = scheduler, storage
@@ -46,6 +48,16 @@ class SharedBuffer(Buffer):
             storage.to_host(section, OUT)
             storage.array(section, OUT)[...] = host
             storage.written(section, None)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        if not copy:
+            raise ExchangeError(
+                f"{self!r} moves about, so can't be shared. Copy it with `.numpy()`."
+            )
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.CPU, 0
 
     @property
     def _scheduler(self) -> "Scheduler":

@@ -138,3 +138,11 @@ def test_a_reduction_sees_what_tasks_wrote():
     x = device.zeros((300, 200), int)
     device.launch(on("gpu", add), (300, 100), 2, x[:, 100:])
     assert device.reduce(lambda index, x: x[index], (300, 150), x[:, 50:]) == 2 * 300 * 100
+
+
+def test_other_libraries_get_only_copies(twins):
+    x = twins.array([1, 2, 3])
+    assert np.from_dlpack(x[1:], copy=True).tolist() == np.asarray(x[1:].copy()).tolist() == [2, 3]
+    for share in np.from_dlpack, lambda x: np.asarray(x, copy=False):
+        with pytest.raises(ht.HeteroError, match="Copy it"):
+            share(x)

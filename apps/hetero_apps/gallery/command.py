@@ -28,6 +28,8 @@ from hetero_apps.gallery.example import Devices, Problem, digest, relative_error
 from hetero_apps.options import DeviceOption, FastOption, JsonOption
 
 _FORMAT = 1
+_WARM_UP_SIZE = 20
+"""Enough to launch every kernel, which some drivers only then finish compiling."""
 _BYTES_PER_CELL = 100
 """The most that an example and its reference take."""
 
@@ -84,8 +86,10 @@ def gallery(
     output = _picture_path(name, output)
 
     devices, library = ht.device(device, fast=fast), library and example.has_library
-    problem = example.problem(devices, length, **({"library": True} if library else {}))
+    options = {"library": True} if library else {}
+    problem = example.problem(devices, length, **options)
     with sharing_cores(devices):
+        example.problem(devices, min(length, _WARM_UP_SIZE), **options).solve()
         seconds = seconds_to_solve(problem, devices)
     result = problem.result()
     error = relative_error(result, problem.reference())
