@@ -6,8 +6,9 @@ import re
 import pytest
 
 import hetero as ht
+from hetero.tasks import placement
 
-from .pools import Gate, add, assign
+from .pools import Gate, add, assign, pool
 
 
 @ht.host_task(source="in", target="inout")
@@ -98,3 +99,17 @@ def test_each_member_has_a_timeline(twins, tmp_path):
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     names = {event["args"]["name"] for event in events if event["name"] == "process_name"}
     assert names == {"numba:threads=1 #1", "numba:threads=1 #2", "host"}
+
+
+def test_a_brief_task_that_fails_in_the_caller_still_raises_at_the_wait(monkeypatch):
+    monkeypatch.setattr(placement, "_BRIEF_SECONDS", 1.0)
+    twins = pool()
+    x, y = twins.zeros(2), twins.zeros(2)
+    for _ in range(8):
+        twins.launch(add, 2, 1, x).wait()
+    failed = twins.launch(add, 3, 1, x)  # the culprit
+    assert failed.done()
+    twins.launch(assign, 2, x, y)
+    with pytest.raises(ht.OutOfRangeError, match="# the culprit"):
+        twins.wait()
+    assert not y.numpy().any()

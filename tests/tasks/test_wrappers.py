@@ -172,7 +172,7 @@ def test_wrong_arguments_are_refused_at_the_launch(anywhere):
         ((add_pair, None, x, foreign, []), "another device"),
         ((add, 1, 1, foreign), "another device"),
         ((ht.accumulating(add, "x"), 1, 1, 2), "needs an array for `x`"),
-        ((add, None, 1, x), "not a space"),
+        ((add, None, 1, x), "Give a count"),
     ]:
         with pytest.raises(ht.InputError, match=words):
             anywhere.launch(*launch)
