@@ -25,6 +25,9 @@ from hetero_apps.threephoton import Parameters
 from hetero_apps.threephoton.event import integrand, setup_for
 from hetero_apps.threephoton.streams import Philox
 
+SLOW = "numba:threads=1:lanes=1:cpu=x86-64"
+"""With no vectors and no fused multiply-add, a core is about ten times slower."""
+
 Row = tuple[str, str, list[float]]
 """What is compared, the target, and the ratio in each round."""
 
@@ -81,8 +84,7 @@ def ranks(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def unequal_pair(options: argparse.Namespace) -> Iterator[Row]:
-    """Narrow vectors for an old processor make a real device that is many times slower."""
-    pool = ht.device(f"numba:threads={options.fast_threads},{options.slow}")
+    pool = ht.device(f"numba:threads=1,{options.slow}")
     fast, slow = pool.devices
     events, few = events_for(fast, options.seconds), events_for(slow, options.seconds / 2)
     times: dict[str, list[float]] = {"fast": [], "slow": [], "pool": []}
@@ -117,8 +119,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1.0, help="for each timing")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--mpiexec", default=launcher, help="it must not bind ranks to cores")
-    parser.add_argument("--slow", default="numba:threads=1:lanes=1", help="the slower device")
-    parser.add_argument("--fast-threads", type=int, default=1, help="those of the faster one")
+    parser.add_argument("--slow", default=SLOW, help="the slower device")
     parser.add_argument("--ranks", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.ranks:

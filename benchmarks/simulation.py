@@ -128,8 +128,9 @@ class Simulated(Link):
 
     def __init__(self, count: int, seconds: float, costs: Costs) -> None:
         self.chance, self.costs, self.clock = random.Random(1), costs, 0.0
+        ease = min(1, 10_000 / count)  # or the job would have more indices than a space may
         self.workers = [
-            Worker(rate * self.chance.uniform(0.5, 1.5), grain, self._hanging_time(seconds))
+            Worker(rate * ease * self.chance.uniform(0.5, 1.5), grain, self._hanging_time(seconds))
             for rate, grain in self.chance.choices(list(KINDS), list(KINDS.values()), k=count)
         ]
         units = int(sum(x.rate * min(seconds, x.hangs_at) for x in self.workers))

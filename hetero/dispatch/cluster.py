@@ -25,6 +25,7 @@ from hetero.runtime.reduction import Reduction
 
 _T = TypeVar("_T")
 
+_LOOKS_PER_CHUNK = 8
 _TRANSFER_NAP_SECONDS = 0.5e-3
 _SPIN_SECONDS = 2e-3
 """Neighbours in a grid answer sooner than the shortest sleep would end."""
@@ -115,7 +116,7 @@ class _RemoteLink(Link):
 
     def __init__(self, crew: Crew, mailbox: Mailbox) -> None:
         super().__init__(crew)
-        self.mailbox = mailbox
+        self.mailbox, self._chunk_seconds = mailbox, 0.0
 
     def send(self, address: Address, units: range) -> None:
         if address.rank:
@@ -124,8 +125,14 @@ class _RemoteLink(Link):
             super().send(address, units)
 
     def receive(self, seconds: float) -> Any:
+        if isinstance(message := self._poll(seconds), Done):
+            self._chunk_seconds = message.seconds
+        return message
+
+    def _poll(self, seconds: float) -> Any:
         own, mailbox = super().receive, self.mailbox
-        for nap in naps(seconds):
+        # While chunks are long there is no hurry: each device has another one queued.
+        for nap in naps(seconds, least=self._chunk_seconds / _LOOKS_PER_CHUNK):
             if message := own(0) or mailbox.receive():
                 return message
             if message := own(min(nap, _TRANSFER_NAP_SECONDS) if mailbox.is_transferring else nap):

@@ -17,11 +17,11 @@ _SHORTEST_NAP_SECONDS, _LONGEST_NAP_SECONDS = 100e-6, 10e-3
 _SENDS_BETWEEN_SWEEPS = 64
 
 
-def naps(seconds: float = math.inf, *, fraction: float = 0.25) -> Iterator[float]:
+def naps(seconds: float = math.inf, *, fraction: float = 0.25, least: float = 0) -> Iterator[float]:
     """How long to sleep between looks, until the time is up: a fraction of the wait so far."""
     start = time.perf_counter()
     while (waited := time.perf_counter() - start) < seconds:
-        nap = min(max(waited * fraction, _SHORTEST_NAP_SECONDS), _LONGEST_NAP_SECONDS)
+        nap = min(max(waited * fraction, least, _SHORTEST_NAP_SECONDS), _LONGEST_NAP_SECONDS)
         yield min(nap, seconds - waited)
 
 

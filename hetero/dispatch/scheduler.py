@@ -19,9 +19,9 @@ from hetero.runtime.chunks import CHUNK_SECONDS, IN_FLIGHT, sized, updated
 _LEAST_ANSWER_SECONDS = 2e-4
 _LOAD = 0.1
 """Many workers get longer chunks, so that their answers take this much of the master's time."""
-_SHORTEST_SECONDS = 2e-3
-_STEPS_TO_THE_END = 3
-"""A chunk takes at most this fraction of the time that is left, so that all end together."""
+_SHORTEST_SECONDS = 4e-3
+_STEPS_TO_THE_END = 2
+"""A chunk takes at most one such step of the time that is left, so that all end together."""
 _SLACK_SECONDS = 0.1
 
 

@@ -25,7 +25,7 @@ NUMERICS = 1
 """Raised by each release that changes any rounding, or the order of a reduction."""
 
 _FORMAT, _VERSION = "hetero-checkpoint", 1
-_MOST_RUNS = 64
+_MOST_RUNS, _ENOUGH_BYTES = 64, 1 << 24
 """Only the longest runs are saved. The others are recent chunks, among those still under way."""
 _RESTS_PER_SAVE = 10
 """A slow disk stretches the interval to this many times what a save takes."""
@@ -142,8 +142,10 @@ class _Keeper:
     def save(self) -> None:
         if self._ledger.count == self._saved:
             return
-        runs = sorted(self._ledger.runs(), key=lambda run: -len(run[0]))[:_MOST_RUNS]
-        texts = [base64.b64encode(partial.to_bytes()).decode() for _, partial in runs]
+        texts: list[str] = []
+        for _, partial in sorted(self._ledger.runs(), key=lambda run: -len(run[0]))[:_MOST_RUNS]:
+            if sum(map(len, texts)) < _ENOUGH_BYTES:
+                texts.append(base64.b64encode(partial.to_bytes()).decode())
         self._contents["parts"][self._name] = {"length": self._length, "runs": texts}
         document = self._contents | {"checksum": _checksum(self._contents)}
         try:
