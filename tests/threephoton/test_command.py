@@ -131,7 +131,7 @@ def test_precision_stops_at_the_same_count_anywhere(run, stream):
 
 
 @pytest.mark.parametrize(
-    ("flags", "events"), [(["--events", "100001"], 100_001), (["--min-energy", "40"], 2**24)]
+    ("flags", "events"), [(["--events", "100001"], 100_001), (["--min-energy", "40"], 2**26)]
 )
 def test_a_precision_out_of_reach_is_reported(cli, flags, events):
     status, out, err = cli("threephoton", "--precision", "1e-5", *flags, "--json")

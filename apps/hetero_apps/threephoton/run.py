@@ -31,7 +31,7 @@ Engine: TypeAlias = ht.Device | ht.Pool | ht.Cluster
 _PHYSICS = 1  # raise it when events change their meaning, so that old checkpoints are refused
 _MAX_GROWTH = 16  # from one look at the error to the next, as early estimates are rough
 _OVERSHOOT = 1.01  # so that the last look seldom falls just short
-_HOPELESS_EVENTS = 2**24  # with σ still zero, no precision will be reached
+_HOPELESS_EVENTS = 2**26  # with σ still zero, no precision will be reached
 
 
 def generate(
