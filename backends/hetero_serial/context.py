@@ -46,6 +46,7 @@ class Context:
     """One call, or one turn of a loop, with the checker's notes for it."""
 
     compare, link, from_end = staticmethod(numbers.compare), numbers.Link, memory.FromEnd
+    unchanged = numbers.UNCHANGED
 
     def __init__(self, notes: Notes, rewriter: Rewriter, blank: Context | None = None) -> None:
         self.forms, self.callees, self._rewriter = notes.forms, _Callees(self), rewriter
@@ -105,6 +106,8 @@ class Context:
                 if isinstance(method, MethodType):
                     return self.callees[site, method](other)
             return numbers.NATIVE[symbol](a, b)
+        if symbol == "**" and type(a) is float and type(b) is int and a:
+            return _constant_power(a, b)
         if symbol == "**":
             return self._power(float(a) if (site, "after") in self.forms else a, b)
         if symbol == "/" and rank(type(b)) == COMPLEX:
@@ -125,8 +128,7 @@ class Context:
         machine = concrete(kind)
         if rank(kind) >= REAL:
             exponent = int(exponent) if rank(type(exponent)) == BOOLEAN else exponent
-            weak = kind is float and base  # not a zero, as -0.0 == 0.0 would fool the cache
-            return kind((_remembered_power if weak else _power)(cast(machine, base), exponent))
+            return kind(_power(cast(machine, base), exponent))
         base, exponent = cast(machine, base), cast(machine, exponent)
         if exponent < 0:
             raise faults.Fault(faults.POWER_SITE)
@@ -172,7 +174,7 @@ def _absolute(value: Any) -> Any:
 
 
 def _complex(kind: Any, real: Any = 0, imag: Any = None) -> Any:
-    return cast(kind, real if imag is None else complex(float(real), float(imag)))
+    return cast(kind, real) if imag is None else kind(complex(float(real), float(imag)))
 
 
 def _range(*bounds: Any) -> range:
@@ -198,5 +200,9 @@ _OVERRIDES: dict[Any, Callable[..., Any]] = {
 }
 
 _power = Context(Notes(), Rewriter(())).runnable(arithmetic.power)
-_remembered_power = lru_cache(maxsize=256, typed=True)(_power)
-"""Constants such as `2.0**-33` are met again and again, and the portable power is slow."""
+
+
+@lru_cache(maxsize=256)
+def _constant_power(base: float, exponent: int) -> float:
+    """Such as `2.0**-33`: met again and again, and slow. Not of a zero, as -0.0 == 0.0."""
+    return float(_power(np.float64(base), exponent))

@@ -13,6 +13,7 @@ from hetero.language.kernel import memoized
 from hetero.language.promotion import (
     BOOLEAN,
     COMPLEX,
+    CONCRETE,
     INTEGER,
     KINDS,
     REAL,
@@ -49,34 +50,50 @@ NATIVE: dict[str, Operator] = {
     ">=": operator.ge,
 }
 
+_FLOATS = frozenset({float, np.float32, np.float64})
+_INTEGERS = frozenset(kind for kind in CONCRETE if rank(kind) == INTEGER)
+UNCHANGED: dict[str, frozenset[Kind]] = {
+    **dict.fromkeys("+-*", _FLOATS | _INTEGERS),
+    **dict.fromkeys(["&", "|", "^", "<<", ">>"], _INTEGERS),
+    "/": _FLOATS - {float},
+}
+"""The classes for which Python's own operator, given two of one class, has the right meaning."""
+
 
 def wrapped(number: int) -> int:
     """An int as an int64 holds it."""
     return (number + 2**63) % 2**64 - 2**63
 
 
-@memoized
-def _limits(kind: Kind) -> tuple[int, int]:
-    limits = np.iinfo(concrete(kind))
-    return int(limits.min), int(limits.max)
-
-
 def cast(kind: Kind, value: Any = 0) -> Any:
     """`kind(value)`, saturating floats, wrapping NumPy's integers and checking Python's."""
     source = type(value)
-    if source is kind:
-        return value if source is not int else wrapped(value)
+    return value if source is kind is not int else _converter(kind, source)(value)
+
+
+@memoized
+def _converter(kind: Kind, source: Kind) -> Any:
     if rank(kind) != INTEGER:
-        return kind(float(value) if source is int and rank(kind) != BOOLEAN else value)
-    low, high = _limits(kind)
-    if isinstance(value, float | np.floating):
-        clamped = 0 if math.isnan(value) else min(max(float(value), low), high)
-        return kind(int(clamped))
-    if source is int and value < 2**63:
+        through_float = source is int and rank(kind) != BOOLEAN
+        return (lambda value: kind(float(value))) if through_float else kind
+    limits = np.iinfo(concrete(kind))
+    low, high = int(limits.min), int(limits.max)
+
+    def saturated(value: Any) -> Any:
+        return kind(0 if math.isnan(value) else int(min(max(float(value), low), high)))
+
+    def checked(value: int) -> Any:
+        if value >= 2**63:  # a uint64, which wraps as NumPy's integers do
+            return kind((value - low) % (high - low + 1) + low)
         if not low <= value <= high:
             raise Fault(overflow_site(kind), value=value)
         return kind(value)
-    return kind((int(value) - low) % (high - low + 1) + low)
+
+    if issubclass(source, float | np.floating):
+        return saturated
+    if kind is int:
+        return lambda value: wrapped(int(value))
+    return checked if source is int else kind
 
 
 def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from hetero.compiler import source
 from hetero.compiler.source import SYMBOLS, assigned_names, counts_from_end, literal_int, position
+from hetero_serial.numbers import UNCHANGED
 from hetero_serial.snapshot import Snapshot
 
 _N = TypeVar("_N", bound=ast.AST)
@@ -76,6 +77,8 @@ def _compiled(
 class _Transformer(ast.NodeTransformer):
     def __init__(self, properties: frozenset[str]) -> None:
         self._properties = properties
+        self._in_iterable = False
+        """Python allows no `:=` in a comprehension's iterable."""
         self._depth = 0
         self._function: Any = None
         self._turn_end: list[ast.stmt] = []
@@ -179,7 +182,9 @@ class _Transformer(ast.NodeTransformer):
         return [*self._turn_end, node]
 
     def _enter_turns(self, node: ast.For | ast.comprehension) -> None:
+        outer, self._in_iterable = self._in_iterable, True
         node.iter = self._ask(node.iter, "turns", position(node.iter), self.visit(node.iter))
+        self._in_iterable = outer
         self._depth += 1
         context = ast.Name(_CONTEXT.format(self._depth), ast.Store())
         node.target = _placed(
@@ -204,8 +209,22 @@ class _Transformer(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         if (literal := literal_int(node)) is not None:
             return _placed(ast.Constant(literal), node)
+        site, symbol = position(node), SYMBOLS[type(node.op)]
         operands = self.visit(node.left), self.visit(node.right)
-        return self._ask(node, "binary", position(node), SYMBOLS[type(node.op)], *operands)
+        if symbol not in UNCHANGED or self._in_iterable:
+            return self._ask(node, "binary", site, symbol, *operands)
+        # `a + b if type(a := …) is type(b := …) in unchanged["+"] else binary(…)` saves a call.
+        names = [f".{side}{site}" for side in ("left", "right")]
+        a, b = (ast.Name(name, ast.Load()) for name in names)
+        first, second = (
+            ast.Attribute(ast.NamedExpr(ast.Name(name, ast.Store()), x), "__class__", ast.Load())
+            for name, x in zip(names, operands, strict=True)
+        )
+        table = ast.Attribute(self._context(), "unchanged", ast.Load())
+        kinds = ast.Subscript(table, ast.Constant(symbol), ast.Load())
+        test = ast.Compare(first, [ast.Is(), ast.In()], [second, kinds])
+        general = self._ask(node, "binary", site, symbol, a, b)
+        return _placed(ast.IfExp(test, ast.BinOp(a, node.op, b), general), node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         if (literal := literal_int(node)) is not None:

@@ -107,9 +107,9 @@ def _for_loops(i: Integer, n: Integer, a: Array, out: Array) -> None:
     stop = n
     for k in range(stop):
         stop, k = stop + 1, k + 10  # neither changes the trips that remain
-        out[i, 4] += k
+        out[i, 4] = 3 * out[i, 4] + k
     for position, k in enumerate(reversed(range(a[i] % 4))):
-        out[i, 5] += position * 10 % 7 + k
+        out[i, 5] = 3 * out[i, 5] + 10 * position + k
 
 
 @case()
