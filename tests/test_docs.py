@@ -20,7 +20,7 @@ def script_of(page):
     return script
 
 
-@pytest.mark.parametrize("page", filter(script_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(script_of, PAGES)), ids=lambda page: page.name)
 def test_python_blocks_run(page, tmp_path):
     script = tmp_path / f"page_{page.stem.replace('-', '_')}.py"
     script.write_text(script_of(page), encoding="utf-8")
