@@ -59,6 +59,23 @@ def test_a_guarded_subscript_does_not_fault_for_being_hoisted():
     assert np.array_equal(out, np.diff(x, prepend=0))
 
 
+@pytest.mark.parametrize("spec", SPECS)
+@pytest.mark.parametrize(("low", "high"), [(0, 19), (3, 11), (-1, 19), (0, 20), (19, 0), (20, 0)])
+def test_clamped_subscripts_fault_only_if_the_clamp_lets_them_out(spec, low, high):
+    def clamped(i, x, out, low, high):
+        out[i] = x[max(min(2 * i - 9, high), low)]
+
+    x, out = np.arange(20.0), np.zeros(32)
+    subscripts = np.maximum(np.minimum(2 * np.arange(32) - 9, high), low)
+    outside = np.flatnonzero((subscripts < 0) | (subscripts >= 20))
+    if outside.size:
+        with pytest.raises(IndexError, match=f"at index {outside[0]},"):
+            ht.device(spec).launch(clamped, 32, x, out, low, high)
+    else:
+        ht.device(spec).launch(clamped, 32, x, out, low, high)
+        assert np.array_equal(out, subscripts)
+
+
 def test_whole_vectors_of_a_stencil_load_without_masks():
     def smooth(i, x, out):
         out[i] = x[i - 1] + x[i + 1]

@@ -132,6 +132,8 @@ class Ranges:
                 )
                 provided = (*a.provided, self._op("lt", a.low, _SAFE))
                 return Range(low, self._op("sub", high, low), a.widest, provided)
+            case "select", [_, Range() as a, Range() as b]:
+                return self._extreme(value, a, b)
             case "and", _ if constant is not None and 0 <= constant < _SAFE:
                 return self._fixed(0, constant)
             case "cast", _ if value.args[0].type.kind in "ub" and value.args[0].type.bits < 64:
@@ -159,6 +161,24 @@ class Ranges:
             op("mul", a.low, factor), op("mul", a.width, factor), a.widest * largest, provided
         )
 
+    def _extreme(self, select: Value, a: Range, b: Range) -> Range | None:
+        """The range of a `min` or a `max`, which is how subscripts are clamped."""
+        op, (test, *choices) = self._op, select.args
+        if test.op not in ("lt", "le") or set(test.args) != set(choices) or select.type != I64:
+            return None
+
+        def pick(x: Value, y: Value) -> Value:
+            below = op("lt", self._ir.cast(x, I64), self._ir.cast(y, I64))
+            return op("select", below, *((x, y) if test.args[0] is choices[0] else (y, x)))
+
+        low, high = pick(a.low, b.low), pick(op("add", a.low, a.width), op("add", b.low, b.width))
+        provided = (*self._unwrapped(a), *self._unwrapped(b))
+        return Range(low, op("sub", high, low), max(a.widest, b.widest), provided)
+
+    def _unwrapped(self, a: Range) -> tuple[Value, ...]:
+        """The conditions under which a range's ends can be compared as signed numbers."""
+        return (*a.provided, self._op("lt", self._op("add", a.low, _SAFE), 2 * _SAFE))
+
     def _counted(self, counter: ir.Counter) -> Range | None:
         op, start, stop = self._op, self._range(counter.start), self._range(counter.stop)
         if not start or not stop or counter.step.op != "constant":
@@ -167,11 +187,9 @@ class Ranges:
         first, last = (start, stop) if rising else (stop, start)
         low = op("add", first.low, int(not rising))
         width = op("sub", op("sub", op("add", last.low, last.width), int(rising)), low)
-        # The ends must not wrap as signed numbers, which is how the loop compares them.
-        provided = [op("lt", op("add", end.low, _SAFE), 2 * _SAFE) for end in (start, stop)]
-        provided += [op("lt", width, _WIDEST_LOOP), *start.provided, *stop.provided]
+        provided = (op("lt", width, _WIDEST_LOOP), *self._unwrapped(start), *self._unwrapped(stop))
         widest = int(width.detail) if width.op == "constant" else _WIDEST_LOOP
-        return Range(low, width, max(widest, 1), tuple(provided))
+        return Range(low, width, max(widest, 1), provided)
 
 
 def worth_copying(loop: ir.Items, proof: Proof, masks: int = 0) -> bool:
