@@ -92,10 +92,6 @@ def quotient_and_remainder(a: Real, b: Real) -> tuple[Real, Real]:
     return a // b, a % b
 
 
-def raised(base: Number, exponent: Number) -> Number:
-    return base**exponent
-
-
 def nearest_integer(x: Real) -> Integer:
     return int(np.rint(x)) if isinstance(x, (float, np.floating)) else int(x)
 

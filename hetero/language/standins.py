@@ -8,6 +8,7 @@ import numpy as np
 
 from hetero.language import arithmetic, functions, mathlib
 from hetero.language.functions import REAL_FUNCTIONS, portable
+from hetero.language.primitives import fma
 from hetero.language.promotion import common, concrete
 from hetero.language.types import Complex, Function, Number, Real
 
@@ -41,23 +42,36 @@ def _polar(z: Complex) -> tuple[Real, Real]:
     return functions.complex_magnitude(z), cmath.phase(z)
 
 
-def _numpy_power(base: Number, exponent: Number) -> Number:
-    return concrete(common(type(base), type(exponent)))(base) ** exponent
+_OPERATORS: dict[tuple[Function, Function], Function] = {
+    (operator.add, np.add): lambda a, b: a + b,
+    (operator.sub, np.subtract): lambda a, b: a - b,
+    (operator.mul, np.multiply): lambda a, b: a * b,
+    (operator.truediv, np.divide): lambda a, b: a / b,
+    (operator.floordiv, np.floor_divide): lambda a, b: a // b,
+    (operator.mod, np.remainder): lambda a, b: a % b,
+    (operator.pow, np.power): lambda a, b: a**b,
+    (operator.and_, np.bitwise_and): lambda a, b: a & b,
+    (operator.or_, np.bitwise_or): lambda a, b: a | b,
+    (operator.xor, np.bitwise_xor): lambda a, b: a ^ b,
+    (operator.lshift, np.left_shift): lambda a, b: a << b,
+    (operator.rshift, np.right_shift): lambda a, b: a >> b,
+}
 
 
-def _add(a: Number, b: Number) -> Number:
-    return a + b
-
-
-def _multiply(a: Number, b: Number) -> Number:
-    return a * b
+def _as_ufunc(operation: Function) -> Function:
+    """Unlike the operator, NumPy's function gives a concrete result for Python's numbers too."""
+    return lambda a, b: operation(concrete(common(type(a), type(b)))(a), b)
 
 
 def _named_functions() -> dict[Function, Function]:
-    table = {}
+    table: dict[Function, Function] = {}
+    for (plain, ufunc), operation in _OPERATORS.items():
+        table |= {plain: operation, ufunc: _as_ufunc(operation)}
+    if hasattr(math, "fma"):
+        table[math.fma] = lambda a, b, c: fma(a, b, c)
     for name in REAL_FUNCTIONS:
         spelling = _MATH_NAMES.get(name, name)
-        if hasattr(np, name):
+        if hasattr(np, name) and name != "power":
             table[getattr(np, name)] = portable(name, weak=False)
         if hasattr(math, spelling):
             table[getattr(math, spelling)] = portable(name, weak=True)
@@ -72,11 +86,9 @@ STANDINS: dict[Function, Function] = _named_functions() | {
     divmod: arithmetic.quotient_and_remainder,
     max: arithmetic.greatest,
     min: arithmetic.least,
-    pow: arithmetic.raised,
+    pow: _OPERATORS[operator.pow, np.power],
     round: arithmetic.nearest_integer,
     sum: arithmetic.total,
-    operator.add: _add,
-    operator.mul: _multiply,
     math.hypot: _length,
     math.log: _logarithm(_real_log),
     math.prod: arithmetic.product,
@@ -92,9 +104,13 @@ STANDINS: dict[Function, Function] = _named_functions() | {
     np.fmax: arithmetic.maximum_number,
     np.fmin: arithmetic.minimum_number,
     np.imag: arithmetic.imaginary_part,
+    np.logical_and: lambda a, b: np.bool(a) & np.bool(b),
+    np.logical_not: lambda a: ~np.bool(a),
+    np.logical_or: lambda a, b: np.bool(a) | np.bool(b),
+    np.logical_xor: lambda a, b: np.bool(a) ^ np.bool(b),
+    np.negative: lambda a: -concrete(type(a))(a),
     np.maximum: arithmetic.maximum,
     np.minimum: arithmetic.minimum,
-    np.power: _numpy_power,
     np.rad2deg: portable("degrees", weak=False),
     np.real: arithmetic.real_part,
     np.reciprocal: arithmetic.reciprocal,
