@@ -146,12 +146,15 @@ def of_every_kind(i):
 
 
 def narrow(index):
-    return np.int8(index[0] - index[1]), index[0] > 20
+    return np.int8(index[0] % 100 - index[1]), index[0] > 20
 
 
 @pytest.mark.parametrize(
     "kernel, space, op",
-    [(of_every_kind, range(3 * ht.BLOCK - 5, 25 * ht.BLOCK + 7), "sum"), (narrow, (37, 3), "min")],
+    [
+        (of_every_kind, range(3 * ht.BLOCK - 5, 25 * ht.BLOCK + 7), "sum"),
+        (narrow, (1337, 3), "min"),
+    ],
 )
 def test_records_joined_on_the_device_are_the_hosts(monkeypatch, kernel, space, op):
     monkeypatch.setattr(reduction, "_FOLDED", 2)
@@ -162,3 +165,33 @@ def test_records_joined_on_the_device_are_the_hosts(monkeypatch, kernel, space, 
     for partial in found:
         assert [x[:3] for x in partial.subtrees] == [x[:3] for x in expected.subtrees]
         assert_same_bits(partial.value, expected.value)
+
+
+def test_an_item_takes_its_own_branch_after_loops_with_barriers():
+    def sum_then_scan(group, x):
+        tree, half = group.local(15, float), 8
+        for item in group.items():
+            tree[item] = x[item]
+        while half:
+            for item in group.items():
+                if item < min(half, 15 - half):
+                    tree[item] += tree[item + half]
+            half >>= 1
+        x[0] = tree[0]
+        rows, row, reach = group.local((2, 15), float), 0, 1
+        for item in group.items():
+            rows[0, item] = rows[1, item] = x[item]
+        while reach < 15:
+            for item in group.items():
+                own = rows[row, item]
+                rows[1 - row, item] = own + rows[row, item - reach] if item >= reach else own
+            row, reach = 1 - row, 2 * reach
+        before = group.private(float)
+        for item in group.items():
+            before[item] = rows[row, item - 1] if item else -1.0
+        for item in group.items():
+            x[item] = before[item]
+
+    x = np.ones(15)
+    required_device(THREADS).launch(sum_then_scan, ht.groups(1, 15), x)
+    assert x.tolist() == [-1, *range(15, 29)]

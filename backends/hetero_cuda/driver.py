@@ -1,5 +1,6 @@
 """The driver API's status codes as exceptions, its contexts as `with` blocks, and its events."""
 
+import functools
 import time
 import weakref
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from hetero.backend import wait_until
 from hetero.errors import DeviceError
 
 _SPIN_SECONDS = 5e-3
+_UNTIMED = int(cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+_NOT_READY = cu.CUresult.CUDA_ERROR_NOT_READY
 
 
 def check(result: tuple[Any, ...]) -> Any:
@@ -38,6 +41,11 @@ def architecture(ordinal: int) -> int:
     return 10 * major + minor
 
 
+@functools.cache
+def context_of(ordinal: int) -> "Context":
+    return Context(ordinal)
+
+
 class Context:
     """A card's primary context, which other libraries share.
 
@@ -46,6 +54,8 @@ class Context:
 
     def __init__(self, ordinal: int) -> None:
         self._handle = check(cu.cuDevicePrimaryCtxRetain(ordinal))
+        self.spare_events: tuple[list[Any], list[Any]] = [], []
+        """Those without a timer and those with one. They are reused, never destroyed."""
 
     def __enter__(self) -> None:
         check(cu.cuCtxPushCurrent(self._handle))
@@ -81,27 +91,32 @@ def side_stream() -> Iterator[Any]:
 class Event:
     """A point in a stream, recorded in the current context."""
 
-    _destroy = staticmethod(cu.cuEventDestroy)  # a module's names may be gone before `__del__`
-    handle: Any = None
+    __slots__ = ("_done", "_spares", "handle")
 
-    def __init__(self, stream: Any, *, timed: bool = False) -> None:
-        flags = 0 if timed else int(cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
-        self.handle = check(cu.cuEventCreate(flags))
-        check(cu.cuEventRecord(self.handle, stream))
+    def __init__(self, context: Context, stream: Any, *, timed: bool = False) -> None:
+        spares = context.spare_events[timed]
+        try:
+            handle = spares.pop()
+        except IndexError:
+            handle = check(cu.cuEventCreate(0 if timed else _UNTIMED))
+        self.handle, self._spares, self._done = handle, spares, False
+        check(cu.cuEventRecord(handle, stream))
 
     def __del__(self) -> None:
-        if self.handle is not None:
-            self._destroy(self.handle)
+        if hasattr(self, "_spares"):
+            self._spares.append(self.handle)
 
     def done(self) -> bool:
         result = cu.cuEventQuery(self.handle)
-        if result[0] == cu.CUresult.CUDA_ERROR_NOT_READY:
+        if result[0] == _NOT_READY:
             return False
         check(result)
+        self._done = True
         return True
 
     def wait(self) -> None:
-        wait_until(self.done, spin_seconds=_SPIN_SECONDS)
+        if not (self._done or self.done()):
+            wait_until(self.done, spin_seconds=_SPIN_SECONDS)
 
     def times(self) -> tuple[float, float] | None:
         return None
@@ -117,17 +132,17 @@ class Clock(NamedTuple):
     event: Event
 
     @staticmethod
-    def now() -> "Clock":
+    def now(context: Context) -> "Clock":
         with side_stream() as idle:
-            event = Event(idle, timed=True)
+            event = Event(context, idle, timed=True)
         return Clock(time.perf_counter(), event)
 
 
 class TimedEvent(Event):
     """The end of a command that began at `start`."""
 
-    def __init__(self, stream: Any, start: Event, clock: Clock) -> None:
-        super().__init__(stream, timed=True)
+    def __init__(self, context: Context, stream: Any, start: Event, clock: Clock) -> None:
+        super().__init__(context, stream, timed=True)
         self._start = start
         self._clock = clock
 

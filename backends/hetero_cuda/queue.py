@@ -20,6 +20,7 @@ from hetero_cuda.driver import (
     architecture,
     attribute,
     check,
+    context_of,
     release,
     release_with,
     side_stream,
@@ -46,7 +47,7 @@ class CudaQueue(Queue):
         self.width = 8 * attribute(ordinal, "MULTIPROCESSOR_COUNT")
         self._ordinal, self._name = ordinal, name
         self._architecture = architecture(ordinal)
-        self._context = Context(ordinal)
+        self._context = context_of(ordinal)
         self._clock: Clock | None = None
         with self._context:
             # This kind keeps order with the default stream, where PyTorch and CuPy mostly work.
@@ -142,12 +143,12 @@ class CudaQueue(Queue):
         with self._context:
             if not self.timed:
                 check(command(*arguments))
-                return Event(self._stream)
+                return Event(self._context, self._stream)
             if self._clock is None or time.perf_counter() > self._clock.host + _CLOCK_SECONDS:
-                self._clock = Clock.now()
-            start = Event(self._stream, timed=True)
+                self._clock = Clock.now(self._context)
+            start = Event(self._context, self._stream, timed=True)
             check(command(*arguments))
-            return TimedEvent(self._stream, start, self._clock)
+            return TimedEvent(self._context, self._stream, start, self._clock)
 
     @functools.cached_property
     def _staging(self) -> Staging:
@@ -183,5 +184,5 @@ class _Exchange:
 
     def order(self, first: int, second: int) -> None:
         with self._context:
-            event = Event(first)
+            event = Event(self._context, first)
             check(cu.cuStreamWaitEvent(second, event.handle, 0))

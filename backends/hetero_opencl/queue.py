@@ -27,6 +27,8 @@ from hetero_opencl.build import compile_program, compile_source, source_of
 from hetero_opencl.devices import is_cpu, is_nvidia
 
 _READ_WRITE = cl.mem_flags.READ_WRITE
+_STATUS: Any = cl.event_info.COMMAND_EXECUTION_STATUS
+_COMPLETE = int(cl.command_execution_status.COMPLETE)
 _CLOCK_SECONDS = 10.0
 """How long the device's clock is trusted to keep step with the host's."""
 
@@ -39,18 +41,23 @@ class _Executable(NamedTuple):
 class _Event:
     def __init__(self, event: cl.Event, spin_seconds: float) -> None:
         self.event = event
+        self._done: bool = False
         self._spin_seconds = spin_seconds
         self.clock: tuple[float, cl.Event] | None = None
         """An event, and the host's time at which it was queued."""
 
     def done(self) -> bool:
-        status = self.event.command_execution_status
+        if self._done:
+            return True
+        status: Any = self.event.get_info(_STATUS)
         if status < 0:
             raise DeviceError(f"An OpenCL command failed with error {status}.")
-        return bool(status == cl.command_execution_status.COMPLETE)
+        self._done = status == _COMPLETE
+        return self._done
 
     def wait(self) -> None:
-        wait_until(self.done, spin_seconds=self._spin_seconds)
+        if not self.done():
+            wait_until(self.done, spin_seconds=self._spin_seconds)
 
     def times(self) -> tuple[float, float] | None:
         if self.clock is None:

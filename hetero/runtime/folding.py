@@ -11,6 +11,8 @@ from hetero.runtime.buffer import Buffer
 from hetero.runtime.harness import store_record
 from hetero.runtime.reducers import Reducer
 
+_ITEMS = 128
+_EVERYTHING = 2**62
 _MOST_ROOTS = 40
 """Two at each level of the largest chunk's tree, and a short unit at either end."""
 
@@ -35,10 +37,15 @@ def fold_on_device(
     device = records.device
     roots = device.empty((len(starts), reducer.words), np.uint64)
     rows = [start - units.start for start in starts] + [0] * (_MOST_ROOTS - len(starts))
-    space = groups(1, device.stream.queue.target.max_group_size)
     operation = reducer.combine, reducer.function, reducer.identity
-    bounds = units.start, whole.start, whole.stop
-    device.launch(_join_records, space, records, *bounds, *operation, roots, tuple(rows))
+
+    def join(tile: int, span: int, out: Buffer) -> None:
+        space = groups((whole.stop - 1) // tile - whole.start // tile + 1, _ITEMS)
+        bounds = units.start, whole.start, whole.stop, tile, span
+        device.launch(_join_records, space, records, *bounds, *operation, out, tuple(rows))
+
+    join(2 * _ITEMS, 2, roots[:0])
+    join(_EVERYTHING, 4 * _ITEMS, roots)
     return roots
 
 
@@ -48,14 +55,20 @@ def _join_records(
     first: Integer,
     start: Integer,
     stop: Integer,
+    tile: Integer,
+    span: Integer,
     combine: Function,
     op: Function,
     identity: Any,
     roots: Array,
     rows: Any,
 ) -> None:
-    """Level by level, each subtree between `start` and `stop` takes the row of its first unit."""
-    span = 2
+    """Join the subtrees of `span` units and more in one aligned tile; then copy out any `roots`.
+
+    A subtree's record lies in the row of its first unit.
+    """
+    base = (start & -tile) + group.index * tile
+    start, stop = max(start, base), min(stop, base + tile)
     while span <= stop - start:
         aligned = (start + span - 1) & -span
         for item in group.items():

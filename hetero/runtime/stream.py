@@ -309,7 +309,7 @@ class Stream:
         pending, faulted = self._pending, int(probe.status[0])
         while pending and pending[0]._sequence <= min(probe.sequence, faulted - 1):
             done = pending.popleft()
-            done._marker.wait()  # a download may have its last step to do
+            done._marker.wait()  # a download may have its last step to do, or a command an error
             done._retire()
         if faulted > probe.sequence:
             return

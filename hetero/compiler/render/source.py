@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import linecache
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from hetero.compiler.render.expressions import Expressions, Operand, held_as
 if TYPE_CHECKING:
     from hetero.compiler.program import Program
 
+_NAMES_IN_A_LINE = 12
 _POINTER = ir.U64
 """Stands for the type of a memory's name among operands, where only signs and lanes count."""
 
@@ -32,6 +35,7 @@ class _Renderer:
             memory: f"memory{number}" for number, memory in enumerate(program.function.memories)
         }
         self._declarations: list[str] = []
+        self._values: defaultdict[str, list[str]] = defaultdict(list)
         self._lines: list[str] = []
         self._quoted: tuple[str, int] | None = None
 
@@ -48,7 +52,7 @@ class _Renderer:
             "arguments": ", ".join([*map("memories[{}]".format, range(len(memories))), "*scalars"]),
         }
         head, epilogue = dialect.entry.format(**fields), dialect.epilogue.format(**fields)
-        kernel = [head + " {", *self._declarations, *self._lines, "}"]
+        kernel = [head + " {", *self._declarations, *self._value_declarations(), *self._lines, "}"]
         return "\n".join([dialect.prelude, *self._scalars(), "", *kernel, epilogue])
 
     def _scalars(self) -> list[str]:
@@ -57,6 +61,16 @@ class _Renderer:
             for slot, type_ in enumerate(self._program.function.scalars or (ir.U64,))
         ]
         return ["struct scalars {", *slots, "};"]
+
+    def _value_declarations(self) -> Iterator[str]:
+        """These stand at the top, so that no `goto` leaves a scope.
+
+        Clang would route such jumps through a shared switch, which makes paths past a barrier seem
+        possible, and PoCL then sends items down the wrong branch.
+        """
+        for type_name, names in self._values.items():
+            for first in range(0, len(names), _NAMES_IN_A_LINE):
+                yield f"  {type_name} {', '.join(names[first : first + _NAMES_IN_A_LINE])};"
 
     def _body(self, body: ir.Body, indent: str) -> None:
         for statement in body:
@@ -77,7 +91,8 @@ class _Renderer:
             case ir.Value():
                 expression = self._expression(statement)
                 name = self._names[statement] = f"v{len(self._names)}"
-                emit(f"const {self._type(statement.type)} {name} = {expression};")
+                self._values[self._type(statement.type)].append(name)
+                emit(f"{name} = {expression};")
             case ir.Assign(variable, value):
                 emit(f"{self._variable(variable)} = {self._operand(value)[0]};")
             case ir.Store(memory, offset, value, mask):
@@ -89,11 +104,7 @@ class _Renderer:
                     nest("else ", otherwise)
             case ir.Block(label, body):
                 name = self._names[label] = f"end{len(self._names)}"
-                # C++ forbids a jump past a declaration, and clang limits the depth of braces.
-                if any(isinstance(inner, ir.Value | ir.Block) for inner in body):
-                    nest("", body)
-                else:
-                    self._body(body, indent)
+                self._body(body, indent)
                 emit(f"{name}:;")
             case ir.Exit(label):
                 emit(f"goto {self._names[label]};")
