@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from hetero.errors import InputError
+from hetero.language.trees import leaves
 from hetero.language.types import Function
 from hetero.runtime.checkpoint import Where
 from hetero.runtime.chunks import Progress
+from hetero.runtime.collectors import Collector
 from hetero.runtime.partial import Partial
 from hetero.runtime.reduction import Reduction
 from hetero.runtime.spaces import Space
@@ -30,6 +33,11 @@ class Reducing(ABC):
         field by field, unless a function comes with a tuple for its `identity`. Finished work is
         saved in the file `checkpoint`, and the same call resumes from it.
         """
+        if any(isinstance(argument, Collector) for argument in leaves(arguments)):
+            raise InputError(
+                "`reduce` gives only the value. "
+                "Call `partial`, whose result has `.histograms` and `.records` too."
+            )
         reduction = Reduction(kernel, space, arguments, op, identity)
         return self._run(reduction, progress, checkpoint).value
 

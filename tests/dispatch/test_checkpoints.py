@@ -69,7 +69,7 @@ def test_extends(device, path, kernel, before, after, kept):
 
 
 def test_extends_histograms_and_records(device, path):
-    device.reduce(collect, 30_100, *collectors(), checkpoint=path)
+    device.partial(collect, 30_100, *collectors(), checkpoint=path)
     result = device.partial(collect, 100_000, *collectors(), checkpoint=path)
     assert resumed(result) == BLOCK
     assert collected(result) == collected(device.partial(collect, 100_000, *collectors()))

@@ -148,6 +148,8 @@ def test_refusals(pool):
 
     with pytest.raises(ht.KernelError):
         pool.reduce(lambda i: {i}, 10)
+    with pytest.raises(ht.InputError, match="Call `partial`"):
+        pool.reduce(collect, 10, *collectors())
     for device in pool, ht.device("all"), ht.cluster("numba"):
         with pytest.raises(ht.InputError, match="may run twice"):
             device.reduce(writes, 10, np.zeros(1))
