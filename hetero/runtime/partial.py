@@ -156,7 +156,7 @@ class Partial:
 
     def _kind(self) -> str:
         op = self.reducer.op if isinstance(self.reducer.op, str) else "custom"
-        return repr((op, [x.name for x in self.reducer.dtypes], self.unit, self.collectors))
+        return repr((op, [x.str for x in self.reducer.dtypes], self.unit, self.collectors))
 
     def _added(self, left: tuple[Tally, ...], right: tuple[Tally, ...]) -> tuple[Tally, ...]:
         if not (left and right):

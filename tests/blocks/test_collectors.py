@@ -162,6 +162,11 @@ def test_fast_mode_still_reports_a_weight_over_the_limit():
         weigh(ht.device("numba", fast=True), [3.0], 2)
 
 
+def test_reduce_refuses_to_drop_what_was_collected():
+    with pytest.raises(ht.InputError, match="partial"):
+        ht.device("numba").reduce(lambda i, out: out.emit(i), 1, ht.Records(int, 1))
+
+
 def test_other_scales_do_not_merge():
     device, later = ht.device("numba"), range(ht.BLOCK, ht.BLOCK + 1)
     with pytest.raises(ht.InputError, match="same reduction"):
