@@ -49,7 +49,7 @@ class _Event:
     def done(self) -> bool:
         if self._done:
             return True
-        status: Any = self.event.get_info(_STATUS)
+        status: int = self.event.get_info(_STATUS)
         if status < 0:
             raise DeviceError(f"An OpenCL command failed with error {status}.")
         self._done = status == _COMPLETE

@@ -10,19 +10,22 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hetero.backend import FINISHED, Bytes, DeviceInfo, Marker, Program, Queue
 from hetero.compiler import faults
-from hetero.errors import DeviceError, DeviceMemoryError, HeteroError, InputError
+from hetero.errors import DeviceError, DeviceMemoryError, InputError
 from hetero.runtime.courier import Courier
+from hetero.runtime.events import Allocation, Download, Event, Probe
 from hetero.runtime.memory import Block, MemoryPool
 from hetero.runtime.profile import compiling, measure, recording
 from hetero.runtime.trace import Work
+
+__all__ = ["Allocation", "Event", "Stream"]
 
 _MAX_PENDING = 1024
 _MAX_UNSETTLED_BYTES = 1 << 29
@@ -30,85 +33,6 @@ _MAX_UNSETTLED_BYTES = 1 << 29
 
 _process = [os.getpid()]
 os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
-
-
-class Allocation:
-    """A backend's memory, freed when its last buffer and its last pending command are gone."""
-
-    __slots__ = ("__weakref__", "host", "memory", "nbytes", "owner", "stream")
-
-    def __init__(self, stream: Stream, block: Block, owner: Any = None) -> None:
-        """`owner`, if given, is the outside object that the memory belongs to."""
-        self.stream, self.owner = stream, owner
-        self.memory, self.nbytes, self.host = block
-
-    def __del__(self) -> None:
-        if self.owner is None:
-            self.stream.release(Block(self.memory, self.nbytes, self.host))
-
-
-class Event:
-    """A command that may still be running."""
-
-    __slots__ = ("_error", "_marker", "_probe", "_sequence", "_stream")
-
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._marker = FINISHED
-        self._sequence = 0
-        """Its number while it is pending."""
-        self._error: BaseException | None = None
-        self._probe: _Probe | None = None
-
-    def done(self) -> bool:
-        """Whether it has ended, well or not. Does not block."""
-        return not self._sequence or self._marker.done()
-
-    def wait(self) -> None:
-        """Block until it has ended, and raise the error of any launch that failed."""
-        self._stream.wait(self)
-
-    def _issue(self) -> Marker:
-        return FINISHED
-
-    def _uses(self) -> Collection[Allocation]:
-        return ()
-
-    def _writes(self) -> Collection[Allocation]:
-        return ()
-
-    def _explain(self, fault: faults.Fault | list[int]) -> HeteroError:
-        """The error for a fault, or for the status words that tell of one."""
-        raise NotImplementedError
-
-    def _retire(self) -> None:
-        self._sequence, self._marker, self._probe = 0, FINISHED, None
-
-
-class _Download(Event):
-    __slots__ = ("_host", "_offset", "_source")
-
-    def __init__(self, source: Allocation, offset: int, host: Bytes) -> None:
-        super().__init__(source.stream)
-        self._source, self._offset, self._host = source, offset, host
-
-    def _issue(self) -> Marker:
-        if not self._host.size:
-            return FINISHED
-        stream, size = self._stream, self._host.size
-        copy = partial(stream.queue.copy_out, self._source.memory, self._offset, self._host)
-        return stream.issue(copy, "copy", "to host", size)
-
-    def _uses(self) -> Collection[Allocation]:
-        return (self._source,)
-
-
-class _Probe(NamedTuple):
-    """Once `marker` is done, `status` tells how the commands up to `sequence` went."""
-
-    sequence: int
-    marker: Marker
-    status: Any
 
 
 class Stream:
@@ -237,7 +161,7 @@ class Stream:
 
     def download(self, source: Allocation, offset: int, host: Bytes) -> Event:
         """Start a copy. Waiting for it will not wait for the commands that follow it."""
-        event = self.submit(_Download(source, offset, host))
+        event = self.submit(Download(source, offset, host))
         with self.lock:
             event._probe = self._probe(event) if event._sequence else None
         return event
@@ -296,16 +220,16 @@ class Stream:
                     self._resolve(probe)
                 self._free_released()
 
-    def _probe(self, event: Event) -> _Probe:
+    def _probe(self, event: Event) -> Probe:
         if self.status is None:
-            return _Probe(event._sequence, FINISHED, self._clean)
+            return Probe(event._sequence, FINISHED, self._clean)
         if self._status_in_place is not None:
-            return _Probe(event._sequence, FINISHED, self._status_in_place)
+            return Probe(event._sequence, FINISHED, self._status_in_place)
         status = np.empty_like(self._clean)
         marker = self.queue.copy_out(self.status, 0, status.view(np.uint8))
-        return _Probe(event._sequence, marker, status)
+        return Probe(event._sequence, marker, status)
 
-    def _resolve(self, probe: _Probe) -> None:
+    def _resolve(self, probe: Probe) -> None:
         pending, faulted = self._pending, int(probe.status[0])
         while pending and pending[0]._sequence <= min(probe.sequence, faulted - 1):
             done = pending.popleft()
