@@ -6,6 +6,8 @@ Every sum runs in the order of its index, with fused multiply-adds.
 import math
 from typing import Any
 
+import numpy as np
+
 import hetero as ht
 from hetero.language.types import Array, Index, Integer, Real
 
@@ -87,7 +89,10 @@ def _store(sums: Array, c: Array, top: Integer, left: Integer) -> None:
 
 
 def _or_zero(matrix: Array, row: Integer, column: Integer) -> Real:
-    return matrix[row, column] if row < matrix.shape[0] and column < matrix.shape[1] else 0
+    """One unsigned test, with no short circuit, implies the bounds checks and so replaces them."""
+    rows, columns = matrix.shape
+    is_inside = (np.uint64(row) < np.uint64(rows)) & (np.uint64(column) < np.uint64(columns))
+    return matrix[row, column] if is_inside else 0
 
 
 def product_space(shape: tuple[int, ...]) -> tuple[int, int]:
