@@ -49,10 +49,10 @@ class _Event:
     def done(self) -> bool:
         if self._done:
             return True
-        status: int = self.event.get_info(_STATUS)
+        status: Any = self.event.get_info(_STATUS)
         if status < 0:
             raise DeviceError(f"An OpenCL command failed with error {status}.")
-        self._done = status == _COMPLETE
+        self._done = bool(status == _COMPLETE)
         return self._done
 
     def wait(self) -> None:

@@ -99,16 +99,26 @@ class Buffer:
 
     def __getitem__(self, key: Any) -> Buffer:
         """A view, by ints and slices."""
-        keys = key if isinstance(key, tuple) else (key,)
+        keys, ndim = key if isinstance(key, tuple) else (key,), len(self.shape)
         if not all(k is ... or isinstance(k, slice | int | np.integer) for k in keys):
             raise InputError("A buffer takes ints and slices. For more, index its `.numpy()`.")
-        # NumPy works out the view, on an array of bytes that is never read.
-        origin = np.lib.stride_tricks.as_strided(_NOWHERE, self.shape, self.strides())
-        view = origin[keys if ... in keys else (*keys, ...)]
-        if not view.ndim:
+        cut = keys.index(...) if ... in keys else len(keys)
+        before, after = keys[:cut], keys[cut + 1 :]
+        if len(before) + len(after) > ndim or ... in after:
+            raise IndexError(f"{key!r} is too many subscripts for {self!r}.")
+        keys = (*before, *[slice(None)] * (ndim - len(before) - len(after)), *after)
+        offset, shape, strides = self.extents[0], [], []
+        for k, length, stride in zip(keys, self.shape, self.strides(), strict=True):
+            chosen = range(length)[k]
+            if isinstance(chosen, int):
+                offset += chosen * stride
+            else:
+                offset += chosen.start * stride if chosen else 0
+                shape.append(len(chosen))
+                strides.append(chosen.step * stride if len(chosen) > 1 else stride)
+        if not shape:
             raise InputError("A view needs an axis. For one element, slice it and call `.numpy()`.")
-        moved = view.__array_interface__["data"][0] - origin.__array_interface__["data"][0]
-        return self._view(view.shape, view.strides, self.extents[0] + moved)
+        return self._view(tuple(shape), tuple(strides), offset)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """A copy, on every device alike; with `copy=False`, the buffer itself or an error."""
@@ -154,7 +164,6 @@ class Buffer:
         return self.extents[0] * self.dtype.itemsize
 
 
-_NOWHERE = np.zeros(1, np.uint8)
 _UPLOADED_ZEROS = 1 << 22
 """So many bytes are cleared by a copy sooner than a kernel is compiled."""
 
