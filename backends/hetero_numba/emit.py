@@ -37,6 +37,9 @@ _INTRINSICS = {"abs": "fabs", "rint": "roundeven"} | {
 _ATOMICS = {"add": "add", "exchange": "xchg", "min": "min", "max": "max"}
 
 CACHE_LINE = 64
+_PREFETCH_BYTES = 256
+_FOLLOWED = 6
+"""With more input arrays than this, the processor's own prefetcher falls behind."""
 _STREAMS = 2
 """More outputs than this would overrun the processor's write-combining buffers."""
 
@@ -69,7 +72,7 @@ attributes #0 = {{ noinline nounwind "prefer-vector-width"="512" "min-legal-vect
 
 
 def emit_llvm(program: Program) -> str:
-    emitter = _Emitter(program.function, program.fast, streamed := _streamed(program))
+    emitter = _Emitter(program, streamed := _streamed(program))
     emitter.body(program.function.body)
     entry, body, declarations = map("\n".join, (emitter.entry, emitter.lines, emitter.declarations))
     pieces = {"entry": entry, "body": body, "declarations": declarations}
@@ -115,12 +118,12 @@ def _conversion(source: Type, target: Type) -> str:
 
 
 class _Emitter:
-    def __init__(self, function: ir.Function, fast: bool, streamed: list[ir.Memory]) -> None:
-        self._streamed = streamed
+    def __init__(self, program: Program, streamed: list[ir.Memory]) -> None:
+        self._streamed, self._prefetches = streamed, len(program.read) > _FOLLOWED
         self.entry: list[str] = []
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
-        self._function, self._contract = function, " contract" * fast
+        self._function, self._contract = program.function, " contract" * program.fast
         self._names: dict[Any, str] = {}
         self._numbers = itertools.count()
 
@@ -205,7 +208,11 @@ class _Emitter:
         offset, *mask = load.args
         result, align = _type(load.type), load.type.bits // 8
         if offset.type.lanes == 1 and not mask:
-            return self._let(f"load {result}, {self._address(load.detail, offset)}, align {align}")
+            address = self._address(load.detail, offset)
+            if load.type.lanes > 1 and self._prefetches and load.detail.space == "global":
+                ahead = self._let(f"getelementptr i8, {address}, i64 {_PREFETCH_BYTES}")
+                self._call("prefetch.p0", "void", [f"ptr {ahead}", "i32 0", "i32 3", "i32 1"])
+            return self._let(f"load {result}, {address}, align {align}")
         name, operands = self._masked("load", load.detail, offset, load.type, *mask)
         return self._call(name, result, [*operands, f"{result} zeroinitializer"])
 
