@@ -179,3 +179,16 @@ def test_wrong_arguments_are_refused_at_the_launch(anywhere):
     with pytest.raises(ht.InputError, match="another device"):
         foreign.device.launch(add, 1, 1, x)
     anywhere.wait()
+
+
+def test_a_host_task_waits_for_an_upload_that_is_queued_behind_a_kernel():
+    def spin(i, turns, x):
+        for _ in range(turns):
+            x[i] = x[i] * 0.5 + 1
+
+    device, seen = ht.device("numba"), []
+    last = ht.host_task(x="in")(lambda x: seen.append(x[-1]))
+    for value in 1, 2, 3:
+        device.launch(spin, 1, 10**7, device.zeros(1))
+        device.launch(last, None, device.array(np.full(4 * 10**6, value)))
+    assert seen == [1, 2, 3]
