@@ -65,7 +65,7 @@ class Buffer:
         if not self.is_packed():
             return self.copy().numpy()
         host = np.empty(self.shape, self.dtype)
-        self.device.stream.download(self.allocation, self._first_byte(), as_bytes(host)).wait()
+        self.device.stream.read(self.allocation, self._first_byte(), as_bytes(host))
         return host
 
     def copy(self) -> Buffer:

@@ -159,6 +159,16 @@ class Stream:
         """Download now, beside the launches, none of which may be writing those bytes."""
         self._courier.fetch(source, offset, host)
 
+    def read(self, source: Allocation, offset: int, host: Bytes) -> None:
+        """Download what the commands so far write, without waiting for later ones that don't."""
+        pending = tuple(self._pending)
+        if not pending or pending[-1].done() or source in pending[-1]._writes():
+            self.download(source, offset, host).wait()
+            return
+        writers = (event for event in reversed(pending) if source in event._writes())
+        self.wait(next(writers, Event(self)))
+        self.fetch(source, offset, host)
+
     def download(self, source: Allocation, offset: int, host: Bytes) -> Event:
         """Start a copy. Waiting for it will not wait for the commands that follow it."""
         event = self.submit(Download(source, offset, host))
@@ -205,6 +215,7 @@ class Stream:
             self._unsettled_bytes = 0
             for pending in reversed(tuple(self._pending)):
                 self.settle(pending)
+            self.last_fill.wait()
             return
         while event._sequence:
             with self.lock:

@@ -126,7 +126,6 @@ class DeclaredEvent(Event):
     def is_cancelled(self) -> bool:
         """Wait for the commands so far, and tell whether one that this task needs has failed."""
         self._stream.settle()
-        self._stream.last_fill.wait()
         self._stream.submit(_Question(self))
         return self._error is not None
 
