@@ -36,7 +36,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if missing := [module for module in modules if not find_spec(module)]:
         raise InputError(
             f"{purpose} needs {', '.join(missing)}. "
-            f"Install the extra `{extra}`: in hetero's folder, run `pip install '.[{extra}]'`."
+            f"Install the extra `{extra}`: run `pip install 'hetero[{extra}]'`."
         )
 
 
