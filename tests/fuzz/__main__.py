@@ -5,11 +5,13 @@ import multiprocessing
 import os
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from .differential import report_on_seed
 from .kernels import SIZE
+
+PATIENCE = 300
+"""Seconds to wait for one kernel."""
 
 
 def main():
@@ -26,11 +28,14 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         # These kernels never come back, so they must not push the user's out of any cache.
         os.environ.update(HETERO_CACHE_DIR=scratch, HETERO_CACHE_MB="5", XDG_CACHE_HOME=scratch)
-        with ProcessPoolExecutor(options.jobs, spawn) as pool:
-            problems = pool.map(
-                partial(report_on_seed, options.specs, options.size, options.shrink), seeds
-            )
-            for done, (seed, problem) in enumerate(zip(seeds, problems, strict=True), 1):
+        with spawn.Pool(options.jobs) as pool:
+            report = partial(report_on_seed, options.specs, options.size, options.shrink)
+            problems = pool.imap(report, seeds)
+            for done, seed in enumerate(seeds, 1):
+                try:
+                    problem = problems.next(None if options.shrink else PATIENCE)
+                except multiprocessing.TimeoutError:
+                    sys.exit(f"seed {seed}: hangs or crashes. Go on with --seed {seed + 1}.")
                 failures += bool(problem)
                 if problem:
                     print(f"seed {seed}: {problem}\n", flush=True)
