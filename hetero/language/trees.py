@@ -16,9 +16,15 @@ def remake(kind: type[Any], items: Iterable[Any]) -> Any:
 @static
 def leaves(tree: Any) -> tuple[Any, ...]:
     """All that is not a tuple in a nest of tuples, from left to right."""
-    if isinstance(tree, SEQUENCES):
-        return tuple(leaf for branch in tree for leaf in leaves(branch))
-    return (tree,)
+    if not isinstance(tree, SEQUENCES):
+        return (tree,)
+    found: list[Any] = []
+    for branch in tree:
+        if isinstance(branch, SEQUENCES):
+            found += leaves(branch)
+        else:
+            found.append(branch)
+    return tuple(found)
 
 
 @static
