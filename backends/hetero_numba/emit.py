@@ -37,9 +37,8 @@ _INTRINSICS = {"abs": "fabs", "rint": "roundeven"} | {
 _ATOMICS = {"add": "add", "exchange": "xchg", "min": "min", "max": "max"}
 
 CACHE_LINE = 64
-_PREFETCH_BYTES = 256
-_FOLLOWED = 6
-"""With more input arrays than this, the processor's own prefetcher falls behind."""
+_PREFETCH_BYTES = 512
+"""How far ahead a kernel without loops, which streams through its arrays, asks for their data."""
 _STREAMS = 2
 """More outputs than this would overrun the processor's write-combining buffers."""
 
@@ -119,7 +118,7 @@ def _conversion(source: Type, target: Type) -> str:
 
 class _Emitter:
     def __init__(self, program: Program, streamed: list[ir.Memory]) -> None:
-        self._streamed, self._prefetches = streamed, len(program.read) > _FOLLOWED
+        self._streamed, self._prefetches = streamed, program.traced.bounded
         self.entry: list[str] = []
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
