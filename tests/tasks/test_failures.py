@@ -2,13 +2,14 @@
 
 import json
 import re
+import threading
 
 import pytest
 
 import hetero as ht
 from hetero.tasks import placement
 
-from .pools import Gate, add, assign, pool
+from .pools import PATIENCE, Gate, add, assign, pool
 
 
 @ht.host_task(source="in", target="inout")
@@ -89,11 +90,12 @@ def test_the_profile_draws_the_graph(anywhere, tmp_path):
 
 
 def test_each_member_has_a_timeline(twins, tmp_path):
-    with ht.profile() as profile, Gate() as gate:
+    meeting = threading.Barrier(2, timeout=PATIENCE)  # so that one member can't run both
+    meet = ht.alternatives(ht.host_task()(lambda: meeting.wait()))
+    with ht.profile() as profile:
         for _ in range(2):
-            twins.launch(ht.alternatives(gate.increment), None, twins.zeros(1))
-        twins.launch(gate.increment, None, twins.zeros(1))
-        gate.__exit__()
+            twins.launch(meet, None)
+        twins.launch(ht.host_task()(lambda: None), None)
         twins.wait()
     profile.write_trace(tmp_path / "trace.json")
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
