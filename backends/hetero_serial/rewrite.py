@@ -63,7 +63,7 @@ def _compiled(
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kw_defaults)
     node = _Transformer(properties).visit(node)
     # Within a factory whose parameters they are, the free variables stay free.
-    module = ast.parse(f"def factory({', '.join(free)}): pass")
+    module = source.parse(f"def factory({', '.join(free)}): pass")
     factory: Any = module.body[0]
     factory.body = [node if isinstance(node, ast.FunctionDef) else ast.Expr(node)]
     if isinstance(node, ast.FunctionDef) and node.name not in free:

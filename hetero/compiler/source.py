@@ -3,6 +3,7 @@
 import ast
 import linecache
 import operator
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -69,12 +70,19 @@ _EXACT: dict[type[ast.AST], Callable[[int, int], int]] = {
 }
 _LONGEST_LITERAL = 1023
 
+_parsing = threading.RLock()
 _STARTED = time.time()
 _trees: dict[tuple[str, CodeType], Definition] = {}
 
 
 class NoSourceError(Exception):
     """The text that a function was made from is not to be had."""
+
+
+def parse(text: str) -> ast.Module:
+    """`ast.parse`, one thread at a time: CPython 3.11 can fail if two are in it at once."""
+    with _parsing:
+        return ast.parse(text)
 
 
 def definition(function: FunctionType) -> Definition:
@@ -110,7 +118,7 @@ def _find(function: FunctionType) -> Definition:
 def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
     found: dict[tuple[str, int], list[Definition]] = {}
     try:
-        tree = ast.parse(text)
+        tree = parse(text)
     except SyntaxError:
         return found
     for node in ast.walk(tree):
@@ -149,7 +157,7 @@ def _compiles_to(text: str, code: CodeType) -> bool:
 
     if any(name.startswith("@py") for inner in nested(code) for name in inner.co_names):
         return True  # pytest rewrote its asserts, so there is nothing to compare with
-    with warnings.catch_warnings(action="ignore"):
+    with _parsing, warnings.catch_warnings(action="ignore"):
         return code in nested(compile(text, code.co_filename, "exec", dont_inherit=True))
 
 
