@@ -20,7 +20,7 @@ from harness import Sample, output_of, race
 import hetero as ht
 from hetero.console import note, print_table
 from hetero.dispatch.placement import own_cores
-from hetero.runtime.reducing import Reducing
+from hetero.runtime.reductions.reducing import Reducing
 from hetero_apps.threephoton import Parameters
 from hetero_apps.threephoton.event import integrand, setup_for
 from hetero_apps.threephoton.streams import Philox

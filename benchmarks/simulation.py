@@ -28,9 +28,9 @@ from hetero.console import note, print_table
 from hetero.dispatch.master import Link, Master, Session
 from hetero.dispatch.messages import Done, Order, Ready, Report
 from hetero.dispatch.scheduler import Address
-from hetero.runtime.ledger import Ledger
-from hetero.runtime.partial import Subtree
-from hetero.runtime.reduction import Reduction
+from hetero.runtime.reductions.ledger import Ledger
+from hetero.runtime.reductions.partial import Subtree
+from hetero.runtime.reductions.reduction import Reduction
 
 KINDS = {(300, 1): 90, (4800, 16): 9, (45_000, 1056): 1}
 """Blocks per second and grain of a core, a 16-core socket and a GPU; and how many in a hundred."""

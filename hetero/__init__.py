@@ -22,17 +22,17 @@ from hetero.language.functions import sincospi
 from hetero.language.groups import Group, groups
 from hetero.language.kernel import Kernel, kernel
 from hetero.language.primitives import fma, private
-from hetero.runtime.buffer import Buffer
-from hetero.runtime.checkpoint import Checkpoint
+from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
+from hetero.runtime.collecting.records import Records
+from hetero.runtime.commands.stream import Event
 from hetero.runtime.device import Device
-from hetero.runtime.harness import BLOCK
-from hetero.runtime.histograms import Bins, Histogram, Histograms
-from hetero.runtime.partial import Partial
-from hetero.runtime.profile import Profile, profile
-from hetero.runtime.records import Records
-from hetero.runtime.shares import Share
-from hetero.runtime.stream import Event
-from hetero.runtime.tuning import tune
+from hetero.runtime.measuring.profile import Profile, profile
+from hetero.runtime.measuring.tuning import tune
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions.checkpoint import Checkpoint
+from hetero.runtime.reductions.harness import BLOCK
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.shares import Share
 from hetero.selection import cluster, device, devices
 from hetero.tasks import accumulating, alternatives, host_task, native
 

@@ -12,8 +12,8 @@ import typer
 from hetero.console import note
 from hetero.dispatch.ranks import rank
 from hetero.files import require_writable
-from hetero.runtime import tuning
-from hetero.runtime.profile import profile
+from hetero.runtime.measuring import tuning
+from hetero.runtime.measuring.profile import profile
 
 _TRACE = typer.Option(metavar="FILE", help="Show where the time went; write a Perfetto trace.")
 _TUNE = typer.Option("--tune", help="First tune each kernel that has not been, and remember it.")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.runtime import dlpack
+from hetero.runtime.memory import dlpack
 
 
 @ht.kernel

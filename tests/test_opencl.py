@@ -9,8 +9,9 @@ import pytest
 
 import hetero as ht
 from hetero import staging
-from hetero.runtime import pace, reduction
-from hetero.runtime.memory import MemoryPool
+from hetero.runtime.launching import pace
+from hetero.runtime.memory.pool import MemoryPool
+from hetero.runtime.reductions import reduction
 from hetero.selection import open_device
 from hetero.testing import assert_same_bits
 

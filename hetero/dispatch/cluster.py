@@ -15,13 +15,13 @@ from hetero.dispatch.messages import Done, Failed, Order, Outcome, Receipt
 from hetero.dispatch.ranks import World
 from hetero.dispatch.scheduler import Address
 from hetero.errors import HeteroError
-from hetero.runtime.checkpoint import Where, terminable
-from hetero.runtime.chunks import Progress
 from hetero.runtime.device import Device
-from hetero.runtime.fingerprint import fingerprint
-from hetero.runtime.partial import Partial
-from hetero.runtime.reducing import Reducing
-from hetero.runtime.reduction import Reduction
+from hetero.runtime.reductions.checkpoint import Where, terminable
+from hetero.runtime.reductions.chunks import Progress
+from hetero.runtime.reductions.fingerprint import fingerprint
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.reducing import Reducing
+from hetero.runtime.reductions.reduction import Reduction
 
 _T = TypeVar("_T")
 

@@ -16,11 +16,11 @@ from hetero.dispatch.messages import Broken, Done, Failed, Order, Ready, Report
 from hetero.dispatch.scheduler import Address
 from hetero.errors import DeviceError, HeteroError, LaunchError
 from hetero.language.trees import leaves, shaped_like
-from hetero.runtime import chunks
-from hetero.runtime.buffer import Buffer
 from hetero.runtime.device import Device
-from hetero.runtime.partial import Partial
-from hetero.runtime.reduction import Chunk, PreparedReduction, Reduction
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions import chunks
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.reduction import Chunk, PreparedReduction, Reduction
 
 Lend: TypeAlias = Callable[[tuple[Any, ...], Device], tuple[Any, ...]]
 """Gives a reduction's arguments in a form that one device can take."""

@@ -12,14 +12,14 @@ from hetero.dispatch.crew import Crew, Lend, prepare
 from hetero.dispatch.messages import Broken, Done, Failed, Order, Ready, Report
 from hetero.dispatch.scheduler import Address, Scheduler
 from hetero.errors import DeviceError, InputError
-from hetero.runtime import chunks
-from hetero.runtime.checkpoint import Where, keeping
-from hetero.runtime.chunks import Progress
 from hetero.runtime.device import Device
-from hetero.runtime.ledger import Ledger
-from hetero.runtime.partial import Partial
-from hetero.runtime.reduction import Reduction
-from hetero.runtime.shares import Share
+from hetero.runtime.reductions import chunks
+from hetero.runtime.reductions.checkpoint import Where, keeping
+from hetero.runtime.reductions.chunks import Progress
+from hetero.runtime.reductions.ledger import Ledger
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.reduction import Reduction
+from hetero.runtime.reductions.shares import Share
 
 PATIENCE_SECONDS = 5.0
 """How long the master holds up the others for one that should be about to answer."""

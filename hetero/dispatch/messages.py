@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from hetero.dispatch.scheduler import Address
-from hetero.runtime.partial import Partial
-from hetero.runtime.shares import Share
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.shares import Share
 
 
 @dataclass(frozen=True)

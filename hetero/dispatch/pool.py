@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from hetero.dispatch.master import Master
 from hetero.dispatch.scheduler import Address
-from hetero.runtime.checkpoint import Where
-from hetero.runtime.chunks import Progress
 from hetero.runtime.device import Device
-from hetero.runtime.partial import Partial
-from hetero.runtime.reducing import Reducing
-from hetero.runtime.reduction import Reduction
+from hetero.runtime.reductions.checkpoint import Where
+from hetero.runtime.reductions.chunks import Progress
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.reducing import Reducing
+from hetero.runtime.reductions.reduction import Reduction
 from hetero.tasks import TaskGraph
 
 

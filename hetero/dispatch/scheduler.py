@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hetero.runtime.chunks import CHUNK_SECONDS, IN_FLIGHT, sized, updated
+from hetero.runtime.reductions.chunks import CHUNK_SECONDS, IN_FLIGHT, sized, updated
 
 _LEAST_ANSWER_SECONDS = 2e-4
 _LOAD = 0.1

@@ -15,10 +15,10 @@ from hetero.grid import transfers
 from hetero.grid.halos import Exchange
 from hetero.grid.layout import Layout
 from hetero.language.types import Function
-from hetero.runtime.buffer import Buffer
 from hetero.runtime.device import Device
-from hetero.runtime.partial import Partial
-from hetero.runtime.reduction import PreparedReduction, Reduction
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.reduction import PreparedReduction, Reduction
 
 _MORE_RANKS = "To use several devices, start a rank for each."
 

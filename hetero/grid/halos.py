@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hetero.dispatch.cluster import Cluster
 from hetero.grid.layout import Layout
 from hetero.language.types import Array, Index, Integer
-from hetero.runtime.buffer import Buffer
+from hetero.runtime.memory.buffer import Buffer
 
 _TAGS = {-1: 1, 1: 2}
 """By the way that a message goes: on a ring of two ranks, both neighbours are the same one."""

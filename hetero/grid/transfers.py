@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hetero.dispatch.cluster import Cluster
 from hetero.grid.layout import Layout
-from hetero.runtime.buffer import Buffer
+from hetero.runtime.memory.buffer import Buffer
 
 _TAG = 3
 

@@ -11,9 +11,15 @@ from hetero.backend import DeviceInfo, Queue
 from hetero.compiler.signature import Parameter
 from hetero.errors import InputError
 from hetero.language.types import Function
-from hetero.runtime import chunks
-from hetero.runtime.arguments import HostArrayError, flatten
-from hetero.runtime.buffer import (
+from hetero.runtime.commands.stream import Event, Stream
+from hetero.runtime.launching.arguments import HostArrayError, flatten
+from hetero.runtime.launching.executables import Executables
+from hetero.runtime.launching.launch import Launch, Plan
+from hetero.runtime.launching.launchable import Launchable
+from hetero.runtime.launching.planning import Planner
+from hetero.runtime.launching.spaces import Space
+from hetero.runtime.measuring.tuning import Tuner
+from hetero.runtime.memory.buffer import (
     Buffer,
     as_bytes,
     checked_dtype,
@@ -21,20 +27,14 @@ from hetero.runtime.buffer import (
     copy_cells,
     fill_with_zeros,
 )
-from hetero.runtime.checkpoint import Where
-from hetero.runtime.chunks import Progress
-from hetero.runtime.exchange import is_on_card
-from hetero.runtime.executables import Executables
-from hetero.runtime.host_arrays import HostArrays, shared_buffer
-from hetero.runtime.launch import Launch, Plan
-from hetero.runtime.launchable import Launchable
-from hetero.runtime.partial import Partial
-from hetero.runtime.planning import Planner
-from hetero.runtime.reducing import Reducing
-from hetero.runtime.reduction import PreparedReduction, Reduction
-from hetero.runtime.spaces import Space
-from hetero.runtime.stream import Event, Stream
-from hetero.runtime.tuning import Tuner
+from hetero.runtime.memory.exchange import is_on_card
+from hetero.runtime.memory.host_arrays import HostArrays, shared_buffer
+from hetero.runtime.reductions import chunks
+from hetero.runtime.reductions.checkpoint import Where
+from hetero.runtime.reductions.chunks import Progress
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.reducing import Reducing
+from hetero.runtime.reductions.reduction import PreparedReduction, Reduction
 
 
 class Device(Reducing):

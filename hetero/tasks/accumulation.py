@@ -9,11 +9,11 @@ import numpy as np
 
 from hetero.errors import InputError
 from hetero.language.types import Array, Index
-from hetero.runtime.buffer import Buffer
+from hetero.runtime.memory.buffer import Buffer
 from hetero.tasks.declared import Wrapper, described, position_of
 
 if TYPE_CHECKING:
-    from hetero.runtime.stream import Event
+    from hetero.runtime.commands.stream import Event
 
 
 class Accumulating(Wrapper):

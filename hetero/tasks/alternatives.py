@@ -11,8 +11,8 @@ from hetero.tasks.accumulation import Accumulating
 from hetero.tasks.declared import Wrapper, described
 
 if TYPE_CHECKING:
+    from hetero.runtime.commands.stream import Event
     from hetero.runtime.device import Device
-    from hetero.runtime.stream import Event
 
 _KINDS = ("cpu", "gpu", "accelerator")
 

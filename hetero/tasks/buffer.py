@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hetero.errors import InputError
-from hetero.runtime import dlpack
-from hetero.runtime.buffer import Buffer
-from hetero.runtime.exchange import ExchangeError
-from hetero.runtime.sections import IN, OUT
+from hetero.runtime.memory import dlpack
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.exchange import ExchangeError
+from hetero.runtime.memory.sections import IN, OUT
 from hetero.tasks.storage import Storage
 
 if TYPE_CHECKING:

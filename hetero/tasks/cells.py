@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetero.runtime.buffer import Buffer, as_bytes
-from hetero.runtime.sections import Section
+from hetero.runtime.memory.buffer import Buffer, as_bytes
+from hetero.runtime.memory.sections import Section
 
 
 def view_of(

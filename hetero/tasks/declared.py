@@ -12,13 +12,13 @@ from hetero.compiler.faults import Fault, Site
 from hetero.errors import HeteroError, InputError, LaunchError, suggestion
 from hetero.language.kernel import Kernel
 from hetero.language.trees import SEQUENCES, leaves, remake
-from hetero.runtime.buffer import Buffer
-from hetero.runtime.launchable import Launchable
-from hetero.runtime.origin import blame, origin
-from hetero.runtime.profile import recording
-from hetero.runtime.sections import IN, INOUT, OUT
-from hetero.runtime.stream import Allocation, Event
-from hetero.runtime.task_records import note_task
+from hetero.runtime.commands.stream import Allocation, Event
+from hetero.runtime.launching.launchable import Launchable
+from hetero.runtime.launching.origin import blame, origin
+from hetero.runtime.measuring.profile import recording
+from hetero.runtime.measuring.task_records import note_task
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.sections import IN, INOUT, OUT
 
 if TYPE_CHECKING:
     from hetero.runtime.device import Device

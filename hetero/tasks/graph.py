@@ -16,15 +16,15 @@ from numpy.typing import ArrayLike, DTypeLike
 from hetero.errors import InputError
 from hetero.language.trees import leaves
 from hetero.language.types import Function
-from hetero.runtime.buffer import Buffer, checked_dtype, checked_shape
+from hetero.runtime.commands.stream import Event
 from hetero.runtime.device import Device
-from hetero.runtime.launchable import Launchable
-from hetero.runtime.origin import origin
-from hetero.runtime.profile import recording
-from hetero.runtime.sections import IN
-from hetero.runtime.spaces import Space
-from hetero.runtime.stream import Event
-from hetero.runtime.task_records import TaskRecord
+from hetero.runtime.launching.launchable import Launchable
+from hetero.runtime.launching.origin import origin
+from hetero.runtime.launching.spaces import Space
+from hetero.runtime.measuring.profile import recording
+from hetero.runtime.measuring.task_records import TaskRecord
+from hetero.runtime.memory.buffer import Buffer, checked_dtype, checked_shape
+from hetero.runtime.memory.sections import IN
 from hetero.tasks.accumulation import Accumulating
 from hetero.tasks.buffer import SharedBuffer, Versions
 from hetero.tasks.declared import substitute

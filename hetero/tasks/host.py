@@ -14,16 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hetero.errors import InputError, TaskError, suggestion
-from hetero.runtime.buffer import Buffer
-from hetero.runtime.profile import recording, report
-from hetero.runtime.sections import IN, Section
-from hetero.runtime.trace import Record
+from hetero.runtime.measuring.profile import recording, report
+from hetero.runtime.measuring.trace import Record
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.sections import IN, Section
 from hetero.tasks.cells import fetch, send, view_of
 from hetero.tasks.declared import MODES, Declared, DeclaredEvent, position_of
 
 if TYPE_CHECKING:
+    from hetero.runtime.commands.stream import Event
     from hetero.runtime.device import Device
-    from hetero.runtime.stream import Event
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 

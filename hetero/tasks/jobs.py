@@ -14,12 +14,12 @@ from hetero.errors import KernelError
 from hetero.language.groups import Groups, axes
 from hetero.language.kernel import Kernel
 from hetero.language.trees import leaves
-from hetero.runtime.arguments import HostArrayError, flatten
-from hetero.runtime.buffer import Buffer
 from hetero.runtime.device import Device
-from hetero.runtime.executables import remember
-from hetero.runtime.sections import IN, INOUT, OUT
-from hetero.runtime.spaces import ranges
+from hetero.runtime.launching.arguments import HostArrayError, flatten
+from hetero.runtime.launching.executables import remember
+from hetero.runtime.launching.spaces import ranges
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.sections import IN, INOUT, OUT
 from hetero.tasks.alternatives import Alternatives
 from hetero.tasks.declared import Declared, Wrapper, described
 from hetero.tasks.host import HostTask

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from hetero.errors import DeviceMemoryError
 from hetero.runtime.device import Device
-from hetero.runtime.sections import IN, Section
+from hetero.runtime.memory.sections import IN, Section
 from hetero.tasks.storage import Copy, Storage
 
 Use: TypeAlias = tuple[Storage, Section, int]

@@ -12,15 +12,15 @@ import numpy as np
 from hetero.backend import FINISHED, Marker
 from hetero.errors import InputError
 from hetero.language.groups import Groups, axes
-from hetero.runtime.buffer import Buffer, checked_dtype, copy_cells
-from hetero.runtime.host_arrays import HostArrays
-from hetero.runtime.sections import IN
-from hetero.runtime.spaces import ranges
+from hetero.runtime.launching.spaces import ranges
+from hetero.runtime.memory.buffer import Buffer, checked_dtype, copy_cells
+from hetero.runtime.memory.host_arrays import HostArrays
+from hetero.runtime.memory.sections import IN
 from hetero.tasks.declared import MODES, Declared, DeclaredEvent
 
 if TYPE_CHECKING:
+    from hetero.runtime.commands.stream import Event
     from hetero.runtime.device import Device
-    from hetero.runtime.stream import Event
 
 _WIDEST_GROUP = 256
 

@@ -7,9 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType, slots
-from hetero.runtime.buffer import Buffer
 from hetero.runtime.device import Device
-from hetero.runtime.launch import Launch, Plan
+from hetero.runtime.launching.launch import Launch, Plan
+from hetero.runtime.memory.buffer import Buffer
 from hetero.tasks.declared import substitute
 from hetero.tasks.host import HostTask
 from hetero.tasks.members import Member

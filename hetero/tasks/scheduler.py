@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from hetero.errors import DeviceError, HeteroError, InputError
-from hetero.runtime.buffer import Buffer
-from hetero.runtime.task_records import in_pool_task
+from hetero.runtime.measuring.task_records import in_pool_task
+from hetero.runtime.memory.buffer import Buffer
 from hetero.tasks import placement
 from hetero.tasks.members import Member, NoRoomError, Use
 from hetero.tasks.storage import Storage

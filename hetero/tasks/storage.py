@@ -17,9 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hetero.errors import DeviceMemoryError
-from hetero.runtime.buffer import Buffer, as_bytes
 from hetero.runtime.device import Device
-from hetero.runtime.sections import IN, OUT, Section, Sections
+from hetero.runtime.memory.buffer import Buffer, as_bytes
+from hetero.runtime.memory.sections import IN, OUT, Section, Sections
 from hetero.tasks.cells import fetch, send, view_of
 
 _ALIGNMENT = 128

@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from hetero.errors import DeviceMemoryError, HeteroError
-from hetero.runtime.buffer import Buffer
-from hetero.runtime.origin import Origin, blame
-from hetero.runtime.profile import recording
-from hetero.runtime.sections import IN, INOUT, OUT, Section
-from hetero.runtime.stream import Event
-from hetero.runtime.task_records import TaskRecord, identity
+from hetero.runtime.commands.stream import Event
+from hetero.runtime.launching.origin import Origin, blame
+from hetero.runtime.measuring.profile import recording
+from hetero.runtime.measuring.task_records import TaskRecord, identity
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.sections import IN, INOUT, OUT, Section
 from hetero.tasks.buffer import Versions
 from hetero.tasks.declared import foreign
 from hetero.tasks.members import Member, Use

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 import hetero as ht
 from hetero.language.mathlib.floats import rarely
 from hetero.language.types import Array, Integer, Number, Real
-from hetero.runtime.filling import nearest_integer
-from hetero.runtime.histograms import Bins, Histograms
+from hetero.runtime.collecting.filling import nearest_integer
+from hetero.runtime.collecting.histograms import Bins, Histograms
 from hetero_kernels.operands import Operand, flat_buffers, parallelism, require_real, spread
 from hetero_kernels.reductions import extreme
 

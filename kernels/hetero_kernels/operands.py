@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 import hetero as ht
 from hetero.language.types import Function, Integer
-from hetero.runtime.host_arrays import HostArrays
+from hetero.runtime.memory.host_arrays import HostArrays
 
 Operand: TypeAlias = ht.Buffer | ArrayLike
 

@@ -11,9 +11,9 @@ import numpy as np
 import hetero as ht
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Function, Index, Integer
-from hetero.runtime import spaces
-from hetero.runtime.harness import Axis
-from hetero.runtime.records import Emitter, Log, Records
+from hetero.runtime.collecting.records import Emitter, Log, Records
+from hetero.runtime.launching import spaces
+from hetero.runtime.launching.harness import Axis
 from hetero_kernels.sorting import radix_sort
 
 _REMEMBERED_KERNELS = 256

@@ -189,7 +189,7 @@ def test_many_fills_from_one_index_and_values_on_the_edges(device, bins):
 
 
 def test_a_table_too_large_to_copy_is_shared(monkeypatch, whole):
-    monkeypatch.setattr("hetero.runtime.histograms._MAX_OWN_WORDS", 0)
+    monkeypatch.setattr("hetero.runtime.collecting.histograms._MAX_OWN_WORDS", 0)
     assert_same_results(run(ht.device("numba"), SIZE), whole)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import hetero as ht
 from hetero.dispatch import scheduler
-from hetero.runtime import chunks
+from hetero.runtime.reductions import chunks
 
 from .jobs import noise
 from .launching import COUNT

@@ -14,7 +14,7 @@ from jobs import before_launch, collect, collected, collectors, fall_off_the_bus
 
 import hetero as ht
 from hetero.dispatch import ranks, scheduler
-from hetero.runtime import chunks
+from hetero.runtime.reductions import chunks
 
 scenario, count, specs, *path = sys.argv[1:]
 count, specs = int(count), specs.split(";")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.runtime import checkpoint
+from hetero.runtime.reductions import checkpoint
 
 from ..outside import required_device
 from .jobs import cell, collect, collected, collectors, lookup, noise

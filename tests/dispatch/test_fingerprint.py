@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.runtime.fingerprint import fingerprint
+from hetero.runtime.reductions.fingerprint import fingerprint
 
 SOURCE = """
 import math

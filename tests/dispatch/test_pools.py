@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.runtime.shares import format_shares
+from hetero.runtime.reductions.shares import format_shares
 
 from ..outside import required_device
 from .jobs import (
@@ -163,7 +163,7 @@ def test_two_threads_at_once(pool, digest):
 
 def test_one_device_needs_no_thread_and_one_launch(monkeypatch):
     device = ht.device("numba:threads=1")
-    monkeypatch.setattr("hetero.runtime.chunks.CHUNK_SECONDS", 1000)
+    monkeypatch.setattr("hetero.runtime.reductions.chunks.CHUNK_SECONDS", 1000)
     device.reduce(noise, 10**6, 1)
     monkeypatch.setattr(device.stream.queue, "launch", before_launch(device, 2, pytest.fail))
     monkeypatch.setattr("hetero.dispatch.crew.Crew.__init__", pytest.fail)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.runtime.sections import Sections
+from hetero.runtime.memory.sections import Sections
 from hetero.tasks import scheduler
 
 from ..outside import python

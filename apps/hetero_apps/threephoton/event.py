@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import hetero as ht
 from hetero.language.types import Bool, Integer, Real
-from hetero.runtime.filling import Filler
+from hetero.runtime.collecting.filling import Filler
 from hetero_apps.threephoton.amplitudes import OTHERS, Terms, helicity_sums
 from hetero_apps.threephoton.couplings import weight_factors
 from hetero_apps.threephoton.fused import real_dot

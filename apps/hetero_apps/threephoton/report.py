@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hetero.console import print_table
-from hetero.runtime.shares import added, format_shares
+from hetero.runtime.reductions.shares import added, format_shares
 from hetero_apps.threephoton.result import Estimate, Result
 from hetero_apps.threephoton.unweighting import Unweighted
 

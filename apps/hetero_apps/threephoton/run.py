@@ -10,8 +10,8 @@ from dataclasses import asdict, replace
 from typing import TypeAlias
 
 import hetero as ht
-from hetero.runtime.checkpoint import Where
-from hetero.runtime.chunks import Progress
+from hetero.runtime.reductions.checkpoint import Where
+from hetero.runtime.reductions.chunks import Progress
 from hetero_apps.checks import require_plot_extra
 from hetero_apps.threephoton.distributions import as_densities, empty_histograms
 from hetero_apps.threephoton.event import integrand, setup_for

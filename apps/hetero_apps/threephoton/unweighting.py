@@ -19,8 +19,8 @@ from hetero.dispatch.ranks import rank
 from hetero.errors import InputError
 from hetero.files import replacing, require_writable
 from hetero.language.types import Integer, Real
-from hetero.runtime.chunks import Progress
-from hetero.runtime.records import Emitter
+from hetero.runtime.collecting.records import Emitter
+from hetero.runtime.reductions.chunks import Progress
 from hetero_apps.threephoton.event import Setup, generate_event, setup_for
 from hetero_apps.threephoton.lhe import write_lhe
 from hetero_apps.threephoton.parameters import Parameters, parse_number, require_finite_cuts

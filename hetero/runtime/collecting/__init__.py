@@ -1,0 +1,1 @@
+"""Histograms and records, which a kernel adds to while it is reduced."""

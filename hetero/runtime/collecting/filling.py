@@ -1,0 +1,247 @@
+"""How a kernel fills histograms, in the kernel language.
+
+A weight and its square each become two signed digits of `DIGIT_BITS`. The digits of all the weights
+lie side by side in the *words* of a cell, and integers add up alike in any order.
+
+A fill only notes its cells and weights in local memory. After each round of indices the notes are
+added with neighbouring items on neighbouring words: on a CPU that is one vector addition for each
+cell, to a table of the group's own, and on a GPU a run of atomics that coalesce.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetero.language import atomic
+from hetero.language.groups import Group
+from hetero.language.kernel import static
+from hetero.language.mathlib.floats import rarely
+from hetero.language.trees import leaves
+from hetero.language.types import Array, Integer, Real
+from hetero.runtime.reductions.harness import STRANDS
+
+DIGIT_BITS = 40
+WORDS_PER_WEIGHT = 4
+"""The weight's high and low digit, then its square's."""
+
+_DIGIT = 2.0**DIGIT_BITS
+_ROUNDER = np.float64(1.5 * 2.0**52)
+_ROUNDER_BITS = _ROUNDER.view(np.int64)
+_NO_NOTE = -1
+
+
+class Ruler(NamedTuple):
+    """Equal bins. It counts in floats, which CPUs have more vector instructions for."""
+
+    bins: Real
+    low: Real
+    high: Real
+    width: Real
+    density: Real
+
+    def place(self, x: Real) -> Real:
+        """The bin of x, from 1; 0 below the first, and `bins + 1` above the last or for NaN."""
+        nearest = min(max(np.rint((x - self.low) * self.density), 0.0), self.bins - 1.0)
+        place = nearest if x < nearest * self.width + self.low else nearest + 1.0
+        return place if x <= self.high else self.bins + 1.0
+
+
+class Layout(NamedTuple):
+    """One histogram, whose cells start at `first`."""
+
+    first: Real
+    rulers: tuple[Ruler, ...]
+
+    def cell(self, point: Any) -> Integer:
+        places = [
+            ruler.place(np.float64(x)) for ruler, x in zip(self.rulers, leaves(point), strict=True)
+        ]
+        cell = places[0]
+        for ruler, place in zip(self.rulers[1:], places[1:], strict=True):
+            cell = cell * (ruler.bins + 2.0) + place
+        return np.int32(nearest_integer(self.first + cell))
+
+
+class Scale(NamedTuple):
+    limit: Real
+    factor: Real
+    """The power of two that brings `limit` below 1."""
+
+
+class Tables(NamedTuple):
+    """A set of histograms on a device."""
+
+    layouts: tuple[Layout, ...]
+    count: Integer
+    """The number of layouts, for loops that are not to be unrolled."""
+    scales: tuple[Scale, ...]
+    shared: Array
+    """[copy, half, cell, word]: 128-bit sums, as in `add_wide`. Copies lessen contention."""
+    own: Array | None
+    """[group, cell, word], where a group is one thread and the table is worth copying."""
+    excess: Array
+    """For each scale, the bits of the largest weight that was over its limit."""
+
+    def opened(self, group: Group) -> "Notes":
+        cells = group.local((len(self.layouts), STRANDS), np.int32)
+        weights = group.local((max(len(self.scales), 1), STRANDS), np.float64)
+        for item in group._sweep(0, STRANDS):
+            cells[0, item] = _NO_NOTE
+        own = None if self.own is None else self.own[group.index]
+        return Notes(self, cells, weights, self.shared[group.index % len(self.shared)], own)
+
+
+class Notes(NamedTuple):
+    """A group's fills that are not yet added: at most one for each item."""
+
+    tables: Tables
+    cells: Array
+    weights: Array
+    shared: Array
+    own: Array | None
+
+    def view(self, item: Integer, key: Integer) -> "Filler":
+        return Filler(self, item)
+
+    def begin(self, group: Group) -> None:
+        if self.own is not None:
+            for cell in range(len(self.own)):
+                for word in range(self.own.shape[1]):
+                    self.own[cell, word] = 0
+
+    def after_round(self, group: Group) -> None:
+        if self.own is None:
+            self._add_to_shared(group)
+        else:
+            for item in range(STRANDS):
+                if self.cells[0, item] != _NO_NOTE:
+                    self._add_to_own(group, item)
+        for item in group._sweep(0, STRANDS):
+            self.cells[0, item] = _NO_NOTE
+
+    def end(self, group: Group) -> None:
+        if self.own is not None:
+            for cell in range(len(self.own)):
+                for word in range(self.shared.shape[2]):
+                    add_wide(self.shared, [cell], word, self.own[cell, word])
+
+    def digit(self, item: Integer, word: Integer) -> Integer:
+        """What an item's fill adds to one word of its cells."""
+        if not self.tables.scales:
+            return np.int64(1)
+        weight = self.weights[0, item]
+        for k in range(1, len(self.tables.scales)):
+            other = self.weights[k, item]
+            weight = other if word >= k * WORDS_PER_WEIGHT else weight
+        scaled = (weight * weight if word & 2 else weight) * _DIGIT
+        high = np.rint(scaled)
+        return nearest_integer((scaled - high) * _DIGIT if word & 1 else high)
+
+    def _noted(self, item: Integer) -> list[Integer]:
+        return [self.cells[k, item] for k in range(len(self.tables.layouts))]
+
+    def _add_to_own(self, group: Group, item: Integer) -> None:
+        own: Array = self.own
+        pitch = own_pitch(len(self.tables.scales))
+        for word in range(pitch) if pitch <= WORDS_PER_WEIGHT else group._sweep(0, pitch):
+            digit = self.digit(item, word)
+            for cell in self._noted(item):
+                own[cell, word] += digit
+
+    def _add_to_shared(self, group: Group) -> None:
+        _barrier(group)
+        for turn in range(self.shared.shape[2]):
+            for thread in group._sweep(0, STRANDS):
+                item, word = divmod(turn * STRANDS + thread, words(len(self.tables.scales)))
+                if self.cells[0, item] != _NO_NOTE:
+                    add_wide(self.shared, self._noted(item), word, self.digit(item, word))
+        _barrier(group)
+
+
+class Filler(NamedTuple):
+    """What a kernel gets for an `ht.Histograms` argument."""
+
+    notes: Notes
+    item: Integer
+
+    def fill(self, *points: Any, weight: Any = None) -> None:
+        """Add to each histogram, at a number or at a tuple with one for each of its axes."""
+        notes, item, tables = self.notes, self.item, self.notes.tables
+        weights = [np.float64(x) for x in _checked(tables, points, weight)]
+        if rarely(notes.cells[0, item] != _NO_NOTE):
+            for word in range(notes.shared.shape[2]):
+                digit = notes.digit(item, word)
+                for k in range(tables.count):
+                    add_wide(notes.shared, [notes.cells[k, item]], word, digit)
+        for k, (layout, point) in enumerate(zip(tables.layouts, points, strict=True)):
+            notes.cells[k, item] = layout.cell(point)
+        for k, (scale, value) in enumerate(zip(tables.scales, weights, strict=True)):
+            notes.weights[k, item] = value * scale.factor
+            if rarely(not abs(value) <= scale.limit):
+                atomic.max(tables.excess, k, abs(value).view(np.uint64))
+
+
+@static
+def _checked(tables: Tables, points: tuple[Any, ...], weight: Any) -> tuple[Any, ...]:
+    """The weights of a fill that has the right form."""
+    wanted, given = [len(x.rulers) for x in tables.layouts], [len(leaves(x)) for x in points]
+    if wanted != given:
+        raise TypeError(
+            "`fill` takes a number, or a tuple of them, for each histogram. "
+            f"Theirs have {wanted} axes, and the arguments {given}"
+        )
+    weights = () if weight is None else leaves(weight)
+    if len(weights) != len(tables.scales):
+        raise TypeError(
+            f"This fill has {len(weights)} numbers in `weight=`, and the histograms "
+            f"{len(tables.scales)} in `max_weight=`. Give as many"
+        )
+    return weights
+
+
+@static
+def words(weights: int) -> int:
+    """The words in a cell. Without weights, there is just a count."""
+    return max(1, WORDS_PER_WEIGHT * weights)
+
+
+@static
+def own_pitch(weights: int) -> int:
+    """The words in a cell of a group's own table, which has room for whole vectors."""
+    return words(weights) if weights <= 2 else -(-words(weights) // 16) * 16
+
+
+def nearest_integer(x: Real) -> Integer:
+    """For a float64 below 2⁵¹. An addition leaves it in the low bits: AVX2 has no conversion."""
+    return (x + _ROUNDER).view(np.int64) - _ROUNDER_BITS
+
+
+def add_wide(sums: Array, cells: Sequence[Integer], word: Integer, addend: Integer) -> None:
+    """Add to one word of some cells. Each holds sums[0] + 2⁶⁴ sums[1], both halves signed."""
+    if addend != 0:
+        # All the atomics start before any result is looked at, so a GPU waits for them once.
+        olds = [atomic.add(sums, (0, cell, word), addend) for cell in cells]
+        for cell, old in zip(cells, olds, strict=True):
+            if rarely(wraps(old, addend)):
+                atomic.add(sums, (1, cell, word), 1 if addend > 0 else -1)
+
+
+def wraps(a: Any, b: Any) -> Any:
+    """Whether a + b leaves int64, for numbers or for NumPy's arrays."""
+    return ((a + b) ^ a) & ((a + b) ^ b) < 0
+
+
+def take_total(i: Integer, copies: Array, total: Array) -> None:
+    """A kernel that sums the copies of one word into `total`, and clears them."""
+    low, high = np.int64(0), np.int64(0)
+    for copy in copies:
+        high += copy[1, i] + (1 if copy[0, i] > 0 else -1) * wraps(low, copy[0, i])
+        low += copy[0, i]
+        copy[0, i] = copy[1, i] = 0
+    total[0, i], total[1, i] = low, high
+
+
+def _barrier(group: Group) -> None:
+    for _ in group._sweep(0, STRANDS, barrier=True):
+        pass

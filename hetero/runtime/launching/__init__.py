@@ -1,0 +1,1 @@
+"""From a kernel, a space and arguments to a launch of work-groups."""

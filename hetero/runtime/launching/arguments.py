@@ -1,0 +1,80 @@
+"""Takes a launch's arguments apart, as `hetero.compiler.signature` describes."""
+
+from collections.abc import Hashable, Iterable
+from enum import Enum
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.errors import InputError
+from hetero.language.promotion import COMPLEX, KINDS, REAL, rank
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.exchange import is_foreign
+
+MAX_SCALARS = 448
+"""With the memories, this fits in the 4 kB that GPUs take as a kernel's parameters."""
+
+_CONSTANTS = (str, type(None), np.dtype, ModuleType, Enum)
+
+
+class HostArrayError(Exception):
+    """An argument is a NumPy array, which must be staged first."""
+
+
+def flatten(
+    arguments: Iterable[Any], scalars: list[Any], buffers: list[Buffer]
+) -> tuple[Parameter, ...]:
+    """Append the arguments' scalars and buffers to the two lists, and return their types."""
+    parameters: list[Parameter] = []
+    for argument in arguments:
+        cls = type(argument)
+        if cls is Buffer:
+            parameters.append(argument.array_type)
+            scalars += argument.extents
+            buffers.append(argument)
+        elif cls is float or (cls is int and -(2**63) <= argument < 2**63):
+            parameters.append(cls)
+            scalars.append(argument)
+        else:
+            parameters.append(_flatten_other(argument, scalars, buffers))
+    return tuple(parameters)
+
+
+def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> Parameter:
+    if isinstance(argument, Buffer):  # a pool's
+        scalars += argument.extents
+        buffers.append(argument)
+        return argument.array_type
+    if isinstance(argument, tuple | list):
+        if len(argument) > MAX_SCALARS:
+            raise too_many_scalars()
+        return TupleType(type(argument), flatten(argument, scalars, buffers))
+    if type(argument) is int:
+        if not 0 <= argument < 2**64:
+            raise InputError(
+                f"The argument {argument} does not fit in 64 bits. Pass it as a float."
+            )
+        argument = np.uint64(argument)
+    if kind := KINDS.get(type(argument)):
+        if rank(kind) == COMPLEX:
+            scalars += argument.real, argument.imag
+        else:
+            scalars.append(argument if rank(kind) == REAL else int(argument))
+        return kind
+    if is_foreign(argument):
+        raise HostArrayError
+    if isinstance(argument, _CONSTANTS) or (callable(argument) and isinstance(argument, Hashable)):
+        return Constant(argument)
+    raise InputError(
+        f"A kernel can't take a {type(argument).__name__}. Pass numbers of up to 64 bits (no "
+        "float16), buffers, NumPy arrays, functions, or tuples and NamedTuples of those."
+    )
+
+
+def too_many_scalars() -> InputError:
+    return InputError(
+        f"The arguments hold over {MAX_SCALARS} numbers, counting the arrays' shapes and strides. "
+        "Pass long lists as arrays."
+    )

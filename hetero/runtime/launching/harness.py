@@ -1,0 +1,101 @@
+"""The kernels that wrap a user's kernel, so that every launch is a launch of groups.
+
+Spaces are thus written once, in the kernel language, for every backend. A launch may
+be cut into several, so each harness is told the number of its `first` group.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetero.language.groups import Group
+from hetero.language.types import Function, Index, Integer
+
+
+class Axis(NamedTuple):
+    """A range. Its `step` is None for 1, which the compiler then knows."""
+
+    start: Integer
+    step: Integer
+    length: Integer
+
+    def at(self, position: Integer) -> Integer:
+        return self.start + (position if self.step is None else self.step * position)
+
+
+def index_at(leading: tuple[Axis, ...], last: Axis, row: Integer, column: Integer) -> Index:
+    """The index at a column of the last axis and a row, which counts through the other axes."""
+    if not leading:
+        return last.at(column)
+    if len(leading) == 1:
+        return leading[0].at(row), last.at(column)
+    plane, row = divide(row, leading[1].length)
+    return leading[0].at(plane), leading[1].at(row), last.at(column)
+
+
+def divide(a: Integer, b: Integer) -> tuple[Integer, Integer]:
+    quotient = int(np.uint64(a) // np.uint64(b))  # unsigned division is the cheaper
+    return quotient, a - quotient * b
+
+
+def line(
+    group: Group, first: Integer, axis: Axis, width: Integer, kernel: Function, arguments: Any
+) -> None:
+    """A 1D space, in pieces of `width`."""
+    base = (first + group.index) * width
+    for item in group._sweep(0, min(width, axis.length - base)):
+        group._blame(base + item)
+        kernel(axis.at(base + item), *arguments)
+
+
+class Tiling(NamedTuple):
+    """A 2D or 3D space, seen as rows and cut into tiles that are `1 << shift` columns wide."""
+
+    leading: tuple[Axis, ...]
+    last: Axis
+    rows: Integer
+    height: Integer
+    shift: Integer
+    tiles_across: Integer
+
+    def corner(self, tile: Integer) -> tuple[Integer, Integer]:
+        down, across = divide(tile, self.tiles_across)
+        return down * self.height, across << self.shift
+
+    def run(
+        self, group: Group, row: Integer, column: Integer, kernel: Function, arguments: Any
+    ) -> None:
+        group._blame(row * self.last.length + column)
+        kernel(index_at(self.leading, self.last, row, column), *arguments)
+
+
+def tiles_by_row(
+    group: Group, first: Integer, tiling: Tiling, kernel: Function, arguments: Any
+) -> None:
+    """Where one thread runs a group, it takes its tile row by row."""
+    top, left = tiling.corner(first + group.index)
+    for row in range(top, min(top + tiling.height, tiling.rows)):
+        for item in group._sweep(0, min(1 << tiling.shift, tiling.last.length - left)):
+            tiling.run(group, row, left + item, kernel, arguments)
+
+
+def tiles_at_once(
+    group: Group, first: Integer, tiling: Tiling, kernel: Function, arguments: Any
+) -> None:
+    """Where items are threads, a tile has as many cells as the group has items."""
+    top, left = tiling.corner(first + group.index)
+    for item in group._sweep(0, group.size):
+        row, column = top + (item >> tiling.shift), left + (item & ((1 << tiling.shift) - 1))
+        if (row < tiling.rows) & (column < tiling.last.length):
+            tiling.run(group, row, column, kernel, arguments)
+
+
+def work_groups(group: Group, first: Integer, count: Any, kernel: Function, arguments: Any) -> None:
+    """A space of `ht.groups`."""
+    number = first + group.index
+    index = number
+    if isinstance(count, tuple):
+        index = (number,)
+        for length in reversed(count[1:]):
+            index = (*divide(index[0], length), *index[1:])
+    kernel(group._renumbered(number, index, count), *arguments)

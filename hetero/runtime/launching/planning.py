@@ -1,0 +1,79 @@
+"""From a kernel and a space to compiled code and a grid of groups."""
+
+from typing import Any
+
+from hetero.compiler.frontend import Call
+from hetero.compiler.guards import all_hold
+from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.compiler.target import Target
+from hetero.language.kernel import Kernel
+from hetero.language.types import Function
+from hetero.runtime.launching import spaces
+from hetero.runtime.launching.arguments import flatten
+from hetero.runtime.launching.executables import Executables, remember
+from hetero.runtime.launching.launch import Plan
+from hetero.runtime.launching.spaces import Space
+from hetero.runtime.measuring import tuning
+from hetero.runtime.memory.buffer import Buffer
+
+_LEAST_WORK = 1 << 16
+"""The operations that make a group worth a thread's while."""
+
+
+class Planner:
+    """Makes one device's plans for launches, and remembers them."""
+
+    def __init__(self, executables: Executables, tuner: tuning.Tuner) -> None:
+        self._executables, self._tuner = executables, tuner
+        self._plans: dict[Any, Plan] = {}
+
+    def plan(
+        self,
+        kernel: Function,
+        space: Space,
+        parameters: tuple[Parameter, ...],
+        values: tuple[list[Any], list[Buffer]] | None = None,
+    ) -> Plan:
+        """The plan for some types. Only tuning needs the arguments' scalars and buffers."""
+        key: Any = kernel, space, parameters
+        try:
+            plan = self._plans.get(key)
+        except TypeError:  # such as for a shape given as a list
+            plan = key = None
+        if plan and not tuning.requests and all_hold(plan.executable.program.traced.guards):
+            return plan
+
+        function = Kernel(kernel).function
+
+        def trial(target: Target) -> tuning.Trial:
+            return self._new_plan(function, space, parameters, target), *(values or ([], []))
+
+        if tuning.requests:
+            self._plans.clear()  # those for other spaces may have the settings of before
+        call = _call(function, space, parameters, self._tuner.default)
+        plan = self._new_plan(
+            function, space, parameters, self._tuner.target(call, values and trial)
+        )
+        return plan if key is None else remember(self._plans, key, plan)
+
+    def _new_plan(
+        self, function: Function, space: Space, parameters: tuple[Parameter, ...], target: Target
+    ) -> Plan:
+        executable = self._executables.compiled(_call(function, space, parameters, target), target)
+        narrowest = target.lanes
+        if executable.program.traced.bounded:
+            indices = _LEAST_WORK // len(executable.program.statements)
+            narrowest = max(narrowest, 1 << indices.bit_length())
+        grid = spaces.grid(space, target, narrowest)
+        geometry: list[Any] = []
+        flatten(grid.geometry, geometry, [])
+        return Plan(executable, space, range(grid.groups), geometry)
+
+
+def _call(
+    function: Function, space: Space, parameters: tuple[Parameter, ...], target: Target
+) -> Call:
+    grid = spaces.grid(space, target, target.lanes)
+    own = int, *flatten(grid.geometry, [], [])
+    types = (*own, Constant(function), TupleType(tuple, parameters))
+    return Call(grid.harness, types, grid.group_size, function)

@@ -1,0 +1,1 @@
+"""Profiles, and the tuning that rests on them."""

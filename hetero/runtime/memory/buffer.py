@@ -1,0 +1,224 @@
+"""Arrays in a device's memory."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hetero.compiler.signature import ArrayType
+from hetero.errors import InputError
+from hetero.language.groups import axes
+from hetero.language.promotion import KINDS
+from hetero.language.types import Array, Index
+from hetero.runtime.memory import exchange
+
+if TYPE_CHECKING:
+    from hetero.runtime.commands.stream import Allocation
+    from hetero.runtime.device import Device
+
+
+class Buffer:
+    """An array on a device, from `Device.array`, `zeros` or `empty`. Its slices are views."""
+
+    __slots__ = ("allocation", "array_type", "device", "dtype", "extents", "read_only", "shape")
+
+    def __init__(
+        self,
+        device: Device,
+        allocation: Allocation,
+        dtype: np.dtype[Any],
+        shape: tuple[int, ...],
+        strides: tuple[int, ...] | None = None,
+        offset: int = 0,
+        read_only: str = "",
+    ) -> None:
+        """`strides` and `offset` count elements; `read_only` is a reason, if there is one."""
+        strides = strides or _packed(shape)
+        self.device, self.allocation, self.read_only = device, allocation, read_only
+        self.dtype, self.shape, self.extents = dtype, shape, (offset, *shape, *strides)
+        self.array_type = ArrayType(dtype.type, len(shape), strides[-1] == 1 or shape[-1] <= 1)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<{self.dtype} buffer of shape {self.shape} on {self.device.spec}>"
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy of the contents, once the launches that write them have ended."""
+        if not self.is_packed():
+            return self.copy().numpy()
+        host = np.empty(self.shape, self.dtype)
+        self.device.stream.read(self.allocation, self._first_byte(), as_bytes(host))
+        return host
+
+    def copy(self) -> Buffer:
+        """A new buffer on the same device, with the contents after the launches so far."""
+        packed = self.device.empty(self.shape, self.dtype)
+        copy_cells(packed, self)
+        return packed
+
+    def write(self, values: ArrayLike) -> None:
+        """Replace the contents, as `array[...] = values` would, after the launches so far."""
+        if self.read_only:
+            raise InputError(f"This buffer can't be written: {self.read_only}.")
+        try:
+            host = np.ascontiguousarray(np.broadcast_to(values, self.shape), self.dtype)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"These values don't fit {self!r}: {error}.") from None
+        if self.is_packed():
+            self.device.stream.upload(self.allocation, self._first_byte(), as_bytes(host))
+        else:
+            copy_cells(self, self.device.array(host))
+
+    def reshape(self, *shape: Any) -> Buffer:
+        """A view of the same elements in another shape."""
+        try:
+            lengths = np.broadcast_to(0, self.size).reshape(*shape).shape
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self!r} can't take that shape: {error}.") from None
+        if not self.is_packed():
+            raise InputError("A view with gaps can't be reshaped. Reshape the whole buffer first.")
+        return self._view(checked_shape(lengths), None, self.extents[0])
+
+    def __getitem__(self, key: Any) -> Buffer:
+        """A view, by ints and slices."""
+        keys, ndim = key if isinstance(key, tuple) else (key,), len(self.shape)
+        if not all(k is ... or isinstance(k, slice | int | np.integer) for k in keys):
+            raise InputError("A buffer takes ints and slices. For more, index its `.numpy()`.")
+        cut = keys.index(...) if ... in keys else len(keys)
+        before, after = keys[:cut], keys[cut + 1 :]
+        if len(before) + len(after) > ndim or ... in after:
+            raise IndexError(f"{key!r} is too many subscripts for {self!r}.")
+        keys = (*before, *[slice(None)] * (ndim - len(before) - len(after)), *after)
+        offset, shape, strides = self.extents[0], [], []
+        for k, length, stride in zip(keys, self.shape, self.strides(), strict=True):
+            chosen = range(length)[k]
+            if isinstance(chosen, int):
+                offset += chosen * stride
+            else:
+                offset += chosen.start * stride if chosen else 0
+                shape.append(len(chosen))
+                strides.append(chosen.step * stride if len(chosen) > 1 else stride)
+        if not shape:
+            raise InputError("A view needs an axis. For one element, slice it and call `.numpy()`.")
+        return self._view(tuple(shape), tuple(strides), offset)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        """A copy, on every device alike; with `copy=False`, the buffer itself or an error."""
+        if copy is False:
+            return np.asarray(exchange.host_view(self), dtype, copy=False)
+        return np.asarray(self.numpy(), dtype)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return exchange.to_dlpack(self, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return exchange.dlpack_device(self)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return exchange.cuda_interface(self)
+
+    def moved_to(self, allocation: Allocation) -> Buffer:
+        """The same view of other memory."""
+        view = self.shape, self.strides(), self.extents[0], self.read_only
+        return Buffer(self.device, allocation, self.dtype, *view)
+
+    def _view(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> Buffer:
+        return type(self)(
+            self.device, self.allocation, self.dtype, shape, strides, offset, self.read_only
+        )
+
+    def strides(self) -> tuple[int, ...]:
+        return self.extents[1 + self.ndim :]
+
+    def is_packed(self) -> bool:
+        layout = zip(self.shape, self.strides(), _packed(self.shape), strict=True)
+        return not self.size or all(n == 1 or stride == packed for n, stride, packed in layout)
+
+    def _first_byte(self) -> int:
+        return self.extents[0] * self.dtype.itemsize
+
+
+_UPLOADED_ZEROS = 1 << 22
+"""So many bytes are cleared by a copy sooner than a kernel is compiled."""
+
+
+def _packed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def as_bytes(packed: NDArray[Any]) -> NDArray[np.uint8]:
+    return packed.reshape(-1).view(np.uint8)
+
+
+def checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """The native form of a dtype that kernels can use."""
+    try:
+        return np.dtype(KINDS[np.dtype(dtype).type])
+    except (TypeError, KeyError):
+        raise InputError(
+            f"A device's array can't hold {dtype}. Use bool, an integer type, float32, float64, "
+            "complex64 or complex128."
+        ) from None
+
+
+def checked_shape(shape: Any) -> tuple[int, ...]:
+    try:
+        lengths = tuple(map(operator.index, axes(shape)))
+    except TypeError:
+        lengths = ()
+    if not 1 <= len(lengths) <= 4 or min(lengths) < 0:
+        raise InputError(f"An array's shape is one to four ints from 0 up, not {shape!r}.")
+    return lengths
+
+
+def copy_cells(target: Buffer, source: Buffer) -> None:
+    """Queue a copy between two buffers of one shape, on one device."""
+    if target.ndim < 4:
+        target.device.launch(_copy_cell, target.shape, target, source)
+    else:
+        for plane in range(len(target)):
+            copy_cells(target[plane], source[plane])
+
+
+def fill_with_zeros(fresh: Buffer) -> None:
+    """Queue the clearing of a packed buffer that no launch uses yet."""
+    if fresh.nbytes > _UPLOADED_ZEROS and fresh.allocation.host is None:
+        fresh.device.launch(_clear_cell, fresh.size, fresh.reshape(-1))
+        return
+    zeros = np.zeros(min(fresh.nbytes, _UPLOADED_ZEROS), np.uint8)
+    for offset in range(0, fresh.nbytes, _UPLOADED_ZEROS):
+        fresh.device.stream.fill(fresh.allocation, offset, zeros[: fresh.nbytes - offset])
+
+
+def _clear_cell(index: Index, target: Array) -> None:
+    target[index] = 0
+
+
+def _copy_cell(index: Index, target: Array, source: Array) -> None:
+    target[index] = source[index]

@@ -1,0 +1,106 @@
+"""Joins a chunk's records on the device, where the host would take longer than the chunk did."""
+
+from typing import Any
+
+import numpy as np
+
+from hetero.language.groups import Group, groups
+from hetero.language.trees import leaves, shaped_like
+from hetero.language.types import Array, Function, Integer, Number
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions.harness import store_record
+from hetero.runtime.reductions.reducers import Reducer
+
+_ITEMS = 128
+_EVERYTHING = 2**62
+_MOST_ROOTS = 40
+"""Two at each level of the largest chunk's tree, and a short unit at either end."""
+
+
+def places(units: range, whole: range) -> list[tuple[int, int]]:
+    """The start and level of the largest subtrees over some units. Only `whole` ones may join."""
+    found, start = [], units.start
+    while start < units.stop:
+        level = 0
+        if start in whole:
+            fits = (whole.stop - start).bit_length()
+            level = min(fits, (start & -start).bit_length() or fits) - 1
+        found.append((start, level))
+        start += 1 << level
+    return found
+
+
+def fold_on_device(
+    reducer: Reducer, records: Buffer, units: range, whole: range, starts: list[int]
+) -> Buffer:
+    """The record of the subtree at each of `starts`. This overwrites `records`, one a unit."""
+    device = records.device
+    roots = device.empty((len(starts), reducer.words), np.uint64)
+    rows = [start - units.start for start in starts] + [0] * (_MOST_ROOTS - len(starts))
+    operation = reducer.combine, reducer.function, reducer.identity
+
+    def join(tile: int, span: int, out: Buffer) -> None:
+        space = groups((whole.stop - 1) // tile - whole.start // tile + 1, _ITEMS)
+        bounds = units.start, whole.start, whole.stop, tile, span
+        device.launch(_join_records, space, records, *bounds, *operation, out, tuple(rows))
+
+    join(2 * _ITEMS, 2, roots[:0])
+    join(_EVERYTHING, 4 * _ITEMS, roots)
+    return roots
+
+
+def _join_records(
+    group: Group,
+    records: Array,
+    first: Integer,
+    start: Integer,
+    stop: Integer,
+    tile: Integer,
+    span: Integer,
+    combine: Function,
+    op: Function,
+    identity: Any,
+    roots: Array,
+    rows: Any,
+) -> None:
+    """Join the subtrees of `span` units and more in one aligned tile; then copy out any `roots`.
+
+    A subtree's record lies in the row of its first unit.
+    """
+    base = (start & -tile) + group.index * tile
+    start, stop = max(start, base), min(stop, base + tile)
+    while span <= stop - start:
+        aligned = (start + span - 1) & -span
+        for item in group.items():
+            unit = aligned + span * item
+            while unit + span <= stop:
+                left, right = records[unit - first], records[unit - first + span // 2]
+                store_record(left, combine(op, _loaded(left, identity), _loaded(right, identity)))
+                unit += span * group.size
+        span *= 2
+    for item in group.items():
+        if item < len(roots):
+            for word in range(roots.shape[1]):
+                roots[item, word] = records[rows[item], word]
+
+
+def _loaded(record: Array, identity: Any) -> Any:
+    """The inverse of `store_record`."""
+    fields: tuple[Number, ...] = ()
+    word = 0
+    for model in leaves(identity):
+        fields += (_number(record, word, model),)
+        word += 2 if isinstance(model, np.complex128) else 1
+    return shaped_like(identity, fields)
+
+
+def _number(record: Array, word: Integer, model: Number) -> Number:
+    bits = record[word]
+    if isinstance(model, np.complex128):
+        return np.complex128(complex(bits.view(np.float64), record[word + 1].view(np.float64)))
+    if isinstance(model, np.complex64):
+        real, imaginary = np.uint32(bits).view(np.float32), np.uint32(bits >> 32).view(np.float32)
+        return np.complex64(complex(real, imaginary))
+    if isinstance(model, np.float32):
+        return np.uint32(bits).view(np.float32)
+    return bits.view(np.float64) if isinstance(model, np.float64) else type(model)(bits)

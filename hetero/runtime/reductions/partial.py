@@ -1,0 +1,211 @@
+"""Partial results, which merge in any order to the same bits.
+
+A reduction's *units* are the blocks of a 1D space, or the rows of a larger one. They join by a
+fixed binary tree on their numbers, and a partial result is a set of that tree's whole subtrees.
+What the kernel collected on the way, such as histograms, comes along as *tallies*.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetero.errors import InputError
+from hetero.language.trees import leaves
+from hetero.runtime.collecting.collectors import Collector, Tally
+from hetero.runtime.reductions import packing
+from hetero.runtime.reductions.reducers import Records, Reducer
+from hetero.runtime.reductions.shares import Share, added
+
+
+class Subtree(NamedTuple):
+    """The result for `1 << level` units, from a `start` that is a multiple of that."""
+
+    start: int
+    level: int
+    indices: int
+    """How many it covers. Only a lone unit, at the end of a range, can have fewer than its due."""
+    record: Records
+    tallies: tuple[Tally, ...] = ()
+    """A unit that the range cuts short keeps its own, so that it can be dropped."""
+
+    @property
+    def stop(self) -> int:
+        return self.start + (1 << self.level)
+
+
+@dataclass(frozen=True, eq=False)
+class Partial:
+    """What a reduction gives over some of its indices."""
+
+    reducer: Reducer
+    unit: int
+    """The number of indices in a unit."""
+    subtrees: tuple[Subtree, ...] = ()
+    """In order, and with no two that could be joined."""
+    collectors: tuple[Collector, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    """One for each collector, over the subtrees that have none of their own; or none at all."""
+    shares: tuple[Share, ...] = ()
+    """Which device did how much of it."""
+
+    @property
+    def count(self) -> int:
+        """The number of indices covered."""
+        return sum(subtree.indices for subtree in self.subtrees)
+
+    @property
+    def units(self) -> tuple[range, ...]:
+        """The numbers of the blocks, or rows, that are covered in whole or in part."""
+        runs: list[range] = []
+        for subtree in self.subtrees:
+            joins = runs and runs[-1].stop == subtree.start
+            runs.append(range(runs.pop().start if joins else subtree.start, subtree.stop))
+        return tuple(runs)
+
+    @cached_property
+    def histograms(self) -> tuple[Any, ...]:
+        """Each histogram of each `ht.Histograms` argument, from left to right."""
+        return self._results("histograms")
+
+    @cached_property
+    def records(self) -> tuple[Any, ...]:
+        """What was emitted to each `ht.Records` argument, from left to right."""
+        return self._results("records")
+
+    @cached_property
+    def value(self) -> Any:
+        """The result over those indices: a NumPy scalar, or a tuple like the kernel's."""
+        if self.subtrees:
+            return self.reducer.value(fold(self.reducer, self.subtrees))
+        if self.reducer.op in ("min", "max"):
+            raise InputError(f"An empty space has no {self.reducer.op}. Test for that beforehand.")
+        return self.reducer.identity
+
+    @property
+    def digest(self) -> str:
+        """A hash of the bits of `value`, all NaNs counting as one."""
+        fields = leaves(self.value)
+        parts = (
+            part for x in fields for part in ((x.real, x.imag) if np.iscomplexobj(x) else (x,))
+        )
+        raw = b"".join((x if x == x else type(x)(np.nan)).tobytes() for x in parts)
+        return hashlib.sha256(raw).hexdigest()[:16]
+
+    def merge(self, other: Partial) -> Partial:
+        """The result over the indices of both. They must have no block, or row, in common."""
+        mine, theirs = (
+            (x.reducer.op, x.reducer.dtypes, x.unit, x.collectors) for x in (self, other)
+        )
+        if mine != theirs:
+            raise InputError("Only partial results of the same reduction can be merged.")
+        stack: list[Subtree] = []
+        for subtree in in_order(self.subtrees + other.subtrees):
+            if stack and subtree.start < stack[-1].stop:
+                raise InputError(
+                    "These partial results overlap, or meet inside a block. "
+                    "Cut ranges at multiples of `ht.BLOCK`."
+                )
+            while stack and self._are_halves(stack[-1], subtree):
+                left = stack.pop()
+                record = self.reducer.merged(left.record, subtree.record)
+                subtree = Subtree(left.start, left.level + 1, 2 * left.indices, record)
+            stack.append(subtree)
+        tallies = self._added(self.tallies, other.tallies)
+        shares = added(self.shares, other.shares)
+        return replace(self, subtrees=tuple(stack), tallies=tallies, shares=shares)
+
+    def trimmed(self) -> Partial:
+        """This result without its last block, if that is incomplete, for a longer run to redo."""
+        if self.subtrees and self.subtrees[-1].indices < self.unit:
+            return replace(self, subtrees=self.subtrees[:-1])
+        return self
+
+    def to_bytes(self) -> bytes:
+        """This result as plain data, for `restored`."""
+        places = [(x.start, x.level, x.indices, bool(x.tallies)) for x in self.subtrees]
+        records = np.array([x.record for x in self.subtrees], np.uint64)
+        tallies = [*self.tallies, *(tally for x in self.subtrees for tally in x.tallies)]
+        header = {"reduction": self._kind(), "subtrees": places, "tallies": bool(self.tallies)}
+        arrays = [array for tally in tallies for array in tally]
+        return packing.pack(header, [records.reshape(-1, self.reducer.words), *arrays])
+
+    def restored(self, data: bytes) -> Partial:
+        """What `to_bytes` stored, given any result of the same reduction, such as over nothing."""
+        with packing.unpacking(data) as (header, take):
+            if header["reduction"] != self._kind():
+                raise InputError("This stored result is that of another reduction.")
+
+            def tallies(present: bool) -> tuple[Tally, ...]:
+                return tuple((*map(take, x.empty()),) for x in self.collectors if present)
+
+            records = take(np.empty((0, self.reducer.words), np.uint64))
+            shared = tallies(header["tallies"])
+            subtrees = tuple(
+                Subtree(int(start), int(level), int(indices), record, tallies(own))
+                for (start, level, indices, own), record in zip(
+                    header["subtrees"], records, strict=True
+                )
+            )
+        return replace(self, subtrees=subtrees, tallies=shared, shares=())
+
+    def _kind(self) -> str:
+        op = self.reducer.op if isinstance(self.reducer.op, str) else "custom"
+        return repr((op, [x.str for x in self.reducer.dtypes], self.unit, self.collectors))
+
+    def _added(self, left: tuple[Tally, ...], right: tuple[Tally, ...]) -> tuple[Tally, ...]:
+        if not (left and right):
+            return left or right
+        return tuple(x.merged(a, b) for x, a, b in zip(self.collectors, left, right, strict=True))
+
+    def _results(self, role: str) -> tuple[Any, ...]:
+        tallies = self.tallies
+        for subtree in self.subtrees:
+            tallies = self._added(tallies, subtree.tallies)
+        pairs = zip(self.collectors, tallies or [x.empty() for x in self.collectors], strict=True)
+        return tuple(y for x, tally in pairs if x.role == role for y in x.results(tally))
+
+    def _are_halves(self, left: Subtree, right: Subtree) -> bool:
+        whole = left.indices == right.indices == self.unit << left.level
+        return whole and left.level == right.level and left.start ^ right.start == 1 << left.level
+
+    def __repr__(self) -> str:
+        return f"<partial result over {self.count} indices>"
+
+
+def subtrees_of(reducer: Reducer, unit: int, start: int, records: Records) -> list[Subtree]:
+    """The largest subtrees over consecutive whole units, given the record of each."""
+
+    def peeled(start: int, records: Records) -> Iterator[Subtree]:
+        level = 0
+        while len(records):
+            if start % 2:
+                yield Subtree(start << level, level, unit << level, records[0].copy())
+                start, records = start + 1, records[1:]
+            if len(records) % 2:
+                last = start + len(records) - 1
+                yield Subtree(last << level, level, unit << level, records[-1].copy())
+                records = records[:-1]
+            if len(records):
+                records = reducer.merged(records[0::2], records[1::2])
+            start, level = start // 2, level + 1
+
+    return in_order(peeled(start, records))
+
+
+def in_order(subtrees: Iterable[Subtree]) -> list[Subtree]:
+    return sorted(subtrees, key=lambda subtree: subtree.start)
+
+
+def fold(reducer: Reducer, subtrees: Sequence[Subtree]) -> Records:
+    """The root of the tree over some subtrees. A half that is missing is skipped."""
+    if len(subtrees) == 1:
+        return subtrees[0].record
+    level = (subtrees[0].start ^ subtrees[-1].start).bit_length() - 1
+    middle = sum(not subtree.start >> level & 1 for subtree in subtrees)
+    return reducer.merged(fold(reducer, subtrees[:middle]), fold(reducer, subtrees[middle:]))

@@ -1,0 +1,148 @@
+"""The operation of a reduction, for one type of result.
+
+A result is held as a *record*: a row of uint64 words, each field starting a word of its own.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hetero.compiler import signature
+from hetero.errors import InputError, KernelError, suggestion
+from hetero.language.collectives import OPERATIONS, neutral
+from hetero.language.promotion import KINDS, common, concrete
+from hetero.language.trees import leaves, shaped_like
+from hetero.language.types import Function
+from hetero.runtime.reductions import harness
+
+Records: TypeAlias = NDArray[np.uint64]
+"""Any number of records, along the last axis."""
+
+
+@dataclass(frozen=True)
+class Reducer:
+    op: str | Function
+    """As the user gave it."""
+    identity: Any
+    """The result for no indices, in the result's shape and types."""
+    combine: Function
+    """The harness function that applies `function` to two results."""
+    launch: Callable[..., Any] | None = field(default=None, compare=False)
+    """Where to run a custom `op`."""
+
+    @property
+    def function(self) -> Function:
+        return OPERATIONS[self.op] if isinstance(self.op, str) else self.op
+
+    @cached_property
+    def dtypes(self) -> tuple[np.dtype[Any], ...]:
+        return tuple(leaf.dtype for leaf in leaves(self.identity))
+
+    @cached_property
+    def words(self) -> int:
+        """The length of a record."""
+        return sum(-(-dtype.itemsize // 8) for dtype in self.dtypes)
+
+    @cached_property
+    def _summed_type(self) -> np.dtype[Any] | None:
+        """The one type of all the words, if records can simply be added as arrays of it."""
+        first = self.dtypes[0]
+        return (
+            first
+            if self.op == "sum" and set(self.dtypes) == {first} and first.itemsize == 8
+            else None
+        )
+
+    def fields(self, records: Records) -> list[NDArray[Any]]:
+        """A view of each field of the records."""
+        views, word = [], 0
+        for dtype in self.dtypes:
+            end = word + -(-dtype.itemsize // 8)
+            views.append(records[..., word:end].view(dtype)[..., 0])
+            word = end
+        return views
+
+    def value(self, record: Records) -> Any:
+        return shaped_like(self.identity, [view[()] for view in self.fields(record)])
+
+    def merged(self, left: Records, right: Records) -> Records:
+        """The operation, on records in pairs, rounded as a device rounds it."""
+        if (dtype := self._summed_type) is not None:
+            with np.errstate(all="ignore"):
+                total: NDArray[Any] = left.view(dtype) + right.view(dtype)
+            return total.view(np.uint64)
+        result = np.array(left, ndmin=2, order="C").reshape(-1, self.words)
+        into, others = self.fields(result), self.fields(right.reshape(-1, self.words))
+        if isinstance(self.op, str):
+            with np.errstate(all="ignore"):
+                for a, b in zip(into, others, strict=True):
+                    _MERGES[self.op](a, b)
+        else:
+            assert self.launch
+            columns = [np.array(view) for view in into], [np.array(view) for view in others]
+            self.launch(
+                harness.combine_pairs, len(result), self.combine, self.op, self.identity, *columns
+            )
+            for view, column in zip(into, columns[0], strict=True):
+                view[...] = column
+        return result.reshape(left.shape)
+
+
+def _add(a: NDArray[Any], b: NDArray[Any]) -> None:
+    a += b
+
+
+def _lower(a: NDArray[Any], b: NDArray[Any]) -> None:
+    np.copyto(a, b, where=(b < a) | (b != b) | ((b == a) & np.signbit(b)))
+
+
+def _raise(a: NDArray[Any], b: NDArray[Any]) -> None:
+    np.copyto(a, b, where=(b > a) | (b != b) | ((b == a) & np.signbit(a)))
+
+
+_MERGES = {"sum": _add, "min": _lower, "max": _raise}
+
+
+def check_operation(op: Any, identity: Any) -> None:
+    if isinstance(op, str) and op not in OPERATIONS:
+        raise InputError(f"Unknown op {op!r}. {suggestion(op, OPERATIONS)}")
+    if isinstance(op, str) and identity is not None:
+        raise InputError(f"The op {op!r} has its own identity. Leave out `identity=`.")
+    numbers = all(type(leaf) in KINDS for leaf in leaves(identity))
+    if not isinstance(op, str) and not (callable(op) and numbers):
+        raise InputError(
+            "`op` is 'sum', 'min', 'max', or a function of two results together with `identity=`, "
+            "the number or tuple that it leaves any result unchanged by."
+        )
+
+
+def reducer_for(
+    kernel: str, result: Any, op: Any, identity: Any, launch: Callable[..., Any]
+) -> Reducer:
+    """The reducer for a kernel that returns the form `result`."""
+    shape = signature.build(result, lambda form: form)
+    kinds = leaves(shape)
+    if not kinds or not all(isinstance(kind, type) and kind in KINDS for kind in kinds):
+        reason = getattr(result, "reason", "is not a number or a tuple of numbers")
+        raise KernelError(f"The kernel `{kernel}` can't be reduced. Its result {reason}.")
+    if isinstance(op, str):
+        try:
+            fields = [neutral(op, concrete(kind)) for kind in kinds]
+        except TypeError as error:
+            raise KernelError(f"The kernel `{kernel}` can't be reduced. {error}.") from None
+        return Reducer(op, shaped_like(shape, fields), harness.field_by_field)
+
+    whole = isinstance(identity, tuple | list)
+    given = leaves(identity) if whole else (identity,) * len(kinds)
+    try:
+        fields = [concrete(common(kind, type(x)))(x) for kind, x in zip(kinds, given, strict=True)]
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"The identity {identity!r} does not fit what `{kernel}` returns."
+        ) from None
+    combine = harness.as_a_whole if whole else harness.field_by_field
+    return Reducer(op, shaped_like(shape, fields), combine, launch)
