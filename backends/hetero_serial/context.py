@@ -25,15 +25,15 @@ from hetero_serial.numbers import cast
 from hetero_serial.rewrite import Rewriter, is_rewritten
 
 _PLAIN_MODULES = (
-    "collections",
-    "hetero_serial",
-    "hetero.language.functions",
-    "hetero.language.groups",
-    "hetero.language.mathlib",
-    "hetero.language.primitives",
-    "numpy",
+    "collections.",
+    "hetero_serial.",
+    "hetero.language.functions.",
+    "hetero.language.groups.",
+    "hetero.language.mathlib.",
+    "hetero.language.primitives.",
+    "numpy.",
 )
-"""Functions from these mean the same without rewriting."""
+"""Functions from these, and from their submodules, mean the same without rewriting."""
 _OPERATORS: dict[tuple[str, type, type], numbers.Operator] = {}
 _UNARY: dict[str, Callable[[Any], Any]] = {
     "-": operator.neg,
@@ -74,7 +74,7 @@ class Context:
         function = STANDINS.get(function, function)
         if type(function) is not FunctionType or function in STATIC:
             return function  # type: ignore[no-any-return]
-        if (function.__module__ or "").startswith(_PLAIN_MODULES):
+        if f"{function.__module__}.".startswith(_PLAIN_MODULES):
             return function
         method = MethodType(self._rewriter.rewritten(function), self)
         return partial(_atomically, method) if function.__module__ == atomic.__name__ else method

@@ -95,4 +95,4 @@ def _located(error: Exception, key: int) -> faults.Fault:
 
 
 def _is_ours(module: str) -> bool:
-    return module.startswith(("hetero_serial", "numpy", *INTERNAL))
+    return f"{module}.".startswith(("hetero_serial.", "numpy.", *INTERNAL))

@@ -79,3 +79,19 @@ def test_traceback_has_the_users_lines(kernel_of):
         ht.device("serial").launch(kernel, 3, np.ones(3), np.ones(3))
     lines = [frame.line for frame in traceback.extract_tb(caught.value.__cause__.__traceback__)]
     assert lines.index("out[i] = fetch(a, i)") < lines.index("return a[i + 1]")
+
+
+@pytest.mark.parametrize("name", ["numpy_helpers", "collections_of_mine", "hetero_serials"])
+def test_a_users_module_may_be_named_like_a_library(module, name):
+    names = module(f"""
+        __name__ = {name!r}
+
+        def kernel(i, a, out):
+            out[i] = 7 // i
+            out[i] += a[i]
+    """)
+    out = np.ones(2)
+    ht.device("serial").launch(names["kernel"], 2, np.zeros(2), out)
+    assert out.tolist() == [0, 7]
+    with pytest.raises(ht.OutOfRangeError, match=r"out\[i\] \+= a\[i\]"):
+        ht.device("serial").launch(names["kernel"], 2, np.zeros(1), out)
