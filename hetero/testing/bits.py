@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hetero as ht
+from hetero.language.promotion import KINDS
 
 Result = TypeVar("Result")
 
@@ -102,7 +103,7 @@ def _compare_arrays(actual: NDArray[Any], expected: NDArray[Any], where: str) ->
             {name: array[name] for name in array.dtype.names or ()} for array in (actual, expected)
         )
         return _compare(actual_columns, expected_columns, where)
-    if actual.dtype.type != expected.dtype.type:
+    if _kind(actual) is not _kind(expected):
         return Difference(f"{where}.dtype", actual.dtype.name, expected.dtype.name)
     wrong = np.argwhere(differs(actual, expected))
     if not len(wrong):
@@ -111,6 +112,11 @@ def _compare_arrays(actual: NDArray[Any], expected: NDArray[Any], where: str) ->
     subscript = f"[{', '.join(map(str, index))}]" if index else ""
     one, other = actual[index], expected[index]
     return Difference(where + subscript, one, other, _ulps(one, other), len(wrong))
+
+
+def _kind(array: NDArray[Any]) -> Any:
+    """NumPy has two classes for some integer types, such as `longlong` and `int64`."""
+    return KINDS.get(array.dtype.type, array.dtype.type)
 
 
 def differs(actual: NDArray[Any], expected: NDArray[Any]) -> Any:

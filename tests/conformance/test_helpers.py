@@ -55,6 +55,10 @@ def test_nan_payloads_do_not_count():
     testing.assert_same_bits(-np.nan, np.nan)
 
 
+def test_two_names_for_one_type_are_no_difference():
+    assert testing.first_difference(np.ones(2, np.longlong), np.ones(2, np.int64)) is None
+
+
 def test_same_on_devices():
     def on(device):
         return device.array(np.array([1.0, 2.0 + (device.spec != "serial") * 2**-50]))
