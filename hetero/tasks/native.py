@@ -12,6 +12,7 @@ import numpy as np
 from hetero.backend import FINISHED, Marker
 from hetero.errors import InputError
 from hetero.language.groups import Groups, axes
+from hetero.language.trees import SEQUENCES
 from hetero.runtime.launching.spaces import ranges
 from hetero.runtime.memory.buffer import Buffer, checked_dtype, copy_cells
 from hetero.runtime.memory.host_arrays import HostArrays
@@ -43,9 +44,10 @@ class Native(Declared):
         return self._compiled[device]
 
     def launch_on(self, device: Device, space: Any, arguments: tuple[Any, ...]) -> Event:
-        if len(arguments) != len(self.parameters) or len(self.arrays(arguments)) != len(self.modes):
+        is_nested = any(isinstance(argument, SEQUENCES) for argument in arguments)
+        if is_nested or len(arguments) != len(self.parameters):
             raise InputError(f"`{self.name}` takes one each of: {', '.join(self.parameters)}.")
-        if any(isinstance(arguments[position], np.ndarray) for position in self.modes):
+        if any(isinstance(array, np.ndarray) for array, _ in self.arrays(arguments)):
             return self._launch_on_host_arrays(device, space, arguments)
         values = [self._value(position, argument) for position, argument in enumerate(arguments)]
         event: Event = _NativeLaunch(self, device, space, values)

@@ -130,6 +130,7 @@ def test_mistakes_in_native_source_are_explained(native):
     for work, space, arguments, words in [
         (axpy(source), 4, (x, x, x), "needs a float32 for `a`|not declared"),
         (axpy(source), 4, (1, x), "takes one each of: a, x, y"),
+        (axpy(source), 4, (1, (x,), x), "takes one each of: a, x, y"),
         (axpy(source), 4, ("two", x, x), "needs a float32 for `a`"),
         (axpy(source), range(1, 4), (1, x, x), "counts from 0"),
         (ht.native(source, "axpy", x="in", y="inout"), 4, (x, x), "3"),
