@@ -74,5 +74,8 @@ def race(access: str, cell: str, slot: int | None, earlier: str, other: Actor) -
 
 
 def unwritten(cell: str) -> Fault:
-    problem = f"cell {cell} of a `group.local` array is read before anything has written it"
+    problem = (
+        f"cell {cell} of a `group.local` array is read before anything has written it. "
+        "Such an array starts undefined, so fill it in an earlier items loop"
+    )
     return Fault(Site(LaunchError, problem))

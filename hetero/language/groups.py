@@ -33,7 +33,10 @@ def groups(count: Shape, size: Shape) -> Groups:
     """A space of `count` groups of `size` items. Each is an int, or a tuple of up to three."""
     count, size = _shape("count", count, 0), _shape("size", size, 1)
     if math.prod(axes(size)) > MAX_ITEMS:
-        raise InputError(f"A group has at most {MAX_ITEMS} items, and size {size} is more.")
+        raise InputError(
+            f"A group has at most {MAX_ITEMS} items, and size {size} is more. "
+            "Use more groups, of fewer items."
+        )
     return Groups(count, size)
 
 

@@ -57,7 +57,10 @@ class Storage:
         try:
             padded = (np.zeros if zeros else np.empty)(nbytes + 2 * _ALIGNMENT, np.uint8)
         except (MemoryError, ValueError):
-            raise DeviceMemoryError(f"The host has no room for {nbytes:,} bytes.") from None
+            raise DeviceMemoryError(
+                f"The host has no room for {nbytes:,} bytes. "
+                "Drop buffers that you no longer need, or work on smaller ones."
+            ) from None
         self._memory = padded[-padded.ctypes.data % _ALIGNMENT :][: nbytes + _ALIGNMENT]
         self.cells: NDArray[Any] = self._memory[:nbytes].view(dtype)
         self.blank = not zeros

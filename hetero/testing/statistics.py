@@ -63,7 +63,9 @@ def _arrays(*values: ArrayLike) -> tuple[NDArray[Any], ...]:
     if len(shapes) > 1 or not all(array.size for array in arrays):
         raise InputError(f"Estimates and errors need one shape, not empty; got {sorted(shapes)}.")
     if not all(np.isfinite(array).all() for array in arrays):
-        raise InputError("An estimate or an error is NaN or infinite, so it can't be compared.")
+        raise InputError(
+            "An estimate or an error is NaN or infinite. Compare only the finite ones."
+        )
     if (arrays[1] < 0).any() or (arrays[3] < 0).any():
         raise InputError("An error is negative. The order is a, a_error, b, b_error.")
     return tuple(np.broadcast_arrays(*arrays))

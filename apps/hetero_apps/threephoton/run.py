@@ -136,9 +136,9 @@ def _refine(run: _Run, precision: float, max_events: int) -> Result:
         if ratio <= 1:
             return result
         if events == max_events or (math.isnan(ratio) and events >= _HOPELESS_EVENTS):
-            warnings.warn(
-                f"Stopped at {events} events, short of a precision of {precision:g}.", stacklevel=3
-            )
+            shortfall = f"Stopped at {events} events, short of a precision of {precision:g}."
+            remedy = "Allow more events." if events == max_events else "σ is 0: loosen the cuts."
+            warnings.warn(f"{shortfall} {remedy}", stacklevel=3)
             return result
         growth = _MAX_GROWTH if math.isnan(ratio) else _OVERSHOOT * ratio * ratio
         needed = math.ceil(events * growth / ht.BLOCK) * ht.BLOCK
