@@ -10,7 +10,7 @@ import numpy as np
 from hetero.errors import InputError
 from hetero.language.types import Array, Index
 from hetero.runtime.memory.buffer import Buffer
-from hetero.tasks.declared import Wrapper, described, position_of
+from hetero.tasks.wrapper import Wrapper, described, position_of
 
 if TYPE_CHECKING:
     from hetero.runtime.commands.stream import Event

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hetero.errors import InputError, suggestion
 from hetero.plugins import backend_names
 from hetero.tasks.accumulation import Accumulating
-from hetero.tasks.declared import Wrapper, described
+from hetero.tasks.wrapper import Wrapper, described
 
 if TYPE_CHECKING:
     from hetero.runtime.commands.stream import Event
@@ -28,9 +28,12 @@ class Alternatives(Wrapper):
                 "`ht.accumulating(ht.alternatives(…), …)`."
             )
         known = [*_KINDS, *backend_names()]
-        for key in others.keys() - known:
-            raise InputError(f"{key!r} is no backend or kind of device. {suggestion(key, known)}")
-        (self.name, self.parameters), *_ = map(described, choices)
+        for key in others:
+            if key not in known:
+                hint = suggestion(key, known)
+                raise InputError(f"{key!r} is no backend or kind of device. {hint}")
+        descriptions = [described(work) for work in choices]  # refuses what can't be launched
+        self.name, self.parameters = descriptions[0]
         self._default, self._others = default, others
 
     def choose(self, device: Device) -> Any:

@@ -19,7 +19,9 @@ from hetero.runtime.measuring.trace import Record
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.sections import IN, Section
 from hetero.tasks.cells import fetch, send, view_of
-from hetero.tasks.declared import MODES, Declared, DeclaredEvent, position_of
+from hetero.tasks.declared import MODES, Declared
+from hetero.tasks.events import DeclaredEvent
+from hetero.tasks.wrapper import position_of
 
 if TYPE_CHECKING:
     from hetero.runtime.commands.stream import Event

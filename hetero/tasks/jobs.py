@@ -21,13 +21,14 @@ from hetero.runtime.launching.spaces import ranges
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.sections import IN, INOUT, OUT
 from hetero.tasks.alternatives import Alternatives
-from hetero.tasks.declared import Declared, Wrapper, described
+from hetero.tasks.declared import Declared
 from hetero.tasks.host import HostTask
 from hetero.tasks.members import Member
 from hetero.tasks.native import Native
 from hetero.tasks.overwriting import stores_at_index
 from hetero.tasks.placement import Timings
 from hetero.tasks.runners import DeviceRunner, HostRunner, KernelRunner, Runner
+from hetero.tasks.wrapper import Wrapper, described
 
 
 class Job(NamedTuple):

@@ -17,7 +17,8 @@ from hetero.runtime.launching.spaces import ranges
 from hetero.runtime.memory.buffer import Buffer, checked_dtype, copy_cells
 from hetero.runtime.memory.host_arrays import HostArrays
 from hetero.runtime.memory.sections import IN
-from hetero.tasks.declared import MODES, Declared, DeclaredEvent
+from hetero.tasks.declared import MODES, Declared
+from hetero.tasks.events import DeclaredEvent
 
 if TYPE_CHECKING:
     from hetero.runtime.commands.stream import Event

@@ -14,7 +14,7 @@ from hetero.runtime.measuring.task_records import TaskRecord, identity
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.sections import IN, INOUT, OUT, Section
 from hetero.tasks.buffer import Versions
-from hetero.tasks.declared import foreign
+from hetero.tasks.events import foreign
 from hetero.tasks.members import Member, Use
 from hetero.tasks.storage import Storage
 
