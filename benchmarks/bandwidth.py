@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import YARDSTICKS, Contender, output_of, race, report, timed
+from harness import DEVICES, YARDSTICKS, Contender, output_of, race, report, timed
 
 import hetero as ht
 from hetero.language.types import Array, Real
@@ -59,7 +59,7 @@ def in_hetero(device: ht.Device, host_b: Array, host_c: Array) -> tuple[Contende
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("devices", nargs="*", default=["numba", "opencl:cpu"], help="specs")
+    parser.add_argument("devices", nargs="*", default=DEVICES["cpu"], help="specs")
     parser.add_argument("--size", type=float, default=5e7, help="float64 elements in each array")
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()

@@ -23,12 +23,14 @@ Work = Callable[[], Any]
 def cases(library: ModuleType, prefix: tuple[Any, ...], x: Any, weights: Any) -> dict[str, Work]:
     """The calls that hetero_kernels, after its device, shares with NumPy and CuPy."""
     stable = {} if library is blocks else {"kind": "stable"}
+
+    def counts(**options: Any) -> Any:
+        return library.histogram(*prefix, x, BINS, RANGE, **options)[0]
+
     return {
         "cumsum": lambda: library.cumsum(*prefix, x),
-        "histogram": lambda: library.histogram(*prefix, x, BINS, RANGE)[0],
-        "weighted histogram": lambda: library.histogram(*prefix, x, BINS, RANGE, weights=weights)[
-            0
-        ],
+        "histogram": counts,
+        "weighted histogram": lambda: counts(weights=weights),
         "stable sort": lambda: library.sort(*prefix, x[: len(x) // 10], **stable),
         "stable argsort": lambda: library.argsort(*prefix, x[: len(x) // 10], **stable),
     }

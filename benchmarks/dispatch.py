@@ -8,14 +8,12 @@ Each efficiency is a ratio of times taken in turn within one round, and the medi
 import argparse
 import json
 import shlex
-import shutil
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from harness import Sample, output_of, race
+from harness import MPIEXEC, Sample, digest_as_answer, output_of, race, ratios
 
 import hetero as ht
 from hetero.console import note, print_table
@@ -36,7 +34,7 @@ def generate(device: Reducing, events: int) -> Sample:
     setup, start = setup_for(Parameters()), time.perf_counter()
     sums = device.partial(integrand, events, Philox(1), setup)
     seconds = time.perf_counter() - start
-    return Sample(seconds, [int(sums.digest[:12], 16)])
+    return Sample(seconds, digest_as_answer(sums.digest))
 
 
 def events_for(device: Reducing, seconds: float) -> int:
@@ -50,10 +48,6 @@ def events_for(device: Reducing, seconds: float) -> int:
 
 def on(device: Reducing, events: int) -> Callable[[], Sample]:
     return lambda: generate(device, events)
-
-
-def ratios(numerators: list[float], denominators: list[float]) -> list[float]:
-    return [a / b for a, b in zip(numerators, denominators, strict=True)]
 
 
 def as_a_rank(count: int, seconds: float, rounds: int) -> None:
@@ -114,11 +108,10 @@ def gpu_with_cpu(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def main() -> None:
-    launcher = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=1.0, help="for each timing")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--mpiexec", default=launcher, help="it must not bind ranks to cores")
+    parser.add_argument("--mpiexec", default=MPIEXEC, help="it must not bind ranks to cores")
     parser.add_argument("--slow", default=SLOW, help="the slower device")
     parser.add_argument("--ranks", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -8,7 +8,7 @@ import argparse
 import cupy
 import numpy as np
 from bandwidth import FACTOR, element, in_hetero, triad
-from harness import Contender, Sample, race, report, timed
+from harness import DEVICES, Contender, Sample, race, report, timed
 
 import hetero as ht
 from hetero.language.types import Array
@@ -90,7 +90,7 @@ def sum_on_cupys_device(array: Array) -> Sample:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("devices", nargs="*", default=["cuda", "opencl:gpu"], help="specs")
+    parser.add_argument("devices", nargs="*", default=DEVICES["gpu"], help="specs")
     parser.add_argument("--size", type=float, default=2**28, help="float64 elements in each array")
     parser.add_argument("--rounds", type=int, default=25)
     options = parser.parse_args()

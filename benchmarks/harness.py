@@ -1,8 +1,10 @@
 """What the benchmarks share: contenders take turns, answers are checked, times become ratios."""
 
 import math
+import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +13,9 @@ from typing import NamedTuple
 from hetero.console import print_table
 
 YARDSTICKS = Path(__file__).parent / "yardsticks"
+DEVICES = {"cpu": ["numba", "opencl:cpu"], "gpu": ["cuda", "opencl:gpu"]}
+MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
+"""The launcher that pip has put beside this Python, if there is one."""
 
 
 class Sample(NamedTuple):
@@ -21,6 +26,10 @@ class Sample(NamedTuple):
 
 
 Contender = Callable[[], Sample]
+
+
+def digest_as_answer(digest: str) -> list[int]:
+    return [int(digest[:13], 16)]  # as many bits as a float holds
 
 
 def timed(work: Callable[[], object], answer: Callable[[], Sequence[float]]) -> Contender:
@@ -53,6 +62,10 @@ def race(
     return {name: times[1:] for name, times in seconds.items()}
 
 
+def ratios(numerators: Sequence[float], denominators: Sequence[float]) -> list[float]:
+    return [a / b for a, b in zip(numerators, denominators, strict=True)]
+
+
 def report(
     title: str, seconds: Mapping[str, Sequence[float]], unit: str, figure: Callable[[float], float]
 ) -> None:
@@ -60,10 +73,10 @@ def report(
     baseline = next(iter(seconds.values()))
     rows = []
     for name, times in seconds.items():
-        ratios = [mine / theirs for mine, theirs in zip(times, baseline, strict=True)]
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        by_round = ratios(times, baseline)
+        spread = f"{min(by_round):.2f} to {max(by_round):.2f}"
         median = figure(statistics.median(times))
-        rows.append((name, f"{median:.4g}", f"{statistics.median(ratios):.2f}", spread))
+        rows.append((name, f"{median:.4g}", f"{statistics.median(by_round):.2f}", spread))
     print_table((title, unit, "time ratio", "range"), rows)
     print()
 

@@ -4,7 +4,6 @@ import argparse
 import json
 import math
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -13,7 +12,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bandwidth import FACTOR, triad
-from harness import YARDSTICKS, Contender, Sample, output_of, race, report, timed
+from harness import (
+    DEVICES,
+    MPIEXEC,
+    YARDSTICKS,
+    Contender,
+    Sample,
+    digest_as_answer,
+    output_of,
+    race,
+    report,
+    timed,
+)
 
 import hetero as ht
 from hetero.console import print_table
@@ -21,7 +31,6 @@ from hetero_apps.himeno import Himeno
 from hetero_apps.himeno.solver import BYTES_PER_POINT, FLOPS_PER_POINT
 from hetero_apps.hydro import Settings, Simulation
 
-DEVICES = {"cpu": ["numba", "opencl:cpu"], "gpu": ["cuda", "opencl:gpu"]}
 ONE_CORE = "numba:threads=1"
 BLAST = {"tend": 1e9, "dx": 0.05, "testcase": 1, "courant_factor": 0.8}
 """As in the original's input files."""
@@ -38,7 +47,7 @@ def hydro_command(folder: Path, cells: int, steps: int, spec: str) -> list[str |
 def hydro_process(*command: str | Path) -> Contender:
     def run() -> Sample:
         printed = json.loads(output_of(*command))
-        return Sample(1e-9 * printed["ns_per_cell_update"], [_as_number(printed["digest"])])
+        return Sample(1e-9 * printed["ns_per_cell_update"], digest_as_answer(printed["digest"]))
 
     return run
 
@@ -59,8 +68,7 @@ def scalar_yardstick(folder: Path, yardsticks: Path) -> Contender:
 
 def hydro_on_cores(folder: Path, yardstick: Contender, cells: int, steps: int, rounds: int) -> None:
     command = hydro_command(folder, cells, steps, ONE_CORE)
-    mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
-    alone, pair = hydro_process(*command), hydro_process(mpiexec, "-n", "2", *command)
+    alone, pair = hydro_process(*command), hydro_process(MPIEXEC, "-n", "2", *command)
     title = f"Hydro, {cells} × {cells}"
 
     core = {"scalar yardstick": yardstick, "one core": _unchecked(alone)}
@@ -75,7 +83,7 @@ def hydro_on_gpus(specs: Sequence[str], cells: int, steps: int, rounds: int) -> 
             simulation = Simulation(settings, ht.cluster(spec))
             simulation.run()
             seconds = 1e-9 * (simulation.ns_per_cell_update or 0) * cells**2 * steps
-            return Sample(seconds, [_as_number(simulation.digest())])
+            return Sample(seconds, digest_as_answer(simulation.digest()))
 
         return run
 
@@ -92,7 +100,9 @@ def hydro_memory(folder: Path) -> None:
         command = [*hydro_command(folder, cells, 2, "numba"), *outputs]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
         if status:
-            raise SystemExit("Hydro failed.")
+            raise SystemExit(
+                "Hydro failed, so its memory can't be measured. See its message above."
+            )
         return 1024 * usage.ru_maxrss
 
     copies = (peak_bytes(MEMORY_CELLS) - peak_bytes(16)) / (32 * MEMORY_CELLS**2)
@@ -121,10 +131,6 @@ def himeno(spec: str, size: str, iterations: int, rounds: int) -> None:
     report(spec, seconds, "GB/s", lambda time: 1e-9 * BYTES_PER_POINT * updates / time)
     gflops = 1e-9 * FLOPS_PER_POINT * updates / statistics.median(seconds[f"Himeno {size}"])
     print(f"That is {gflops:.4g} GFLOP/s.\n")
-
-
-def _as_number(digest: str) -> int:
-    return int(digest[:13], 16)  # as many bits as a float holds
 
 
 def _unchecked(contender: Contender) -> Contender:

@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from harness import YARDSTICKS, Contender, Sample, output_of, race, report
+from harness import DEVICES, YARDSTICKS, Contender, Sample, output_of, race, report
 
 import hetero as ht
 from hetero_apps.threephoton import Parameters, generate
@@ -15,7 +15,6 @@ BUILDS = {
     "cpu": ("threephoton_cpu.cpp", "g++ -std=c++17 -O3 -march=native -fno-math-errno -fopenmp"),
     "gpu": ("threephoton_gpu.cu", "nvcc -std=c++17 -O3 -arch=native"),
 }
-DEVICES = {"cpu": ["numba", "opencl:cpu"], "gpu": ["cuda", "opencl:gpu"]}
 EVENTS = {"cpu": 1e8, "gpu": 1e10}
 
 

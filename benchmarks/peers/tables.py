@@ -3,6 +3,8 @@
 import statistics
 from collections.abc import Iterable, Sequence
 
+from harness import ratios
+
 from peers.results import Measurement, Results, duration
 
 
@@ -42,16 +44,15 @@ def _summary(results: Results) -> str:
     for one in results.workloads.values():
         rivals = [results.best(role, one) for role in ("peer", "yardstick", "hetero, fast")]
         peer = f"{rivals[0]}, {duration(one.medians[rivals[0]])}" if rivals[0] else ""
-        ratios = [_ratio(one, rival) if rival else "" for rival in rivals]
-        rows.append((one.title, duration(one.medians["hetero"]), peer, *ratios))
+        cells = [_ratio(one, rival) if rival else "" for rival in rivals]
+        rows.append((one.title, duration(one.medians["hetero"]), peer, *cells))
     return _table(header, rows)
 
 
 def _ratio(measurement: Measurement, rival: str) -> str:
-    rounds = zip(measurement.seconds["hetero"], measurement.seconds[rival], strict=True)
-    ratios = [ours / theirs for ours, theirs in rounds]
-    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
-    return f"**{statistics.median(ratios):.2f}**{spread}"
+    by_round = ratios(measurement.seconds["hetero"], measurement.seconds[rival])
+    spread = f" ({min(by_round):.2f} to {max(by_round):.2f})" if len(by_round) > 1 else ""
+    return f"**{statistics.median(by_round):.2f}**{spread}"
 
 
 def _times(results: Results) -> str:

@@ -1,6 +1,5 @@
 """What a contender is asked to do, and how it is timed."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +7,11 @@ from typing import Any
 import numpy as np
 from harness import Contender, Sample, timed
 
+from hetero.dispatch.placement import own_cores
+
 SPECS = {"cpu": "numba", "gpu": "cuda"}
 """hetero's device for each kind of machine."""
-THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = len(own_cores())
 
 
 @dataclass(frozen=True)
