@@ -128,7 +128,7 @@ class Context:
         machine = concrete(kind)
         if rank(kind) >= REAL:
             exponent = int(exponent) if rank(type(exponent)) == BOOLEAN else exponent
-            return kind(_power(cast(machine, base), exponent))
+            return kind(_inexact_power(cast(machine, base), exponent))
         base, exponent = cast(machine, base), cast(machine, exponent)
         if exponent < 0:
             raise faults.Fault(faults.POWER_SITE)
@@ -199,10 +199,10 @@ _OVERRIDES: dict[Any, Callable[..., Any]] = {
     range: _range,
 }
 
-_power = Context(Notes(), Rewriter(())).runnable(arithmetic.power)
+_inexact_power = Context(Notes(), Rewriter(())).runnable(arithmetic.power)
 
 
 @lru_cache(maxsize=256)
 def _constant_power(base: float, exponent: int) -> float:
     """Such as `2.0**-33`: met again and again, and slow. Not of a zero, as -0.0 == 0.0."""
-    return float(_power(np.float64(base), exponent))
+    return float(_inexact_power(np.float64(base), exponent))

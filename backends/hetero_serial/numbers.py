@@ -126,9 +126,13 @@ def _complex(symbol: str, kind: Kind, z: Any, w: Any) -> Any:
     b = part(z.imag) if rank(type(z)) == COMPLEX else None
     d = part(w.imag) if rank(type(w)) == COMPLEX else None
     if symbol in ("+", "-"):
-        imag: Any = (
-            b if d is None else native(b, d) if b is not None else -d if symbol == "-" else d
-        )
+        imag: Any
+        if d is None:
+            imag = b
+        elif b is None:
+            imag = -d if symbol == "-" else d
+        else:
+            imag = native(b, d)
         return kind(complex(native(a, c), imag))
     if b is None or d is None:
         return kind(complex(native(a, c), native(a if b is None else b, c if d is None else d)))

@@ -22,9 +22,9 @@ _CONTEXT = ".context{}"  # no Python source can name it
 
 
 def is_rewritten(function: Any) -> bool:
-    return type(function) is FunctionType and function.__code__.co_varnames[:1] == (
-        _CONTEXT.format(0),
-    )
+    if type(function) is not FunctionType:
+        return False
+    return function.__code__.co_varnames[:1] == (_CONTEXT.format(0),)
 
 
 class Rewriter:
@@ -130,11 +130,10 @@ class _Transformer(ast.NodeTransformer):
 
     def visit_Return(self, node: ast.Return) -> ast.AST:
         if node.value:
-            value, depth, self._depth = self.visit(node.value), self._depth, 0
-            node.value, self._depth = (
-                self._ask(node, "met", (self._function, "after"), value),
-                depth,
-            )
+            value = self.visit(node.value)
+            depth, self._depth = self._depth, 0  # returns meet in the function's own context
+            node.value = self._ask(node, "met", (self._function, "after"), value)
+            self._depth = depth
         return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:

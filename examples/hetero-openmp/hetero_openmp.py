@@ -45,6 +45,7 @@ EXACT = ("-ffp-contract=off", "-fno-tree-vectorize")
 FAST = ("-ffp-contract=fast",)
 SLICE_SECONDS = 0.1
 """About how long C runs before Python can see a Ctrl-C."""
+_LOADED_IN = os.getpid()
 
 
 def run_compiler(*arguments: str, source: str = "") -> str:
@@ -133,6 +134,3 @@ class OpenMPBackend(Backend):
     def open(self, device: DeviceInfo, **options: Any) -> Queue:
         cores = os.cpu_count() or 1
         return OpenMPQueue(min(options.get("threads", cores), cores))
-
-
-_LOADED_IN = os.getpid()

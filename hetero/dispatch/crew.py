@@ -141,9 +141,8 @@ class _Feeder(threading.Thread):
                 return self._room.release()
             started, chunk = time.perf_counter(), job.submit(units)
             self._running.put((chunk, started, units.stop == order.stop))
-            if (
-                chunk.event.done()
-            ):  # this device works inside `submit`, and blocks results meanwhile
+            # A device that works inside `submit` blocks results meanwhile.
+            if chunk.event.done():
                 self._running.join()
         return None
 

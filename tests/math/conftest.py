@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
+from hetero.testing import assert_same_bits
 
 
 @ht.kernel
@@ -21,12 +22,6 @@ def run_plain(function, *arguments):
     return np.array(rows, kind).T
 
 
-def bits(array):
-    """The bits of each real part, with all NaNs alike."""
-    parts = np.ascontiguousarray(array).view(array.real.dtype)
-    return np.where(np.isnan(parts), parts.dtype.type(np.nan), parts).view(f"u{parts.itemsize}")
-
-
 @pytest.fixture(scope="session")
 def evaluate():
     """Maps a function over arrays, compiled, and checks that plain Python gives the same bits."""
@@ -36,7 +31,7 @@ def evaluate():
         plain = run_plain(function, *arguments)
         results = tuple(np.zeros(row.shape, row.dtype) for row in plain)
         device.launch(apply, len(arguments[0]), function, arguments, results)
-        np.testing.assert_array_equal(bits(np.array(results)), bits(plain))
+        assert_same_bits(np.array(results), plain)
         return np.array(results)
 
     return run

@@ -27,9 +27,8 @@ def noise(x: Real, y: Real, shuffle: Array) -> Real:
 
     def slope(right: int, down: int) -> Real:
         bits = shuffle[(shuffle[(left + right) % PERIOD] + top + down) % PERIOD]
-        return np.float32(1 - 2 * (bits & 1)) * (u - right) + np.float32(1 - (bits & 2)) * (
-            v - down
-        )
+        sign_x, sign_y = np.float32(1 - 2 * (bits & 1)), np.float32(1 - (bits & 2))
+        return sign_x * (u - right) + sign_y * (v - down)
 
     upper, lower = mix(fade(u), slope(0, 0), slope(1, 0)), mix(fade(u), slope(0, 1), slope(1, 1))
     return mix(fade(v), upper, lower)

@@ -16,7 +16,7 @@ _TINY = 1e-300
 
 
 def _number(default: float, least: float, most: float = math.inf) -> Any:
-    return field(default=default, metadata={"least": least, "most": most})
+    return field(default=default, metadata={"range": (least, most)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ def checked(key: str, value: object) -> Any:
         return value
     if key == "testcase" and value == "sod":
         return SOD
-    whole, least, most = KEYS[key].type is int, *KEYS[key].metadata.values()
+    whole, (least, most) = KEYS[key].type is int, KEYS[key].metadata["range"]
     number: Any = value if isinstance(value, Real) else math.nan
     if not (least <= number <= most and abs(number) < 1e308) or (whole and number != int(number)):
         kind = "a whole number" if whole else "a finite number"
