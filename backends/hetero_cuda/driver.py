@@ -125,6 +125,32 @@ class Event:
         return 1e-3 * float(check(cu.cuEventElapsedTime(earlier.handle, self.handle)))
 
 
+class Batch:
+    """The marker of a run of short launches, which share one event since it costs as much."""
+
+    def __init__(self, context: Context, stream: Any) -> None:
+        self.is_open = True
+        """Whether a launch that was just made is sure to come before the event."""
+        self._place = context, stream
+        self._event: Event | None = None
+
+    def close(self) -> Event:
+        if self._event is None:
+            self.is_open = False
+            with self._place[0]:
+                self._event = Event(*self._place)
+        return self._event
+
+    def done(self) -> bool:
+        return self.close().done()
+
+    def wait(self) -> None:
+        self.close().wait()
+
+    def times(self) -> None:
+        return None
+
+
 class Clock(NamedTuple):
     """One moment on both the host's clock and the card's."""
 

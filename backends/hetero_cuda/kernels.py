@@ -11,24 +11,30 @@ from hetero.backend import Program
 from hetero.errors import KernelError
 from hetero_cuda.driver import Context, check, release_with
 
+_SHORT_THREADS = 1 << 18
+
 
 class Kernel:
-    """A function, in a module that stays loaded while this object lives."""
+    """A function, in a library that stays loaded while this object lives.
+
+    Unlike one in a module, it is launched in its stream's context, which need not be current.
+    """
 
     def __init__(self, context: Context, cubin: bytes, name: str) -> None:
-        self.name, self._context = name, context
+        self.name = name
         with context:
-            module = check(cu.cuModuleLoadData(cubin))
-            missing, self.function = cu.cuModuleGetFunction(module, name.encode())
-        release_with(self, context, cu.cuModuleUnload, module)
-        if missing:
-            raise KernelError(f'The source has no kernel `{name}`. Declare it `extern "C"`.')
+            library = check(cu.cuLibraryLoadData(cubin, [], [], 0, [], [], 0))
+            release_with(self, context, cu.cuLibraryUnload, library)
+            missing, self._handle = cu.cuLibraryGetKernel(library, name.encode())
+            if missing:
+                raise KernelError(f'The source has no kernel `{name}`. Declare it `extern "C"`.')
+            check(cu.cuKernelGetFunction(self._handle))  # or the first launch would load it
+        self.function = cu.CUfunction(int(self._handle))
 
     @functools.cached_property
     def parameter_sizes(self) -> list[int]:
-        with self._context:
-            answers = (cu.cuFuncGetParamInfo(self.function, k) for k in itertools.count())
-            return [size for _, _, size in itertools.takewhile(lambda x: not x[0], answers)]
+        answers = (cu.cuKernelGetParamInfo(self._handle, k) for k in itertools.count())
+        return [size for _, _, size in itertools.takewhile(lambda x: not x[0], answers)]
 
 
 class Executable:
@@ -38,9 +44,12 @@ class Executable:
         memories, slots = len(program.function.memories), len(program.function.scalars)
         self.kernel = kernel
         self.items = program.items
+        self.short = _SHORT_THREADS // program.items if program.traced.bounded else 0
+        """So many groups end within microseconds."""
         self.layout = struct.Struct(f"{memories}Q{8 * slots}s")
         self.parameters = (ctypes.c_uint64 * (memories + max(slots, 1)))()
         first = ctypes.addressof(self.parameters)
-        self.pointers = (ctypes.c_void_p * (memories + 1))(
+        self._pointers = (ctypes.c_void_p * (memories + 1))(
             *range(first, first + 8 * memories + 1, 8)
         )
+        self.pointers = ctypes.addressof(self._pointers)

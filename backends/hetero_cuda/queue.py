@@ -13,6 +13,7 @@ from hetero.backend import GPU_TUNABLE, Bytes, Marker, Program, Queue, Target
 from hetero.errors import DeviceMemoryError, InputError
 from hetero.staging import Staging
 from hetero_cuda.driver import (
+    Batch,
     Clock,
     Context,
     Event,
@@ -49,6 +50,7 @@ class CudaQueue(Queue):
         self._architecture = architecture(ordinal)
         self._context = context_of(ordinal)
         self._clock: Clock | None = None
+        self._batch: Batch | None = None
         with self._context:
             # This kind keeps order with the default stream, where PyTorch and CuPy mostly work.
             self._stream = check(cu.cuStreamCreate(int(cu.CUstream_flags.CU_STREAM_DEFAULT)))
@@ -126,11 +128,14 @@ class CudaQueue(Queue):
         self, executable: Executable, groups: int, memories: Sequence[int], scalars: bytes
     ) -> Marker:
         executable.layout.pack_into(executable.parameters, 0, *memories, scalars)
-        shape = groups, 1, 1, executable.items, 1, 1
-        pointers = ctypes.addressof(executable.pointers)
-        return self._enqueue(
-            cu.cuLaunchKernel, executable.kernel.function, *shape, 0, self._stream, pointers, 0
-        )
+        function, items = executable.kernel.function, executable.items
+        arguments = function, groups, 1, 1, items, 1, 1, 0, self._stream, executable.pointers, 0
+        if self.timed or groups > executable.short:
+            return self._enqueue(cu.cuLaunchKernel, *arguments)
+        check(cu.cuLaunchKernel(*arguments))
+        if not (self._batch and self._batch.is_open):
+            self._batch = Batch(self._context, self._stream)
+        return self._batch
 
     def overtake(self, memory: int, host: Bytes) -> None:
         with self._context, side_stream() as stream:
@@ -140,6 +145,9 @@ class CudaQueue(Queue):
         return self._enqueue(cu.cuMemcpyAsync, destination, source, nbytes, self._stream)
 
     def _enqueue(self, command: Callable[..., tuple[Any, ...]], *arguments: Any) -> Marker:
+        if self._batch:
+            self._batch.close()
+            self._batch = None
         with self._context:
             if not self.timed:
                 check(command(*arguments))

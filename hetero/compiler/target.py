@@ -27,7 +27,7 @@ class Target:
     """Without `work_items`: how many items a thread runs at once, as vectors. A power of two."""
     group_size: int = 256
     """With `work_items`: the threads in a group, where the program leaves that open."""
-    group_width: int = 128
+    group_width: int = 256
     """With `work_items`: how many of those lie along the last axis of a 2D or 3D space."""
     registers: int = 0
     """With `work_items`: the most registers that a thread may use; 0 leaves it to the backend."""

@@ -102,8 +102,10 @@ class Device(Reducing):
         if reduce:
             job = PreparedReduction(Reduction(kernel, space, arguments, **reduce), self)
             return self.executables.source(job.executable)
-        parameters = flatten(HostArrays(self, arguments).arguments, [], [])
-        return self.executables.source(self.plan(kernel, space, parameters).executable)
+        values: tuple[list[Any], list[Buffer]] = [], []
+        parameters = flatten(HostArrays(self, arguments).arguments, *values)
+        plan = self._planner.plan(kernel, space, parameters, values)
+        return self.executables.source(plan.executable)
 
     def launch(
         self,

@@ -32,6 +32,8 @@ class Call:
     group_size: Shape
     kernel: Callable[..., Any]
     """The user's function, which `function` wraps."""
+    layouts: tuple[int, ...] = ()
+    """For each of the last few arrays, how many arrays back one has the same extents; or 0."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,19 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
     """Check a call and build its IR, or raise `KernelError`."""
     t = Tracer(checked, {mathlib.REAL[name]: name for name in native_math & mathlib.REAL.keys()})
     scalars: list[ir.Type] = []
+    extents: list[list[ir.Value]] = []
+    unknown = sum(1 for x in call.parameters for _ in signature.array_names(x, "")) - len(
+        call.layouts
+    )
+    layouts = itertools.chain(itertools.repeat(0, unknown), call.layouts)
 
     def argument(parameter: Parameter) -> Any:
         types = signature.slots(parameter)
         values = [ir.Value("scalar", x, (), k) for k, x in enumerate(types, len(scalars))]
         scalars.extend(types)
+        if isinstance(parameter, ArrayType):
+            values = extents[-back] if (back := next(layouts)) else values
+            extents.append(values)
         return _argument(t, parameter, values)
 
     arguments = [signature.build(parameter, argument) for parameter in call.parameters]

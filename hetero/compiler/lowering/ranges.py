@@ -192,10 +192,11 @@ class Ranges:
         return Range(low, width, max(widest, 1), provided)
 
 
-def worth_copying(loop: ir.Items, proof: Proof, masks: int = 0) -> bool:
+def worth_copying(loop: ir.Items, proof: Proof, other_savings: int) -> bool:
     statements = list(ir.walk(loop.body))
     remaining = sum(isinstance(s, ir.Check) for s in statements) - len(proof.checks)
-    return (len(proof.checks) + masks) * _WORTH >= len(statements) and remaining <= _NOT_LEAN
+    savings = len(proof.checks) + other_savings
+    return savings * _WORTH >= len(statements) and remaining <= _NOT_LEAN
 
 
 def without(loop: ir.Items, checks: frozenset[ir.Check]) -> ir.Items:

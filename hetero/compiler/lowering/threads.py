@@ -50,7 +50,7 @@ class ItemsAsThreads(Lowering):
         sure, _ = Ranges(self.ir, loop, self.value, self.rows).proofs()
         loop = without(loop, sure)
         _, proof = Ranges(self.ir, loop, self.value, None).proofs()
-        if not worth_copying(loop, proof):
+        if not worth_copying(loop, proof, len(proof.checks)):  # a test of 64 bits takes two
             self.body(loop.body)
             return
         general, lean = self.nested(loop.body), self.nested(without(loop, proof.checks).body)

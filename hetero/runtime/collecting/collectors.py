@@ -5,7 +5,7 @@ NamedTuple whose `opened(group)` gives a group's state, with these methods in th
 
 - `view(item, key)` is what the kernel gets for the index that `key` puts in order;
 - `after_round(group)` follows each `STRANDS` indices;
-- `begin(group)` and `end(group)` enclose at most `_BLOCKS_AT_A_STRETCH` blocks.
+- `begin(group)` and `end(group)` enclose at most `stretch()` blocks.
 """
 
 from __future__ import annotations
@@ -31,9 +31,6 @@ if TYPE_CHECKING:
 
 Tally: TypeAlias = tuple[NDArray[Any], ...]
 """What a collector has gathered from some indices."""
-
-_BLOCKS_AT_A_STRETCH = 256
-"""2²² indices: so many digits of a histogram's weights add up within an int64."""
 
 
 class Gatherer(Protocol):
@@ -126,7 +123,7 @@ def collect_blocks(
     while row < len(out):
         for state in states:
             state.begin(group)
-        for _ in range(_BLOCKS_AT_A_STRETCH):
+        for _ in range(min([state.stretch() for state in states])):
             harness.reduce_block(
                 group, first + row, blocks, combine, op, identity, out[row], value_at, after_round
             )

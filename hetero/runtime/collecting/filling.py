@@ -5,7 +5,10 @@ lie side by side in the *words* of a cell, and integers add up alike in any orde
 
 A fill only notes its cells and weights in local memory. After each round of indices the notes are
 added with neighbouring items on neighbouring words: on a CPU that is one vector addition for each
-cell, to a table of the group's own, and on a GPU a run of atomics that coalesce.
+cell, and on a GPU a run of atomics that coalesce.
+
+They go to a *scratch* table, which is emptied into the 128-bit sums before a word can overflow. So
+no addition needs to look at what it made. Only a table that is too large for that has no scratch.
 """
 
 from collections.abc import Sequence
@@ -19,9 +22,11 @@ from hetero.language.kernel import static
 from hetero.language.mathlib.floats import rarely
 from hetero.language.trees import leaves
 from hetero.language.types import Array, Integer, Real
-from hetero.runtime.reductions.harness import STRANDS
+from hetero.runtime.reductions.harness import BLOCK, STRANDS
 
 DIGIT_BITS = 40
+BLOCKS_IN_A_WORD = 2 ** (62 - DIGIT_BITS) // BLOCK
+"""The digits of so many blocks of indices add up within an int64."""
 WORDS_PER_WEIGHT = 4
 """The weight's high and low digit, then its square's."""
 
@@ -79,7 +84,11 @@ class Tables(NamedTuple):
     shared: Array
     """[copy, half, cell, word]: 128-bit sums, as in `add_wide`. Copies lessen contention."""
     own: Array | None
-    """[group, cell, word], where a group is one thread and the table is worth copying."""
+    """[group, cell, word]: the scratch, where a group is one thread."""
+    common: Array | None
+    """[copy, cell, word]: the scratch, where items are threads. Several groups use each copy."""
+    stretch: Integer
+    """How many blocks a group may add to its scratch before it has to empty that."""
     excess: Array
     """For each scale, the bits of the largest weight that was over its limit."""
 
@@ -89,7 +98,9 @@ class Tables(NamedTuple):
         for item in group._sweep(0, STRANDS):
             cells[0, item] = _NO_NOTE
         own = None if self.own is None else self.own[group.index]
-        return Notes(self, cells, weights, self.shared[group.index % len(self.shared)], own)
+        common = None if self.common is None else self.common[group.index % len(self.common)]
+        shared = self.shared[group.index % len(self.shared)]
+        return Notes(self, cells, weights, shared, own, common)
 
 
 class Notes(NamedTuple):
@@ -100,6 +111,10 @@ class Notes(NamedTuple):
     weights: Array
     shared: Array
     own: Array | None
+    common: Array | None
+
+    def stretch(self) -> Integer:
+        return self.tables.stretch
 
     def view(self, item: Integer, key: Integer) -> "Filler":
         return Filler(self, item)
@@ -112,7 +127,7 @@ class Notes(NamedTuple):
 
     def after_round(self, group: Group) -> None:
         if self.own is None:
-            self._add_to_shared(group)
+            self._add_atomically(group)
         else:
             for item in range(STRANDS):
                 if self.cells[0, item] != _NO_NOTE:
@@ -125,6 +140,15 @@ class Notes(NamedTuple):
             for cell in range(len(self.own)):
                 for word in range(self.shared.shape[2]):
                     add_wide(self.shared, [cell], word, self.own[cell, word])
+        if self.common is not None:
+            pitch = words(len(self.tables.scales))
+            for thread in group._sweep(0, STRANDS):
+                for position in range(thread, len(self.common) * pitch, STRANDS):
+                    cell, word = divmod(position, pitch)
+                    add_wide(
+                        self.shared, [cell], word, atomic.exchange(self.common, (cell, word), 0)
+                    )
+            _barrier(group)
 
     def digit(self, item: Integer, word: Integer) -> Integer:
         """What an item's fill adds to one word of its cells."""
@@ -149,14 +173,21 @@ class Notes(NamedTuple):
             for cell in self._noted(item):
                 own[cell, word] += digit
 
-    def _add_to_shared(self, group: Group) -> None:
+    def _add_atomically(self, group: Group) -> None:
         _barrier(group)
         for turn in range(self.shared.shape[2]):
             for thread in group._sweep(0, STRANDS):
                 item, word = divmod(turn * STRANDS + thread, words(len(self.tables.scales)))
                 if self.cells[0, item] != _NO_NOTE:
-                    add_wide(self.shared, self._noted(item), word, self.digit(item, word))
+                    self._add_word(self._noted(item), word, self.digit(item, word))
         _barrier(group)
+
+    def _add_word(self, cells: Sequence[Integer], word: Integer, digit: Integer) -> None:
+        if self.common is None:
+            add_wide(self.shared, cells, word, digit)
+        elif digit != 0:
+            for cell in cells:
+                atomic.add(self.common, (cell, word), digit)
 
 
 class Filler(NamedTuple):

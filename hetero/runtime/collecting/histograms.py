@@ -24,9 +24,11 @@ if TYPE_CHECKING:
 _MAX_WORDS = 1 << 26
 _MAX_OWN_WORDS = 1 << 27
 """In the tables of all groups together, of which only those that get work are ever touched."""
-_SHARED_WORDS = 1 << 20
+_SHARED_WORDS = 1 << 22
 _MAX_COPIES = 256
 """On a GPU a table is copied until it reaches either of these, and so stays in the cache."""
+_MAX_SCRATCH_CELLS = 4096
+"""For each histogram, on a GPU. More would take longer to empty than a block takes to fill them."""
 _LEAST_EXPONENT = -1022
 
 
@@ -146,9 +148,13 @@ class _Gatherer:
         self._device, self._limits = device, histograms._limits
         cells, words = histograms._table_shape
         own_shape = groups, cells, filling.own_pitch(len(self._limits))
-        own, copies = None, 1
+        own, common, copies, stretch = None, None, 1, filling.BLOCKS_IN_A_WORD
         if device.stream.queue.target.work_items:
             copies = max(1, min(groups, _MAX_COPIES, _SHARED_WORDS // (cells * words)))
+            sharers = -(-groups // copies)
+            if sharers <= stretch and cells <= _MAX_SCRATCH_CELLS * len(histograms.shapes):
+                common = device.zeros((copies, cells, words), np.int64)
+                copies, stretch = 1, stretch // sharers
         elif math.prod(own_shape) <= _MAX_OWN_WORDS:
             own = device.empty(own_shape, np.int64)
         layouts = tuple(
@@ -161,6 +167,8 @@ class _Gatherer:
             tuple(Scale(limit, 2.0 ** -_exponent(limit)) for limit in self._limits),
             device.zeros((copies, 2, cells, words), np.int64),
             own,
+            common,
+            stretch,
             device.zeros(len(self._limits), np.uint64),
         )
 

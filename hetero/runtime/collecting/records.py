@@ -36,6 +36,9 @@ class Log(NamedTuple):
     def view(self, item: Integer, key: Integer) -> Emitter:
         return Emitter(self, key)
 
+    def stretch(self) -> Integer:
+        return 2**62
+
     def begin(self, group: Group) -> None:
         """Records go straight into the log, so a group keeps nothing of its own."""
 

@@ -1,6 +1,6 @@
 """Takes a launch's arguments apart, as `hetero.compiler.signature` describes."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from enum import Enum
 from types import ModuleType
 from typing import Any
@@ -16,6 +16,7 @@ from hetero.runtime.memory.exchange import is_foreign
 MAX_SCALARS = 448
 """With the memories, this fits in the 4 kB that GPUs take as a kernel's parameters."""
 
+_MANY_ARRAYS = 4
 _CONSTANTS = (str, type(None), np.dtype, ModuleType, Enum)
 
 
@@ -70,6 +71,22 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
     raise InputError(
         f"A kernel can't take a {type(argument).__name__}. Pass numbers of up to 64 bits (no "
         "float16), buffers, NumPy arrays, functions, or tuples and NamedTuples of those."
+    )
+
+
+def shared_layouts(buffers: Sequence[Buffer]) -> tuple[int, ...]:
+    """The `Call.layouts` of some arguments, so that a stencil finds and checks a cell only once.
+
+    Each pattern is compiled anew, so arrays that are few or flat, which gain little, have none.
+    """
+    if len(buffers) < _MANY_ARRAYS:
+        return ()
+    first: dict[tuple[int, ...], int] = {}
+    return tuple(
+        [
+            k - first.setdefault(x.extents, k) if len(x.shape) > 1 else 0
+            for k, x in enumerate(buffers)
+        ]
     )
 
 

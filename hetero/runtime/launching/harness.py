@@ -41,26 +41,38 @@ def divide(a: Integer, b: Integer) -> tuple[Integer, Integer]:
 def line(
     group: Group, first: Integer, axis: Axis, width: Integer, kernel: Function, arguments: Any
 ) -> None:
-    """A 1D space, in pieces of `width`."""
+    """Where one thread runs a group, a 1D space goes in pieces of `width`."""
     base = (first + group.index) * width
     for item in group._sweep(0, min(width, axis.length - base)):
         group._blame(base + item)
         kernel(axis.at(base + item), *arguments)
 
 
+def line_in_turns(
+    group: Group, first: Integer, axis: Axis, turns: Integer, kernel: Function, arguments: Any
+) -> None:
+    """Where items are threads, each takes several indices, which share the cost of its start."""
+    base = (first + group.index) * turns * group.size
+    stop = min(base + turns * group.size, axis.length)
+    for item in group._sweep(0, group.size):
+        for position in range(base + item, stop, group.size):
+            group._blame(position)
+            kernel(axis.at(position), *arguments)
+
+
 class Tiling(NamedTuple):
-    """A 2D or 3D space, seen as rows and cut into tiles that are `1 << shift` columns wide."""
+    """A 2D or 3D space, seen as rows and cut into tiles."""
 
     leading: tuple[Axis, ...]
     last: Axis
     rows: Integer
     height: Integer
-    shift: Integer
+    width: Integer
     tiles_across: Integer
 
     def corner(self, tile: Integer) -> tuple[Integer, Integer]:
         down, across = divide(tile, self.tiles_across)
-        return down * self.height, across << self.shift
+        return down * self.height, across * self.width
 
     def run(
         self, group: Group, row: Integer, column: Integer, kernel: Function, arguments: Any
@@ -75,18 +87,23 @@ def tiles_by_row(
     """Where one thread runs a group, it takes its tile row by row."""
     top, left = tiling.corner(first + group.index)
     for row in range(top, min(top + tiling.height, tiling.rows)):
-        for item in group._sweep(0, min(1 << tiling.shift, tiling.last.length - left)):
+        for item in group._sweep(0, min(tiling.width, tiling.last.length - left)):
             tiling.run(group, row, left + item, kernel, arguments)
 
 
 def tiles_at_once(
-    group: Group, first: Integer, tiling: Tiling, kernel: Function, arguments: Any
+    group: Group, first: Integer, tiling: Tiling, shift: Integer, kernel: Function, arguments: Any
 ) -> None:
-    """Where items are threads, a tile has as many cells as the group has items."""
+    """Where items are threads, each row of a tile gets `1 << shift` of them.
+
+    They have a cell each, unless they are the whole group; then they may go along the row in turns.
+    """
     top, left = tiling.corner(first + group.index)
+    right = min(left + tiling.width, tiling.last.length)
     for item in group._sweep(0, group.size):
-        row, column = top + (item >> tiling.shift), left + (item & ((1 << tiling.shift) - 1))
-        if (row < tiling.rows) & (column < tiling.last.length):
+        down = item >> (shift & 63)
+        row, start = top + down, left + item - (down << (shift & 63))
+        for column in range(start, right if row < tiling.rows else 0, group.size):
             tiling.run(group, row, column, kernel, arguments)
 
 

@@ -9,7 +9,7 @@ from hetero.compiler.target import Target
 from hetero.language.kernel import Kernel
 from hetero.language.types import Function
 from hetero.runtime.launching import spaces
-from hetero.runtime.launching.arguments import flatten
+from hetero.runtime.launching.arguments import flatten, shared_layouts
 from hetero.runtime.launching.executables import Executables, remember
 from hetero.runtime.launching.launch import Plan
 from hetero.runtime.launching.spaces import Space
@@ -34,32 +34,34 @@ class Planner:
         parameters: tuple[Parameter, ...],
         values: tuple[list[Any], list[Buffer]] | None = None,
     ) -> Plan:
-        """The plan for some types. Only tuning needs the arguments' scalars and buffers."""
-        key: Any = kernel, space, parameters
+        """The plan for some types, or better, for the scalars and buffers that have those."""
+        layouts = shared_layouts(values[1]) if values else ()
+        key: Any = kernel, space, parameters, layouts
         try:
             plan = self._plans.get(key)
         except TypeError:  # such as for a shape given as a list
             plan = key = None
         if plan and not tuning.requests and all_hold(plan.executable.program.traced.guards):
             return plan
-
         function = Kernel(kernel).function
 
+        def call_for(target: Target) -> Call:
+            grid = spaces.grid(space, target, target.lanes)
+            own = int, *flatten(grid.geometry, [], [])
+            types = (*own, Constant(function), TupleType(tuple, parameters))
+            return Call(grid.harness, types, grid.group_size, function, layouts)
+
         def trial(target: Target) -> tuning.Trial:
-            return self._new_plan(function, space, parameters, target), *(values or ([], []))
+            return self._new_plan(call_for(target), space, target), *(values or ([], []))
 
         if tuning.requests:
             self._plans.clear()  # those for other spaces may have the settings of before
-        call = _call(function, space, parameters, self._tuner.default)
-        plan = self._new_plan(
-            function, space, parameters, self._tuner.target(call, values and trial)
-        )
+        target = self._tuner.target(call_for(self._tuner.default), values and trial)
+        plan = self._new_plan(call_for(target), space, target)
         return plan if key is None else remember(self._plans, key, plan)
 
-    def _new_plan(
-        self, function: Function, space: Space, parameters: tuple[Parameter, ...], target: Target
-    ) -> Plan:
-        executable = self._executables.compiled(_call(function, space, parameters, target), target)
+    def _new_plan(self, call: Call, space: Space, target: Target) -> Plan:
+        executable = self._executables.compiled(call, target)
         narrowest = target.lanes
         if executable.program.traced.bounded:
             indices = _LEAST_WORK // len(executable.program.statements)
@@ -68,12 +70,3 @@ class Planner:
         geometry: list[Any] = []
         flatten(grid.geometry, geometry, [])
         return Plan(executable, space, range(grid.groups), geometry)
-
-
-def _call(
-    function: Function, space: Space, parameters: tuple[Parameter, ...], target: Target
-) -> Call:
-    grid = spaces.grid(space, target, target.lanes)
-    own = int, *flatten(grid.geometry, [], [])
-    types = (*own, Constant(function), TupleType(tuple, parameters))
-    return Call(grid.harness, types, grid.group_size, function)

@@ -19,6 +19,9 @@ Space: TypeAlias = int | range | tuple[int | range, ...] | Groups
 _PIECES = 256
 """Where one thread runs a group, the number of groups that lets threads finish together."""
 _WIDEST = 16384
+_THREADS = 1 << 22
+_MOST_TURNS = 8
+"""Threads take several indices each, if that leaves enough of them to fill a GPU many times."""
 
 
 class Grid(NamedTuple):
@@ -74,20 +77,34 @@ def grid(space: Any, target: Target, narrowest: int) -> Grid:
     *leading, last = map(axis_of, ranges(space))
     rows = math.prod(axis.length for axis in leading)
     if target.work_items:
-        size = cells = target.group_size
-    else:
-        size, cells = 1, min(_WIDEST, max(narrowest, _power_of_two(rows * last.length // _PIECES)))
+        return _for_threads(tuple(leading), last, rows, target)
+    cells = min(_WIDEST, max(narrowest, _power_of_two(rows * last.length // _PIECES)))
     if not leading:
-        return Grid(harness.line, (last, cells), -(-last.length // cells), size)
-    width = min(cells & -cells, _power_of_two(last.length))
-    if target.work_items:
-        # A tile that is a few rows high shares more of a stencil's cells, if there are the rows.
-        widest = max(target.group_width, cells // _power_of_two(rows))
-        width = min(width, _power_of_two(widest))
-    height, across = cells // width, -(-last.length // width)
-    tiling = Tiling(tuple(leading), last, rows, height, width.bit_length() - 1, across)
-    run = harness.tiles_at_once if target.work_items else harness.tiles_by_row
-    return Grid(run, (tiling,), -(-rows // height) * across, size)
+        return Grid(harness.line, (last, cells), -(-last.length // cells), 1)
+    width = min(cells, _power_of_two(last.length))
+    tiling, count = _tiling(tuple(leading), last, rows, cells // width, width)
+    return Grid(harness.tiles_by_row, (tiling,), count, 1)
+
+
+def _for_threads(leading: tuple[Axis, ...], last: Axis, rows: int, target: Target) -> Grid:
+    size, turns = target.group_size, min(max(rows * last.length // _THREADS, 1), _MOST_TURNS)
+    if not leading:
+        return Grid(harness.line_in_turns, (last, turns), -(-last.length // (size * turns)), size)
+    # A tile that is a few rows high shares more of a stencil's cells, if there are the rows.
+    widest = max(target.group_width, size // _power_of_two(rows))
+    width = min(size & -size, _power_of_two(last.length), _power_of_two(widest))
+    tiling, count = _tiling(
+        leading, last, rows, size // width, width * turns if width == size else width
+    )
+    return Grid(harness.tiles_at_once, (tiling, width.bit_length() - 1), count, size)
+
+
+def _tiling(
+    leading: tuple[Axis, ...], last: Axis, rows: int, height: int, width: int
+) -> tuple[Tiling, int]:
+    """A tiling, and its number of tiles."""
+    across = -(-last.length // width)
+    return Tiling(leading, last, rows, height, width, across), -(-rows // height) * across
 
 
 def _power_of_two(least: int) -> int:

@@ -26,7 +26,7 @@ _FORMAT = "1"
 _WORTHWHILE = 1.03
 """A smaller gain could be noise."""
 _ONLY_FOR = {
-    "group_size": (harness.line, harness.tiles_at_once),
+    "group_size": (harness.line_in_turns, harness.tiles_at_once),
     "group_width": (harness.tiles_at_once,),
 }
 

@@ -15,6 +15,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from hetero.errors import InputError
+from hetero.language.promotion import KINDS
 from hetero.language.trees import leaves, shaped_like
 from hetero.runtime.commands.stream import Allocation
 from hetero.runtime.memory import exchange
@@ -24,12 +25,17 @@ if TYPE_CHECKING:
     from hetero.runtime.device import Device
 
 _FAMILIAR = (Buffer, np.ndarray, np.generic, int, float)
-_PLAIN = frozenset({Buffer, int, float})
+_PLAIN = frozenset({Buffer, type(None), *KINDS})
 
 
 def are_plain(arguments: tuple[Any, ...]) -> bool:
     """A quick test that the arguments need no closer look."""
-    return _PLAIN.issuperset(map(type, arguments))
+    for argument in arguments:
+        if type(argument) not in _PLAIN and not (
+            isinstance(argument, tuple) and are_plain(argument)
+        ):
+            return False
+    return True
 
 
 class HostArrays:

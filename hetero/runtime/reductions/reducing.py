@@ -8,6 +8,7 @@ from hetero.language.trees import leaves
 from hetero.language.types import Function
 from hetero.runtime.collecting.collectors import Collector
 from hetero.runtime.launching.spaces import Space
+from hetero.runtime.memory.host_arrays import are_plain
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -33,7 +34,7 @@ class Reducing(ABC):
         field by field, unless a function comes with a tuple for its `identity`. Finished work is
         saved in the file `checkpoint`, and the same call resumes from it.
         """
-        if any(isinstance(argument, Collector) for argument in leaves(arguments)):
+        if not are_plain(arguments) and any(isinstance(x, Collector) for x in leaves(arguments)):
             raise InputError(
                 "`reduce` gives only the value. "
                 "Call `partial`, whose result has `.histograms` and `.records` too."

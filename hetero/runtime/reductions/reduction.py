@@ -20,7 +20,7 @@ from hetero.runtime.collecting import collectors
 from hetero.runtime.collecting.collectors import Collector, Tally
 from hetero.runtime.commands.stream import Event
 from hetero.runtime.launching import spaces
-from hetero.runtime.launching.arguments import flatten
+from hetero.runtime.launching.arguments import flatten, shared_layouts
 from hetero.runtime.launching.executables import Executable, remember
 from hetero.runtime.launching.launch import Launch, Plan
 from hetero.runtime.measuring import tuning
@@ -101,7 +101,7 @@ class PreparedReduction:
         self._sink_buffers = len(self._buffers)
         self._host_arrays = HostArrays(device, marked)
         arguments = flatten(self._host_arrays.arguments, self._scalars, self._buffers)
-        types = reduction.layout.parameter, sinks, arguments
+        types = reduction.layout.parameter, sinks, arguments, shared_layouts(self._buffers)
 
         # An identity is no key: 0, 0.0 and -0.0 are equal.
         key = (reduction.function, reduction.op, types) if reduction.identity is None else None
@@ -127,7 +127,9 @@ class PreparedReduction:
         sinks = [gatherer.sink for gatherer in self._gatherers]
         return TupleType(tuple, flatten(sinks, self._scalars, self._buffers))
 
-    def _compile(self, blocks: Parameter, sinks: Parameter, arguments: Parameter) -> None:
+    def _compile(
+        self, blocks: Parameter, sinks: Parameter, arguments: Parameter, layouts: tuple[int, ...]
+    ) -> None:
         device, reduction, function = self.device, self.reduction, self.reduction.function
         kernel = Constant(function), TupleType(tuple, arguments)
         if sinks:
@@ -146,7 +148,7 @@ class PreparedReduction:
         operation = self.reducer.combine, self.reducer.function, self.reducer.identity
         out = ArrayType(np.uint64, 2, contiguous=True)
         parameters = (int, blocks, *flatten(operation, self._geometry, []), out, *rest)
-        call = Call(run, parameters, STRANDS, function)
+        call = Call(run, parameters, STRANDS, function, layouts)
 
         def trial(target: Target) -> tuning.Trial:
             groups = reduction.blocks_of(reduction.units[: reduction.largest_chunk])
