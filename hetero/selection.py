@@ -3,7 +3,8 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Literal
@@ -17,12 +18,13 @@ from hetero.dispatch.placement import Claim, allot, own_cores
 from hetero.dispatch.pool import Pool
 from hetero.errors import DeviceUnavailableError, InputError
 from hetero.opening import listed_by, listed_by_all, open_device, shared_device, survey
-from hetero.plugins import load_backend
+from hetero.plugins import backend_names, load_backend
 from hetero.runtime.device import Device
 
 __all__ = ["cluster", "device", "devices", "one_device", "open_device", "survey"]
 
 _HOST = "host"
+_KINDS = "cpu", "gpu", "accelerator"
 _THREADS = "threads"
 """The option by which a CPU backend is kept to its share of the cores."""
 
@@ -59,11 +61,11 @@ def device(spec: str | None = None, *, fast: bool = False) -> Device | Pool:
     Several specs joined by commas, or "all", give a pool. `fast` gives up the same bits and the
     checks, for contraction and the device's own math. Asking twice gives the same device.
     """
-    specs, configured = _wanted(spec)
-    choices = [choice for each in specs for choice in _choices(each, configured)]
-    if len(specs) == 1 and specs[0].backend != "all":
-        return _opened(choices, shared_device, fast)[0]
-    return _pool(_sharing(choices, len(own_cores())), fast)
+    with _wanted(spec) as (specs, configured):
+        choices = [choice for each in specs for choice in _choices(each, configured)]
+        if len(specs) == 1 and specs[0].backend != "all":
+            return _opened(choices, shared_device, fast)[0]
+        return _pool(_sharing(choices, len(own_cores())), fast)
 
 
 def one_device(spec: str | None = None, *, fast: bool = False) -> Device:
@@ -79,13 +81,13 @@ def cluster(spec: str | None = None, *, fast: bool = False) -> Cluster:
     The ranks on one machine share out its GPUs and cores. A single process needs no MPI.
     """
     world = ranks.world()
-    specs, configured = _wanted(spec)
-    if world:
-        choices = _among_ranks(specs, configured, world.node)
-    else:
-        choices = [choice for each in specs for choice in _choices(each, configured)]
-        choices = _sharing(choices, len(own_cores()))
-    own = _pool(choices, fast).devices if choices[1:] else _opened(choices, shared_device, fast)
+    with _wanted(spec) as (specs, configured):
+        if world:
+            choices = _among_ranks(specs, configured, world.node)
+        else:
+            choices = [choice for each in specs for choice in _choices(each, configured)]
+            choices = _sharing(choices, len(own_cores()))
+        own = _pool(choices, fast).devices if choices[1:] else _opened(choices, shared_device, fast)
     return Cluster(own, _host_opener(fast), world)
 
 
@@ -94,9 +96,20 @@ def devices() -> list[DeviceInfo]:
     return [info for info in survey() if not info.problem]
 
 
-def _wanted(spec: str | None) -> tuple[list[Spec], Settings]:
+@contextmanager
+def _wanted(spec: str | None) -> Iterator[tuple[list[Spec], Settings]]:
+    """What is asked for. An error inside names the settings, which the caller may not know of."""
     configured = settings()
-    return parse_specs(configured.device if spec is None else spec), configured
+    try:
+        yield parse_specs(configured.device if spec is None else spec), configured
+    except InputError as error:
+        text = str(error)
+        if configured.backends and not isinstance(error, DeviceUnavailableError):
+            text += f" Options also come from {configured.file}."
+        if spec is None and configured.chosen_by:
+            text = f"{configured.chosen_by} asks for {configured.device!r}. {text}"
+        error.args = (text,)
+        raise
 
 
 def _choices(spec: Spec, configured: Settings) -> list[_Choice]:
@@ -117,6 +130,8 @@ def _choices(spec: Spec, configured: Settings) -> list[_Choice]:
 
 
 def _matches(spec: Spec) -> list[DeviceInfo]:
+    if spec.backend in _KINDS and spec.backend not in backend_names():
+        raise _not_a_backend(spec.backend)
     listed = listed_by(spec.backend)
     matches = [info for info in listed if spec.which in ("", info.which or "0", info.kind)]
     if not matches:
@@ -126,6 +141,16 @@ def _matches(spec: Spec) -> list[DeviceInfo]:
             "Choose one of those, or install the missing device's driver."
         )
     return matches
+
+
+def _not_a_backend(kind: str) -> DeviceUnavailableError:
+    fitting = [info for info in listed_by_all() if info.kind == kind and not info.problem]
+    remedy = (
+        f"Choose from: {', '.join(info.spec for info in _by_priority(fitting))}."
+        if fitting
+        else "None of that kind can be used here; `hetero devices` says what is missing."
+    )
+    return DeviceUnavailableError(f"{kind!r} is a kind of device, not a backend. {remedy}")
 
 
 def _by_priority(infos: Sequence[DeviceInfo]) -> list[DeviceInfo]:

@@ -53,6 +53,8 @@ def test_listed_specs_select_their_devices():
     ("spec", "clue"),
     [
         ("nmuba", "Did you mean 'numba'"),
+        ("CPU", "not a backend. Choose from: numba, .*serial"),
+        ("accelerator", "not a backend. .*hetero devices"),
         ("numba:thread=1", "Did you mean 'threads'"),
         ("numba:threads=0", "threads=0"),
         ("numba:threads=1.5", "threads=1.5"),
@@ -77,11 +79,13 @@ def test_bad_spec(spec, clue):
     [
         (b'devise = "numba"', "Did you mean 'device'"),
         (b"device = numba", "hetero.toml.*line 1"),
+        (b"threads = 2", r"\[backends.numba\]"),
+        (b"[numba]\nthreads = 2", r"\[backends.numba\]"),
         (b"device = 3", "must be a string"),
         (b"backends = 3", "must be a table"),
         (b"[backends.nmba]", "Did you mean 'numba'"),
         (b'device = "numba"\n[backends.numba]\nthread = 1', "Did you mean 'threads'"),
-        (b'device = "numba"\n[backends.numba]\nthreads = -1', "threads=-1"),
+        (b'device = "numba"\n[backends.numba]\nthreads = -1', "threads=-1.*hetero.toml"),
         (SETTINGS.encode("utf-16"), "UTF-8"),
     ],
 )
@@ -89,3 +93,15 @@ def test_bad_settings(folder, contents, clue):
     (folder / "hetero.toml").write_bytes(contents)
     with pytest.raises(ht.InputError, match=clue):
         ht.device()
+
+
+@pytest.mark.parametrize("choose", [ht.device, ht.cluster])
+def test_an_error_says_where_the_choice_came_from(folder, monkeypatch, choose):
+    (folder / "hetero.toml").write_text('device = "numba:7"')
+    with pytest.raises(ht.DeviceUnavailableError, match=r"^hetero.toml asks for 'numba:7'"):
+        choose()
+    monkeypatch.setenv("HETERO_DEVICE", "numba:")
+    with pytest.raises(ht.InputError, match=r"^HETERO_DEVICE asks for 'numba:'"):
+        choose()
+    with pytest.raises(ht.InputError, match=r"^Unknown backend"):
+        choose("nmuba")
