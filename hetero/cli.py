@@ -1,5 +1,6 @@
 """The `hetero` command: `devices`, and the functions in the entry-point group `hetero.commands`."""
 
+import inspect
 import io
 import os
 import sys
@@ -9,15 +10,16 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdo
 from dataclasses import asdict
 from importlib.metadata import EntryPoint, entry_points, version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
+from hetero.config import settings
 from hetero.console import note, print_json, print_table
 from hetero.dispatch.ranks import fail, rank
 from hetero.errors import HeteroError, InputError, suggestion
 from hetero.instruments import instrumented
-from hetero.selection import survey
+from hetero.selection import device, survey
 
 __all__ = ["main"]
 
@@ -28,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every encoding has Greek letters
     try:
-        with _speaking_for_all_ranks():
+        with _outliving_readers(), _speaking_for_all_ranks():
             _application(arguments)(args=arguments or ["--help"], prog_name="hetero")
     except (HeteroError, OSError) as error:
         fail(2 if isinstance(error, InputError) else 1, f"Error: {error}")
@@ -49,32 +51,79 @@ def devices(
         print_json(
             [
                 {
-                    "spec": device.spec,
-                    "backend": device.backend,
-                    "name": device.name,
-                    "kind": device.kind,
-                    "usable": not device.problem,
-                    "problem": device.problem or None,
-                    "capabilities": asdict(device.capabilities),
+                    "spec": info.spec,
+                    "backend": info.backend,
+                    "name": info.name,
+                    "kind": info.kind,
+                    "usable": not info.problem,
+                    "problem": info.problem or None,
+                    "capabilities": asdict(info.capabilities),
                 }
-                for device in found
+                for info in found
             ]
         )
         return
     rows = [
         (
-            device.spec,
-            device.kind,
-            device.name,
-            ", ".join(name for name, has in asdict(device.capabilities).items() if has),
+            info.spec,
+            info.kind,
+            info.name,
+            ", ".join(name for name, has in asdict(info.capabilities).items() if has),
         )
-        for device in found
-        if not device.problem
+        for info in found
+        if not info.problem
     ]
     print_table(("spec", "kind", "name", "capabilities"), rows, labels=4)
-    for device in found:
-        if device.problem:
-            print(f"\n{device.spec} can't be used: {device.problem}")
+    print(f"\n{_default()}")
+    for info in found:
+        if info.problem:
+            print(f"\n{info.spec} can't be used: {info.problem}")
+
+
+def _default() -> str:
+    """A sentence on what `ht.device()` gives here."""
+    try:
+        chosen_by = settings().chosen_by
+        return f"The default is {device().spec}{f', from {chosen_by}' if chosen_by else ''}."
+    except HeteroError as error:
+        return f"There is no default: {error}"
+
+
+class _Unbreakable:
+    """A stream that discards its text once the pipe's reader has gone."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._discarding_if_broken():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._discarding_if_broken():
+            self._stream.flush()
+
+    @contextmanager
+    def _discarding_if_broken(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+
+
+@contextmanager
+def _outliving_readers() -> Iterator[None]:
+    """Let a command that is piped into `head` go on to write its files."""
+    with ExitStack() as stack:
+        for stream, redirect in (sys.stdout, redirect_stdout), (sys.stderr, redirect_stderr):
+            if stream:
+                stack.callback(stack.enter_context(redirect(_Unbreakable(stream))).flush)
+        yield
 
 
 @contextmanager
@@ -106,7 +155,10 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
     elif wanted in ("-h", "--help"):
         for name, entry in sorted(plugins.items()):
             try:
-                application.command(name)(_load(entry))
+                command = _load(entry)
+                # Left to itself, typer cuts the summary short.
+                summary = (inspect.getdoc(command) or "").partition("\n\n")[0]
+                application.command(name, short_help=summary)(command)
             except HeteroError as error:
                 warnings.warn(str(error), stacklevel=1)
     elif wanted != "devices" and not wanted.startswith("-"):

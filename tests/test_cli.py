@@ -1,18 +1,29 @@
 """The `hetero` command: its plugins, its errors and `hetero devices`."""
 
 import json
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import hetero as ht
 
+SUMMARY = "Do a thing whose summary is far too long to fit on one line of the list of commands."
 PLUGINS = {
     "greet": "def run(name: str): print('hello', name)",
     "careful": "import warnings\ndef run(): warnings.warn('[red]mind[/red] the gap')",
     "picky": "import hetero\ndef run(): raise hetero.InputError('too large')",
     "unlucky": "import hetero\ndef run(): raise hetero.DeviceError('it melted')",
     "stopped": "def run(): raise KeyboardInterrupt",
+    "wordy": f"def run(): {SUMMARY!r}",
+    "chatty": (
+        "import pathlib, sys\n"
+        "def run(lines: int):\n"
+        "    for stream in lines * [sys.stdout, sys.stderr]: print('result', file=stream)\n"
+        "    pathlib.Path('result').touch()"
+    ),
     "broken": "import no_such_module",
     "quitter": "raise SystemExit(0)",
     "mistyped": "def run(value: 'NoSuchType'): pass",
@@ -70,3 +81,32 @@ def test_devices(cli):
     assert {"serial", "numba"} <= set(usable)
     table = cli("devices").out
     assert all(entry["spec"] in table and (entry["problem"] or "") in table for entry in listed)
+
+
+def test_devices_names_the_default(cli, monkeypatch):
+    Path("hetero.toml").write_text('device = "serial"')
+    assert "The default is serial, from hetero.toml." in cli("devices").out
+    monkeypatch.setenv("HETERO_DEVICE", "nmuba")
+    status, out, _ = cli("devices")
+    assert status == 0
+    assert "There is no default: HETERO_DEVICE asks for 'nmuba'" in out
+
+
+def test_help_has_whole_summaries(cli, plugins):
+    assert SUMMARY in " ".join(cli("--help").out.split())
+
+
+@pytest.mark.parametrize("lines", ["1", "10000"])
+def test_files_are_written_though_the_reader_has_gone(plugins, tmp_path, lines):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        status = subprocess.call(
+            [sys.executable, "-m", "hetero", "chatty", lines],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONUNBUFFERED": ""},
+            stdout=pipe,
+            stderr=pipe,
+        )
+    assert status == 0
+    assert (tmp_path / "result").exists()
