@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 import hetero as ht
 from hetero_apps.threephoton import Parameters, compare, generate, read_parameters
@@ -224,3 +226,53 @@ def test_compare_cuts_a_slow_device_short_and_fails_on_a_mismatch(cli, monkeypat
     assert status == 1
     assert "2441 events" in out
     assert "serial and numba disagree" in err
+
+
+def test_the_pace_of_a_scan_is_that_of_all_its_points(cli):
+    out = cli("threephoton", "--scan", "events=1e3:1e5:3", "--device", "numba").out
+    seconds, pace = re.search(r"(\S+) s at (\S+) ns", out.replace(",", "")).groups()
+    assert float(pace) == pytest.approx(1e9 * float(seconds) / 151_500, rel=0.02)
+
+
+@pytest.fixture
+def pages(cli, monkeypatch):
+    """Gives the figures that `--plot` puts in a PDF."""
+
+    def draw(*flags):
+        figures, save = [], Figure.savefig
+
+        def keep(figure, *arguments, **options):
+            figures.append(figure)
+            save(figure, *arguments, **options)
+
+        monkeypatch.setattr(Figure, "savefig", keep)
+        assert cli("threephoton", "--events=1e4", "--bins=10", "--plot=a.pdf", *flags).status == 0
+        return figures
+
+    return draw
+
+
+@pytest.mark.parametrize(
+    ("flags", "scale"),
+    [
+        (["--beta-minus=0"], "log"),
+        (["--energy=86", "--beta-plus=0.02"], "linear"),  # the interference is negative
+        (["--min-energy=40"], "linear"),  # no event passes
+    ],
+)
+def test_plots_hide_nothing(pages, flags, scale):
+    figures = pages(*flags)
+    (across,) = (page.axes[0] for page in figures if "phi" in page.axes[0].get_xlabel())
+    assert across.get_yscale() == scale
+    maps = figures[-1]
+    renderer = FigureCanvasAgg(maps).get_renderer()
+    title = maps.texts[0].get_window_extent(renderer)
+    assert not any(title.overlaps(axes.get_tightbbox(renderer)) for axes in maps.axes)
+
+
+def test_the_plot_of_a_scan_says_what_is_fixed_and_covers_no_point(pages):
+    (figure,) = pages("--scan=pair_cut=0.5:0.9:5", "--energy=90")
+    assert "90 GeV" in figure.get_suptitle()
+    (axes,) = figure.axes
+    legend = axes.get_legend().get_window_extent(FigureCanvasAgg(figure).get_renderer())
+    assert legend.y0 > axes.transData.transform(axes.lines[0].get_xydata())[:, 1].max()

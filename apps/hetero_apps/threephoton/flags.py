@@ -15,7 +15,8 @@ FileArgument = Annotated[
     Path | None,
     typer.Argument(
         metavar="FILE",
-        help="Parameters: FILE.toml, a stored result FILE.json, or a valeurs. Flags win over it.",
+        help="Parameters: FILE.toml, a stored result FILE.json, or the original program's "
+        "`valeurs`. Flags win over it.",
     ),
 ]
 

@@ -10,25 +10,33 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from hetero.files import replacing
 from hetero_apps.threephoton.observables import PAIRS, Observables, histogram_name
+from hetero_apps.threephoton.parameters import FIELDS, Parameters
 from hetero_apps.threephoton.result import Result
 
 _PARTS = {"qed": "QED", "beta_plus": r"$\beta_+$", "beta_minus": r"$\beta_-$"}
-_AXIS_LABELS = {
-    "energy": r"$\sqrt{s}$ (GeV)",
-    "beta_plus": r"$\beta_+$",
-    "beta_minus": r"$\beta_-$",
+_HEADLINES = {
+    "energy": (r"$\sqrt{s}$", "GeV"),
+    "beta_plus": (r"$\beta_+$", ""),
+    "beta_minus": (r"$\beta_-$", ""),
 }
+"""The symbols and units of the parameters that a title gives."""
+_LOGARITHMIC = {"cos_12_across"}
+"""On a linear scale, these would be a spike against the axis."""
 _PROCESS = r"$e^+e^- \to \gamma\gamma\gamma$"
 _PANEL_INCHES = 6.0, 4.4
-_AXES_IN_PANEL = 0.16, 0.14, 0.76, 0.76  # left, bottom, width, height; automatic layout is slow
+_TITLE_INCHES = 0.35
+_AXES_IN_PANEL = 0.16, 0.14, 0.76, 0.78  # left, bottom, width, height; automatic layout is slow
 _STYLE = {
     "font.size": 12,
     "axes.xmargin": 0,
     "legend.frameon": False,
     "savefig.dpi": 120,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "xtick.major.pad": 7,
     **{f"{axis}tick.direction": "in" for axis in "xy"},
     **{f"{axis}tick.minor.visible": True for axis in "xy"},
     "xtick.top": True,
@@ -40,11 +48,7 @@ Panel = Callable[[Axes], None]
 
 def plot_distributions(result: Result, path: Path) -> None:
     """A PDF with a page for each distribution, or a PNG with all of them."""
-    p = result.parameters
-    title = (
-        rf"{_PROCESS}, $\sqrt{{s}}$ = {p.energy:g} GeV, "
-        rf"$\beta_+$ = {p.beta_plus:g}, $\beta_-$ = {p.beta_minus:g}"
-    )
+    title = _title(result.parameters)
     lines: list[Panel] = [partial(_lines, result, [name]) for name in Observables._fields]
     maps: list[list[Panel]] = [
         [partial(_map, result, pair, part) for part in _PARTS] for pair in PAIRS
@@ -68,33 +72,65 @@ def plot_scan(name: str, results: Sequence[Result], path: Path) -> None:
         axes.errorbar(values, sigma, error, fmt="o-", color="black", markersize=3, label="total")
         for part, label in _PARTS.items():
             axes.plot(values, [result.parts[part] for result in results], label=label)
-        axes.set(xlabel=_AXIS_LABELS.get(name, name), ylabel=r"$\sigma$ (pb)")
-        axes.legend()
+        axes.set(xlabel=_axis_label(name), ylabel=r"$\sigma$ (pb)", xmargin=0.03)
+        _add_legend(axes)
 
     with matplotlib.style.context(_STYLE), replacing(path) as scratch:
-        _figure(_PROCESS, [[panel]]).savefig(scratch, format=path.suffix[1:].lower())
+        title = _title(results[0].parameters, scanned=name)
+        _figure(title, [[panel]]).savefig(scratch, format=path.suffix[1:].lower())
+
+
+def _title(parameters: Parameters, scanned: str = "") -> str:
+    fixed = [
+        f"{symbol} = {getattr(parameters, name):g} {unit}".rstrip()
+        for name, (symbol, unit) in _HEADLINES.items()
+        if name != scanned
+    ]
+    return ", ".join([_PROCESS, *fixed])
+
+
+def _axis_label(name: str) -> str:
+    if name not in _HEADLINES:
+        return str(FIELDS[name].metadata["meaning"])
+    symbol, unit = _HEADLINES[name]
+    return f"{symbol} ({unit})" if unit else symbol
 
 
 def _figure(title: str, rows: Sequence[Sequence[Panel]]) -> Figure:
     across, down = len(rows[0]), len(rows)
-    figure = Figure((_PANEL_INCHES[0] * across, _PANEL_INCHES[1] * down))
-    figure.suptitle(title, y=1 - 0.015 / down)
+    inches = _PANEL_INCHES[1] * down + _TITLE_INCHES
+    tall = _PANEL_INCHES[1] / inches
+    figure = Figure((_PANEL_INCHES[0] * across, inches))
+    figure.suptitle(title, y=1 - 0.1 / inches)
     left, bottom, width, height = _AXES_IN_PANEL
     for row, panels in enumerate(reversed(rows)):
         for column, panel in enumerate(panels):
-            corner = (column + left) / across, (row + bottom) / down
-            panel(figure.add_axes((*corner, width / across, height / down)))
+            corner = (column + left) / across, (row + bottom) * tall
+            axes = figure.add_axes((*corner, width / across, height * tall))
+            axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5]))
+            panel(axes)
     return figure
 
 
 def _lines(result: Result, shape: Sequence[str], axes: Axes) -> None:
-    for part, label in _PARTS.items():
-        histogram = result.histograms[histogram_name(shape, part)]
+    histograms = [result.histograms[histogram_name(shape, part)] for part in _PARTS]
+    for histogram, label in zip(histograms, _PARTS.values(), strict=True):
         errors = np.sqrt(histogram.view()["variance"])
-        mplhep.histplot(histogram, yerr=errors, ax=axes, label=label, flow="none")
+        mplhep.histplot(histogram, yerr=errors, ax=axes, label=label, flow="none", linewidth=1)
     axes.set(xlabel=histogram.axes[0].label, ylabel=histogram.label)
-    axes.set_ylim(top=1.12 * axes.get_ylim()[1])  # room for the legend
-    axes.legend(loc="upper center", ncols=len(_PARTS))
+    values = np.array([histogram.values() for histogram in histograms])
+    # Interference can make a part negative.
+    if shape[0] in _LOGARITHMIC and values.min() >= 0 and values.any():
+        axes.set(yscale="log", ylim=(1e-5 * values.max(), 2 * values.max()))
+    _add_legend(axes)
+
+
+def _add_legend(axes: Axes) -> None:
+    """One row, in room that is made for it above the curves."""
+    low, high = axes.get_ylim()
+    is_logarithmic = axes.get_yscale() == "log"
+    axes.set_ylim(top=high * (high / low) ** 0.12 if is_logarithmic else high + 0.12 * (high - low))
+    axes.legend(loc="upper center", ncols=len(_PARTS) + 1, columnspacing=1.2)
 
 
 def _map(result: Result, shape: Sequence[str], part: str, axes: Axes) -> None:
@@ -102,7 +138,10 @@ def _map(result: Result, shape: Sequence[str], part: str, axes: Axes) -> None:
     values, *edges = histogram.to_numpy()
     shown = np.where(values == 0, np.nan, values)
     drawn = mplhep.hist2dplot(shown, *edges, ax=axes, cbar=False, flow="none", rasterized=True)
-    axes.figure.colorbar(drawn.pcolormesh, ax=axes, label=histogram.label)
+    if values.any():
+        axes.figure.colorbar(drawn.pcolormesh, ax=axes, label=histogram.label)
+    else:
+        axes.text(0.5, 0.5, "zero everywhere", ha="center", transform=axes.transAxes)
     x, y = histogram.axes
     axes.set(xlabel=x.label, ylabel=y.label)
     axes.set_title(_PARTS[part], loc="left")

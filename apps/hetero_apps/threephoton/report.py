@@ -46,6 +46,7 @@ def print_scan(name: str, results: Sequence[Result]) -> None:
         )
         for result in results
     ]
+    print(f"e⁺e⁻ → γγγ against {name}. The terms are in pb, without β.\n")
     print_table((name, "σ (pb)", *terms, "events"), rows, labels=0)
     _print_work(results)
 
@@ -64,10 +65,12 @@ def describe_unweighting(events: Unweighted, path: Path) -> str:
 
 def _print_work(results: Sequence[Result]) -> None:
     """Which devices did the work, and how fast."""
-    print(f"\n{format_shares(added(*(result.shares for result in results)), 'events')}\n")
+    shares = added(*(result.shares for result in results))
+    print(f"\n{format_shares(shares, 'events')}\n")
     seconds = sum(result.seconds for result in results)
     compiling = sum(result.compile_seconds for result in results)
-    pace = results[-1].ns_per_event
+    generated = sum(share.indices for share in shares if share.spec != "checkpoint")
+    pace = 1e9 * seconds / generated if generated else math.nan
     per_event = (
         ""
         if math.isnan(pace)
