@@ -105,3 +105,13 @@ def test_a_cards_capsule_keeps_its_layout_and_its_owner(max_version):
     assert alive() is not None
     del taken
     assert alive() is None
+
+
+@pytest.mark.parametrize("spec", ["numba", "numba,serial"])
+@pytest.mark.parametrize("values", [[300], [[1], [1, 2]], ["a"]])
+def test_values_that_make_no_array_are_an_input_error(spec, values):
+    device = ht.device(spec)
+    with pytest.raises(ht.InputError, match="no array"):
+        device.array(values, "uint8")
+    with pytest.raises(ht.InputError, match="no array"):
+        device.zeros(1, "uint8").write(values)

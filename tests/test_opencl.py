@@ -9,9 +9,9 @@ import pytest
 
 import hetero as ht
 from hetero import staging
-from hetero.runtime.launching import pace
+from hetero.runtime.launching import pace, spaces
 from hetero.runtime.memory.pool import MemoryPool
-from hetero.runtime.reductions import reduction
+from hetero.runtime.reductions import folding
 from hetero.selection import open_device
 from hetero.testing import assert_same_bits
 
@@ -158,7 +158,7 @@ def narrow(index):
     ],
 )
 def test_records_joined_on_the_device_are_the_hosts(monkeypatch, kernel, space, op):
-    monkeypatch.setattr(reduction, "_FOLDED", 2)
+    monkeypatch.setattr(folding, "_FEWEST", 2)
     expected = ht.device("numba").partial(kernel, space, op=op)
     with ht.profile() as profile:
         found = [required_device(THREADS).partial(kernel, space, op=op) for _ in range(2)]
@@ -166,6 +166,24 @@ def test_records_joined_on_the_device_are_the_hosts(monkeypatch, kernel, space, 
     for partial in found:
         assert [x[:3] for x in partial.subtrees] == [x[:3] for x in expected.subtrees]
         assert_same_bits(partial.value, expected.value)
+    for _ in range(3):
+        assert_same_bits(required_device(THREADS).reduce(kernel, space, op=op), expected.value)
+
+
+def count_visits(index, visits):
+    visits[index] += 1
+
+
+@pytest.mark.parametrize("shape", [(1,), (5003,), (3, 2500), (700, 9), (2, 3, 700), (5, 300)])
+def test_threads_that_take_turns_visit_each_index_once(monkeypatch, shape):
+    monkeypatch.setattr(spaces, "_THREADS", 700)
+    device = required_device(THREADS)
+    visits = device.zeros(shape, np.int32)
+    device.launch(count_visits, shape, visits)
+    assert (visits.numpy() == 1).all()
+    first = ", ".join(["0"] * (len(shape) - 1) + [str(shape[-1])])
+    with pytest.raises(IndexError, match=rf"at index \({first},?\)|at index {first},"):
+        device.launch(count_visits, (*shape[:-1], 3 * shape[-1]), visits).wait()
 
 
 def test_an_item_takes_its_own_branch_after_loops_with_barriers():

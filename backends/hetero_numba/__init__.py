@@ -20,6 +20,7 @@ from hetero.backend import (
     Target,
     positive_integer,
 )
+from hetero.dispatch.placement import own_cores
 from hetero_numba import machine
 from hetero_numba.background import Background
 from hetero_numba.emit import CACHE_LINE, emit_llvm
@@ -47,24 +48,20 @@ def _threads(text: str) -> int:
     return int(text)
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class NumbaBackend(Backend):
     contract = 1
     options: ClassVar = {"threads": _threads, "lanes": _lanes, "cpu": machine.processor}
 
     def devices(self) -> Sequence[DeviceInfo]:
         can = Capabilities(float64=True, exact_float32=True, atomics=True, host_memory=True)
-        name = f"{machine.processor('native').name}, {_usable_cores()} cores"
+        name = f"{machine.processor('native').name}, {len(own_cores())} cores"
         return [DeviceInfo("numba", "", name, "cpu", can, priority=20)]
 
     def open(self, device: DeviceInfo, **options: Any) -> Queue:
         cpu = options.get("cpu") or machine.processor("native")
         # Two registers' worth of doubles at a time hides the latency of long chains of arithmetic.
         lanes = options.get("lanes", 2 * cpu.doubles)
-        return NumbaQueue(cpu, lanes, options.get("threads") or _usable_cores())
+        return NumbaQueue(cpu, lanes, options.get("threads") or len(own_cores()))
 
 
 class HostMemory:

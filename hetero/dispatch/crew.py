@@ -161,7 +161,7 @@ class _Feeder(threading.Thread):
             started, ended = max(started, ended), time.perf_counter()
             busy += ended - started
             if isinstance(result, Partial):  # a chunk that faults ends early
-                chunks.measure(job, chunk.units, ended - started)
+                chunks.measure(chunk, ended - started)
             if is_last and not self._broken.locked():
                 self._crew.reports.put(Done(self._address, result, busy))
                 result, busy = job.nothing(), 0.0

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hetero.dispatch.cluster import Cluster
@@ -16,7 +15,7 @@ from hetero.grid.halos import Exchange
 from hetero.grid.layout import Layout
 from hetero.language.types import Function
 from hetero.runtime.device import Device
-from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.buffer import Buffer, as_array
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reduction import PreparedReduction, Reduction
 
@@ -63,7 +62,7 @@ class Grid:
 
         They may cover its halo too; if not, the halo starts as zeros.
         """
-        whole, rows = np.asarray(values, dtype), self.rows
+        whole, rows = as_array(values, dtype), self.rows
         leading, shape = whole.shape[: -len(self.shape)], whole.shape[-len(self.shape) :]
         padded = tuple(length + 2 * self.halo for length in self.shape)
         if len(leading) > 1 or shape not in (self.shape, padded):

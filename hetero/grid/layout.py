@@ -2,9 +2,11 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
+
+import numpy as np
 
 from hetero.errors import InputError
 
@@ -32,7 +34,7 @@ class Layout:
                 "A grid's shape is two or three ints from 1 up, and its halo an int from 0 up, "
                 f"not {shape!r} and {halo!r}."
             )
-        flags = periodic if isinstance(periodic, Sequence) else [periodic] * len(lengths)
+        flags = list(periodic) if np.iterable(periodic) else [periodic] * len(lengths)
         if len(flags) != len(lengths) or not all(flag in (False, True) for flag in flags):
             raise InputError(f"`periodic` is a bool, or one for each axis, not {periodic!r}.")
         return cls(lengths, width, tuple(map(bool, flags)), rank, ranks)

@@ -21,6 +21,7 @@ from hetero.runtime.launching.spaces import Space
 from hetero.runtime.measuring.tuning import Tuner
 from hetero.runtime.memory.buffer import (
     Buffer,
+    as_array,
     as_bytes,
     checked_dtype,
     checked_shape,
@@ -35,6 +36,7 @@ from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reducing import Reducing
 from hetero.runtime.reductions.reduction import PreparedReduction, Reduction
+from hetero.runtime.reductions.totals import Totals
 
 
 class Device(Reducing):
@@ -47,6 +49,7 @@ class Device(Reducing):
         self.executables = Executables(self.stream, info, fast=fast)
         self.tuner = Tuner(self)
         self._planner = Planner(self.executables, self.tuner)
+        self._totals = Totals(self)
 
     def __repr__(self) -> str:
         return f"<device {self.spec}: {self.name}>"
@@ -77,10 +80,7 @@ class Device(Reducing):
             copy_cells(buffer, source)
             self.wait()  # the caller may change `values` on return
             return buffer
-        try:
-            host = np.asarray(values, dtype)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"These values make no array: {error}") from None
+        host = as_array(values, dtype)
         buffer = self.empty(host.shape, host.dtype)
         self.stream.fill(buffer.allocation, 0, as_bytes(np.ascontiguousarray(host, buffer.dtype)))
         return buffer
@@ -140,6 +140,9 @@ class Device(Reducing):
     def wait(self) -> None:
         """Wait for all launches, and raise the error of any that failed."""
         self.stream.wait()
+
+    def _quickly(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
+        return self._totals.value(kernel, space, arguments, op)
 
     def _run(self, reduction: Reduction, progress: Progress | None, checkpoint: Where) -> Partial:
         return chunks.run(PreparedReduction(reduction, self), progress, checkpoint)

@@ -2,10 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hetero.errors import InputError
 from hetero.runtime.memory import dlpack
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.exchange import ExchangeError
@@ -40,10 +38,7 @@ class SharedBuffer(Buffer):
 
     def write(self, values: ArrayLike) -> None:
         """Replace the contents, as `array[...] = values` would, after the launches so far."""
-        try:
-            host = np.asarray(np.broadcast_to(values, self.shape), self.dtype)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"These values don't fit {self!r}: {error}.") from None
+        host = self._fitted(values)
         with self._scheduler.turn([self], OUT) as [(storage, section, _)]:
             storage.to_host(section, OUT)
             storage.array(section, OUT)[...] = host

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from hetero.backend import FINISHED, Marker
 from hetero.compiler.faults import Fault, Site
-from hetero.errors import HeteroError, InputError, LaunchError
+from hetero.errors import HeteroError, LaunchError
 from hetero.runtime.commands.stream import Allocation, Event
 from hetero.runtime.launching.origin import blame, origin
 from hetero.runtime.measuring.profile import recording
 from hetero.runtime.measuring.task_records import note_task
-from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.buffer import Buffer, foreign
 from hetero.runtime.memory.sections import IN
 
 if TYPE_CHECKING:
@@ -80,10 +80,3 @@ class _Question(Event):
     def _retire(self) -> None:
         super()._retire()
         self._task._error = self._task._error or self._error
-
-
-def foreign(buffer: Buffer) -> InputError:
-    return InputError(
-        f"{buffer!r} belongs to another device (or another `fast` setting). "
-        "Copy it with `device.array(buffer)`."
-    )

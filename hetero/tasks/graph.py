@@ -23,7 +23,7 @@ from hetero.runtime.launching.origin import origin
 from hetero.runtime.launching.spaces import Space
 from hetero.runtime.measuring.profile import recording
 from hetero.runtime.measuring.task_records import TaskRecord
-from hetero.runtime.memory.buffer import Buffer, checked_dtype, checked_shape
+from hetero.runtime.memory.buffer import Buffer, as_array, checked_dtype, checked_shape
 from hetero.runtime.memory.sections import IN
 from hetero.tasks.accumulation import Accumulating
 from hetero.tasks.buffer import SharedBuffer, Versions
@@ -74,10 +74,7 @@ class TaskGraph:
 
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
         """A new buffer with a copy of `values`."""
-        try:
-            host = np.asarray(values, dtype)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"These values make no array: {error}") from None
+        host = as_array(values, dtype)
         buffer = self.empty(host.shape, host.dtype)
         storage = cast(Versions, buffer.allocation).storage
         storage.cells.reshape(host.shape)[...] = host

@@ -11,10 +11,9 @@ from hetero.runtime.commands.stream import Event
 from hetero.runtime.launching.origin import Origin, blame
 from hetero.runtime.measuring.profile import recording
 from hetero.runtime.measuring.task_records import TaskRecord, identity
-from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.buffer import Buffer, foreign
 from hetero.runtime.memory.sections import IN, INOUT, OUT, Section
 from hetero.tasks.buffer import Versions
-from hetero.tasks.events import foreign
 from hetero.tasks.members import Member, Use
 from hetero.tasks.storage import Storage
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 import hetero as ht
 from hetero.language.types import Function, Integer
+from hetero.runtime.memory.buffer import as_array
 from hetero.runtime.memory.host_arrays import HostArrays
 
 Operand: TypeAlias = ht.Buffer | ArrayLike
@@ -35,10 +36,7 @@ def _flat(operand: Operand) -> Any:
     if isinstance(operand, ht.Buffer):
         with suppress(ht.InputError):  # a view with gaps goes by way of the host
             return operand if operand.ndim == 1 else operand.reshape(-1)
-    try:
-        array = operand if np.ma.isMaskedArray(operand) else np.asarray(operand)
-    except (TypeError, ValueError) as error:
-        raise ht.InputError(f"These values make no array: {error}") from None
+    array = operand if np.ma.isMaskedArray(operand) else as_array(operand)
     return np.reshape(array, -1)
 
 

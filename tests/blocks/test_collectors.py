@@ -13,7 +13,8 @@ import hetero as ht
 from hetero.testing import assert_same_bits
 
 from ..dispatch.launching import mpiexec
-from ..outside import python
+from ..outside import python, required_device
+from .conftest import GPU_STYLE
 
 SIZE = 3 * ht.BLOCK + 1009
 X, WEIGHTS = np.random.default_rng(0).normal(size=(2, SIZE))
@@ -150,6 +151,13 @@ def test_sums_carry_past_64_bits(device, weight):
         assert histogram.squares.tolist() == [0, partial.count * weight**2, 0]
 
 
+def test_groups_that_share_a_scratch_empty_it_in_time(monkeypatch):
+    monkeypatch.setattr("hetero.runtime.collecting.histograms._MAX_COPIES", 1)
+    size = 600 * ht.BLOCK
+    (histogram,) = weigh(required_device(GPU_STYLE), [0.9375], 0.99, size).histograms
+    assert histogram.sums.tolist() == [0, size * 0.9375, 0]
+
+
 @pytest.mark.parametrize("weight", [2.0000001, -3.0, math.inf, math.nan])
 def test_a_weight_over_the_limit_is_an_error(device, weight):
     with pytest.raises(OverflowError, match=f"magnitude {abs(weight)}.* is 2.0"):
@@ -188,9 +196,11 @@ def test_many_fills_from_one_index_and_values_on_the_edges(device, bins):
     assert_array_equal(histogram.edges, [edges])
 
 
-def test_a_table_too_large_to_copy_is_shared(monkeypatch, whole):
+@pytest.mark.parametrize("spec", ["numba", GPU_STYLE])
+def test_a_table_too_large_for_a_scratch_is_shared(monkeypatch, whole, spec):
     monkeypatch.setattr("hetero.runtime.collecting.histograms._MAX_OWN_WORDS", 0)
-    assert_same_results(run(ht.device("numba"), SIZE), whole)
+    monkeypatch.setattr("hetero.runtime.collecting.histograms._MAX_SCRATCH_CELLS", 0)
+    assert_same_results(run(required_device(spec), SIZE), whole)
 
 
 def emit_twice(index, out):

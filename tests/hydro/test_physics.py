@@ -1,19 +1,17 @@
 """Hydro's answers, against NumPy, the original program and exact results."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import hetero as ht
 from hetero.testing import assert_same_on_devices
-from hetero_apps.hydro import BlowUpError, Settings, Simulation, read_settings
+from hetero_apps.hydro import BlowUpError, Settings, Simulation
 
 from . import textbook
 from .textbook import FIELDS, assert_same_gas
 
-REFERENCES = Path(__file__).parents[3] / "shared" / "reference" / "hydro"
 BLAST = Settings(tend=1e9, nstepmax=41, nx=17, ny=14, dx=0.05, courant_factor=0.8)
 
 
@@ -61,18 +59,36 @@ def test_other_settings(changes):
     assert_follows_the_textbook(replace(BLAST, **changes))
 
 
-@pytest.mark.parametrize("name", ["corner_muscl", "centre_plmde"])
-def test_the_original_programs_results(name):
-    if not REFERENCES.is_dir():
-        pytest.skip(f"The original's results are not in {REFERENCES}.")
-    settings, original = (
-        read_settings(REFERENCES / f"{name}.nml"),
-        np.load(REFERENCES / f"{name}.npz"),
-    )
-    simulation, expected = finished(settings), np.array([original[field] for field in FIELDS])
+CORNER = Settings(tend=100, nstepmax=100, nx=48, ny=32, dx=0.05, testcase=1, courant_factor=0.8)
+CENTRE = replace(CORNER, nstepmax=99, nx=32, ny=28, testcase=0, courant_factor=0.9)
+
+
+@pytest.mark.parametrize(
+    ("settings", "time", "peaks", "root_mean_squares"),
+    [
+        (
+            CORNER,
+            0.5337952217330777,
+            (3.16229371120324, 1.9084240098472962, 1.9319870452860248, 2.415383042564226),
+            (1.1226673477663758, 0.32760522283324084, 0.33033609747425335, 0.5803238173670858),
+        ),
+        (
+            bounded(replace(CENTRE, scheme="plmde", slope_type=2.0), [2, 1, 3, 3]),
+            0.6755885932584741,
+            (8.106315560034643, 2.5086593635051897, 1.1469277072313506, 2.8949909583028983),
+            (1.6181135567366827, 0.44482501554015463, 0.30074717677781077, 0.583102560679616),
+        ),
+    ],
+    ids=["corner", "centre"],
+)
+def test_the_original_programs_results(settings, time, peaks, root_mean_squares):
+    """The figures are those of HydroC99_2DMpi, built with gcc 12 and -ffp-contract=off."""
+    simulation, expected = finished(settings), textbook.solve(settings)[0]
+    assert simulation.clock[:2] == (settings.nstepmax, pytest.approx(time, rel=1e-12))
     assert_same_gas(simulation.fields(), expected)
-    assert simulation.clock[:2] == (original["steps"], pytest.approx(original["time"], rel=1e-12))
-    assert_same_gas(dict(zip(FIELDS, textbook.solve(settings)[0], strict=True)), expected)
+    for gas in np.array([simulation.fields()[name] for name in FIELDS]), np.array(expected):
+        assert gas.max(axis=(1, 2)) == pytest.approx(peaks, rel=1e-12)
+        assert np.sqrt((gas**2).mean(axis=(1, 2))) == pytest.approx(root_mean_squares, rel=1e-12)
 
 
 @pytest.mark.parametrize("boundary", [1, 3])

@@ -14,7 +14,7 @@ from hetero.runtime.launching.origin import blame, origin
 from hetero.runtime.launching.spaces import describe_key
 from hetero.runtime.measuring.profile import recording
 from hetero.runtime.measuring.task_records import note_task
-from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.buffer import Buffer, foreign
 
 
 class Plan(NamedTuple):
@@ -49,10 +49,7 @@ class Launch(Event):
         memories = []
         for buffer in self._buffers:
             if buffer.allocation.stream is not stream:
-                raise InputError(
-                    f"{buffer!r} belongs to another device (or another `fast` setting). "
-                    "Copy it with `device.array(buffer)`."
-                )
+                raise foreign(buffer)
             memories.append(buffer.allocation.memory)
         scalars = self._scalars
         if stream.status is not None:

@@ -78,10 +78,7 @@ class Buffer:
         """Replace the contents, as `array[...] = values` would, after the launches so far."""
         if self.read_only:
             raise InputError(f"This buffer can't be written: {self.read_only}.")
-        try:
-            host = np.ascontiguousarray(np.broadcast_to(values, self.shape), self.dtype)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"These values don't fit {self!r}: {error}.") from None
+        host = np.ascontiguousarray(self._fitted(values))
         if self.is_packed():
             self.device.stream.upload(self.allocation, self._first_byte(), as_bytes(host))
         else:
@@ -148,6 +145,13 @@ class Buffer:
         view = self.shape, self.strides(), self.extents[0], self.read_only
         return Buffer(self.device, allocation, self.dtype, *view)
 
+    def _fitted(self, values: ArrayLike) -> NDArray[Any]:
+        host = as_array(values, self.dtype)
+        try:
+            return np.broadcast_to(host, self.shape)
+        except ValueError:
+            raise InputError(f"Values of shape {host.shape} don't fit {self!r}.") from None
+
     def _view(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> Buffer:
         return type(self)(
             self.device, self.allocation, self.dtype, shape, strides, offset, self.read_only
@@ -170,6 +174,20 @@ _UPLOADED_ZEROS = 1 << 22
 
 def _packed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def as_array(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    try:
+        return np.asarray(values, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"These values make no array: {error}") from None
+
+
+def foreign(buffer: Buffer) -> InputError:
+    return InputError(
+        f"{buffer!r} belongs to another device (or another `fast` setting). "
+        "Copy it with `device.array(buffer)`."
+    )
 
 
 def as_bytes(packed: NDArray[Any]) -> NDArray[np.uint8]:

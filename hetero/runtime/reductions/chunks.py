@@ -26,10 +26,9 @@ _MEMORY_SECONDS = 0.01
 
 def run(job: PreparedReduction, progress: Progress | None, checkpoint: Where = None) -> Partial:
     """The whole reduction, on the caller's thread."""
-    units = job.reduction.units
-    if checkpoint is None and progress is None and 0 < len(units) <= _chunk_size(job):
+    if checkpoint is None and progress is None and is_one_chunk(job):
         started = time.perf_counter()
-        partial, share = _awaited(job.submit(units), started)
+        partial, share = _awaited(job.submit(job.reduction.units), started)
         total = replace(partial, shares=(share,))
     else:
         total = _in_chunks(job, progress, checkpoint)
@@ -68,8 +67,18 @@ def _in_chunks(job: PreparedReduction, progress: Progress | None, checkpoint: Wh
 def _awaited(chunk: Chunk, since: float) -> tuple[Partial, Share]:
     job, partial = chunk.source, chunk.result()
     seconds = time.perf_counter() - since
-    measure(job, chunk.units, seconds)
+    measure(chunk, seconds)
     return partial, Share(0, 0, job.device.spec, partial.count, seconds)
+
+
+def is_one_chunk(job: PreparedReduction) -> bool:
+    return 0 < len(job.reduction.units) <= _chunk_size(job)
+
+
+def least_rate(job: PreparedReduction) -> float:
+    """The units per second that make the whole job about one chunk."""
+    units = len(job.reduction.units)
+    return units / CHUNK_SECONDS if units > grain(job) else 0.0
 
 
 def _chunk_size(job: PreparedReduction) -> int:
@@ -100,10 +109,10 @@ def rate(job: PreparedReduction) -> float:
     return job.executable.groups_per_second / max(1, job.reduction.blocks_per_unit)
 
 
-def measure(job: PreparedReduction, units: range, seconds: float) -> None:
+def measure(chunk: Chunk, seconds: float) -> None:
     """Let `rate` know what a chunk took."""
-    executable, groups = job.executable, len(units) * job.reduction.blocks_per_unit
-    executable.groups_per_second = updated(executable.groups_per_second, groups, seconds)
+    executable, blocks = chunk.source.executable, len(chunk.source.reduction.blocks_of(chunk.units))
+    executable.groups_per_second = updated(executable.groups_per_second, blocks, seconds)
 
 
 def updated(rate: float, amount: int, seconds: float) -> float:

@@ -1,16 +1,19 @@
 """Joins a chunk's records on the device, where the host would take longer than the chunk did."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from hetero.language.groups import Group, groups
 from hetero.language.trees import leaves, shaped_like
-from hetero.language.types import Array, Function, Integer, Number
+from hetero.language.types import Array, Bool, Function, Integer, Number
+from hetero.runtime.launching.executables import Executable
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions.harness import store_record
 from hetero.runtime.reductions.reducers import Reducer
 
+_FEWEST = 256
 _ITEMS = 128
 _EVERYTHING = 2**62
 _MOST_ROOTS = 40
@@ -30,23 +33,36 @@ def places(units: range, whole: range) -> list[tuple[int, int]]:
     return found
 
 
+def suits(executable: Executable, units: range) -> bool:
+    """Whether the device should join the records of these units, each of which is one block."""
+    return executable.program.target.work_items and len(units) >= _FEWEST
+
+
 def fold_on_device(
     reducer: Reducer, records: Buffer, units: range, whole: range, starts: list[int]
 ) -> Buffer:
     """The record of the subtree at each of `starts`. This overwrites `records`, one a unit."""
-    device = records.device
-    roots = device.empty((len(starts), reducer.words), np.uint64)
-    rows = [start - units.start for start in starts] + [0] * (_MOST_ROOTS - len(starts))
-    operation = reducer.combine, reducer.function, reducer.identity
-
-    def join(tile: int, span: int, out: Buffer) -> None:
-        space = groups((whole.stop - 1) // tile - whole.start // tile + 1, _ITEMS)
-        bounds = units.start, whole.start, whole.stop, tile, span
-        device.launch(_join_records, space, records, *bounds, *operation, out, tuple(rows))
-
-    join(2 * _ITEMS, 2, roots[:0])
-    join(_EVERYTHING, 4 * _ITEMS, roots)
+    roots = records.device.empty((len(starts), reducer.words), np.uint64)
+    rows = [start - units.start for start in starts]
+    for launch in _launches(reducer, records, units.start, whole, roots, rows):
+        records.device.launch(*launch)
     return roots
+
+
+def to_one(reducer: Reducer, records: Buffer, units: range) -> Iterator[tuple[Any, ...]]:
+    """The launches that join all the records into the first. Their only array is `records`."""
+    return _launches(reducer, records, units.start, units, records[:0], [])
+
+
+def _launches(
+    reducer: Reducer, records: Buffer, first: int, units: range, roots: Buffer, rows: list[int]
+) -> Iterator[tuple[Any, ...]]:
+    operation = reducer.combine, reducer.function, reducer.identity
+    padded = (*rows, *[0] * (_MOST_ROOTS - len(rows)))
+    for tile, span, out in (2 * _ITEMS, 2, roots[:0]), (_EVERYTHING, 4 * _ITEMS, roots):
+        space = groups((units.stop - 1) // tile - units.start // tile + 1, _ITEMS)
+        bounds = first, units.start, units.stop, tile, span, not rows
+        yield _join_records, space, records, *bounds, *operation, out, padded
 
 
 def _join_records(
@@ -57,6 +73,7 @@ def _join_records(
     stop: Integer,
     tile: Integer,
     span: Integer,
+    incomplete_too: Bool,
     combine: Function,
     op: Function,
     identity: Any,
@@ -69,13 +86,14 @@ def _join_records(
     """
     base = (start & -tile) + group.index * tile
     start, stop = max(start, base), min(stop, base + tile)
-    while span <= stop - start:
-        aligned = (start + span - 1) & -span
+    while span >> 1 <= start ^ (stop - 1):
         for item in group.items():
-            unit = aligned + span * item
-            while unit + span <= stop:
-                left, right = records[unit - first], records[unit - first + span // 2]
-                store_record(left, combine(op, _loaded(left, identity), _loaded(right, identity)))
+            unit = (start & -span) + span * item
+            while (middle := unit + (span >> 1)) < stop:
+                if start < middle if incomplete_too else start <= unit <= stop - span:
+                    left, right = records[max(unit, start) - first], records[middle - first]
+                    pair = _loaded(left, identity), _loaded(right, identity)
+                    store_record(left, combine(op, *pair))
                 unit += span * group.size
         span *= 2
     for item in group.items():

@@ -67,6 +67,8 @@ class Reducer:
         return views
 
     def value(self, record: Records) -> Any:
+        if isinstance(self.identity, np.generic):
+            return record.view(self.dtypes[0])[0]
         return shaped_like(self.identity, [view[()] for view in self.fields(record)])
 
     def merged(self, left: Records, right: Records) -> Records:

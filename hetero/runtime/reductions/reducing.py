@@ -8,7 +8,6 @@ from hetero.language.trees import leaves
 from hetero.language.types import Function
 from hetero.runtime.collecting.collectors import Collector
 from hetero.runtime.launching.spaces import Space
-from hetero.runtime.memory.host_arrays import are_plain
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -34,7 +33,10 @@ class Reducing(ABC):
         field by field, unless a function comes with a tuple for its `identity`. Finished work is
         saved in the file `checkpoint`, and the same call resumes from it.
         """
-        if not are_plain(arguments) and any(isinstance(x, Collector) for x in leaves(arguments)):
+        is_plain = identity is None and progress is None and checkpoint is None
+        if is_plain and (value := self._quickly(kernel, space, arguments, op)) is not None:
+            return value
+        if any(isinstance(x, Collector) for x in leaves(arguments)):
             raise InputError(
                 "`reduce` gives only the value. "
                 "Call `partial`, whose result has `.histograms` and `.records` too."
@@ -54,6 +56,10 @@ class Reducing(ABC):
     ) -> Partial:
         """Like `reduce`, but the result can be merged with those for other ranges."""
         return self._run(Reduction(kernel, space, arguments, op, identity), progress, checkpoint)
+
+    def _quickly(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
+        """The value, if there is a shorter way to it than `_run`."""
+        return None
 
     @abstractmethod
     def _run(

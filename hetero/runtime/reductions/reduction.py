@@ -26,8 +26,7 @@ from hetero.runtime.launching.launch import Launch, Plan
 from hetero.runtime.measuring import tuning
 from hetero.runtime.memory.buffer import Buffer, as_bytes
 from hetero.runtime.memory.host_arrays import HostArrays, are_plain
-from hetero.runtime.reductions import harness
-from hetero.runtime.reductions.folding import fold_on_device, places
+from hetero.runtime.reductions import folding, harness
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
 from hetero.runtime.reductions.layout import layout_of
 from hetero.runtime.reductions.partial import Partial, Subtree, fold, in_order, subtrees_of
@@ -41,8 +40,6 @@ _Harvest: TypeAlias = tuple[Callable[[], Tally], ...]
 _MAX_BLOCKS = 1 << 17
 """In one chunk; it bounds the memory that their records take."""
 _WORD = np.dtype(np.uint64)
-_FOLDED = 256
-"""From so many blocks up, a GPU joins a chunk's records itself."""
 _SPARE_GROUPS = 4
 """Groups that claim blocks outnumber a device's threads, as some runtimes deal several at once."""
 
@@ -152,7 +149,7 @@ class PreparedReduction:
 
         def trial(target: Target) -> tuning.Trial:
             groups = reduction.blocks_of(reduction.units[: reduction.largest_chunk])
-            records = self._records(len(groups))
+            records = new_records(device, self.reducer, len(groups))
             executable = device.executables.compiled(call, target)
             plan = Plan(executable, reduction.space, groups, self._geometry)
             return plan, [*records.extents, *self._scalars], [records, *self._buffers]
@@ -171,10 +168,13 @@ class PreparedReduction:
         """The result over no indices."""
         return Partial(self.reducer, self.reduction.unit, collectors=self._collectors)
 
+    def plan(self, groups: range) -> Plan:
+        return Plan(self.executable, self.reduction.space, groups, self._geometry)
+
     def submit(self, units: range) -> Chunk:
         """Start on some units: at least one, and at most `Reduction.largest_chunk`."""
         blocks = self.reduction.blocks_of(units)
-        out = self._records(len(blocks))
+        out = new_records(self.device, self.reducer, len(blocks))
         harvests: tuple[_Harvest, _Harvest] = (), ()
         if self._collectors:
             cut = len(blocks) - self.reduction.is_short(units[-1])
@@ -184,7 +184,7 @@ class PreparedReduction:
             )
         else:
             self._launch(blocks, [*out.extents], [out])
-            if len(blocks) == len(units) >= _FOLDED and self.executable.program.target.work_items:
+            if len(blocks) == len(units) and folding.suits(self.executable, units):
                 return self._folded(units, out)
         return Chunk(self, units, *self._download(out), *harvests)
 
@@ -192,19 +192,15 @@ class PreparedReduction:
         reduction = self.reduction
         first, last = map(reduction.is_short, (units[0], units[-1]))
         whole = units[first : len(units) - last]
-        found = places(units, whole)
-        roots = fold_on_device(self.reducer, out, units, whole, [start for start, _ in found])
+        found = folding.places(units, whole)
+        starts = [start for start, _ in found]
+        roots = folding.fold_on_device(self.reducer, out, units, whole, starts)
         records, event = self._download(roots)
         subtrees = tuple(
             Subtree(start, level, reduction.indices_in(range(start, start + (1 << level))), record)
             for (start, level), record in zip(found, records, strict=True)
         )
         return Chunk(self, units, records, event, folded=replace(self.nothing(), subtrees=subtrees))
-
-    def _records(self, count: int) -> Buffer:
-        words = self.reducer.words
-        allocation = self.device.stream.allocate(count * words * _WORD.itemsize)
-        return Buffer(self.device, allocation, _WORD, (count, words), (words, 1))
 
     def _download(self, source: Buffer) -> tuple[Records, Event]:
         records = np.empty(source.shape, np.uint64)
@@ -218,13 +214,17 @@ class PreparedReduction:
         return tuple(gatherer.harvest() for gatherer in self._gatherers)
 
     def _launch(self, groups: range, scalars: list[Any], buffers: list[Buffer]) -> None:
-        stream = self.device.stream
-        plan = Plan(self.executable, self.reduction.space, groups, self._geometry)
+        stream, plan = self.device.stream, self.plan(groups)
         stream.submit(Launch(stream, plan, scalars + self._scalars, buffers + self._buffers))
 
     def finish(self) -> None:
         """After the last chunk, let NumPy arguments show what was written to them."""
         self._host_arrays.bring_back(self.written)
+
+
+def new_records(device: Device, reducer: Reducer, count: int) -> Buffer:
+    allocation = device.stream.allocate(count * reducer.words * _WORD.itemsize)
+    return Buffer(device, allocation, _WORD, (count, reducer.words), (reducer.words, 1))
 
 
 @dataclass(frozen=True)

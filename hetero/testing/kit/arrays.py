@@ -138,6 +138,23 @@ def overlapping_arguments(device: ht.Device) -> None:
 
 
 @ht.kernel
+def _mix(index: Index, a: Array, b: Array, c: Array, out: Array) -> None:
+    out[index] = a[index] + 2 * b[index] + 4 * c[index]
+
+
+@case()
+def layouts_that_agree_and_differ(device: ht.Device) -> None:
+    host = np.arange(4 * 5 * 21).reshape(4, 5, 21)
+    whole = [device.array(plane) for plane in host[:3]]
+    stacked, out = device.array(host), device.zeros((5, 21), np.int64)
+    for arrays in whole, [whole[0], stacked[1], whole[2]], whole:
+        device.launch(_mix, out.shape, *arrays, out)
+        assert_same_bits(out, host[0] + 2 * host[1] + 4 * host[2], "the sum")
+    with raises(ht.OutOfRangeError, "`b`"):
+        device.launch(_mix, out.shape, whole[0], whole[1][:4], whole[2], out).wait()
+
+
+@ht.kernel
 def _sort_rows(i: Integer, rows: Array, counts: Array) -> None:
     row, tally = ht.private(6, rows.dtype), ht.private((2, 3), np.uint8)
     for k in range(rows.shape[1]):
