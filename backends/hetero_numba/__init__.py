@@ -1,6 +1,5 @@
 """The CPU backend: threads, and explicit SIMD through llvmlite, numba's code generator."""
 
-import os
 import struct
 from collections.abc import Sequence
 from functools import partial

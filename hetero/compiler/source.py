@@ -220,6 +220,8 @@ def literal_int(node: ast.expr) -> int | None:
 def quote(span: Span) -> str:
     """The file, the line's number and text, and carets under the span."""
     raw = linecache.getline(span.file, span.line).rstrip().encode()
+    if not raw:
+        return f'  File "{span.file}", line {span.line}'
     before = raw[: span.column].decode(errors="replace").lstrip()
     marked = raw[span.column : span.end_column].decode(errors="replace")
     return (

@@ -3,9 +3,9 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
-from hetero.errors import KernelError
+from hetero.errors import InputError, KernelError
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -26,6 +26,11 @@ class Kernel:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
+
+    def __getitem__(self, configuration: Any) -> NoReturn:
+        raise InputError(
+            "A kernel takes no `[…]`. Call `device.launch(kernel, space, *arguments)`."
+        )
 
     def __repr__(self) -> str:
         return f"<kernel {self.function.__qualname__}>"

@@ -11,7 +11,7 @@ from hetero.language.mathlib.floats import rarely
 from hetero.language.types import Array, Integer, Number, Real
 from hetero.runtime.collecting.filling import nearest_integer
 from hetero.runtime.collecting.histograms import Bins, Histograms
-from hetero_kernels.operands import Operand, flat_buffers, parallelism, require_real, spread
+from hetero_kernels.operands import Operand, Where, flat_buffers, parallelism, require_real, spread
 from hetero_kernels.reductions import extreme
 
 _ITEMS = 256
@@ -23,7 +23,7 @@ _BAND = 2.0**-30
 
 
 def histogram(
-    device: ht.Device,
+    device: Where,
     x: Operand,
     bins: int | ArrayLike = 10,
     range: tuple[float, float] | None = None,
@@ -45,7 +45,7 @@ def histogram(
         return sums if weighting is None else sums.astype(weighting.dtype), edges
 
 
-def _edges(device: ht.Device, values: ht.Buffer, bins: Any, limits: Any) -> NDArray[Any]:
+def _edges(device: Where, values: ht.Buffer, bins: Any, limits: Any) -> NDArray[Any]:
     if isinstance(bins, str):
         raise ht.InputError(f"`bins` is {bins!r}. Give a count, or the edges.")
     try:
@@ -89,14 +89,14 @@ class _Finder(NamedTuple):
         return x if self.density is None else self.edges.dtype.type(x)
 
 
-def _finder(device: ht.Device, edges: NDArray[Any], *, equal: bool) -> _Finder:
+def _finder(device: Where, edges: NDArray[Any], *, equal: bool) -> _Finder:
     density = (len(edges) - 1) / (float(edges[-1]) - float(edges[0])) if equal else math.inf
     usable = density if density < math.inf else None
     return _Finder(device.array(edges), edges[0], edges[-1], usable)
 
 
 def _integer_sums(
-    device: ht.Device, finder: _Finder, x: ht.Buffer, weights: ht.Buffer | None
+    device: Where, finder: _Finder, x: ht.Buffer, weights: ht.Buffer | None
 ) -> NDArray[np.int64]:
     sums = device.zeros(len(finder.edges) - 1, np.int64)
     if len(sums) > _LOCAL_BINS:
@@ -137,7 +137,7 @@ def _add_span(
 
 
 def _float_sums(
-    device: ht.Device, finder: _Finder, x: ht.Buffer, weights: ht.Buffer
+    device: Where, finder: _Finder, x: ht.Buffer, weights: ht.Buffer
 ) -> NDArray[np.float64]:
     """The weights are taken in bands of magnitude, so that large ones can't drown the small."""
     count = len(finder.edges) - 1

@@ -12,15 +12,18 @@ from hetero.language.types import Function, Integer
 from hetero.runtime.memory.buffer import as_array
 from hetero.runtime.memory.host_arrays import HostArrays
 
+Where: TypeAlias = ht.Device | ht.Pool
 Operand: TypeAlias = ht.Buffer | ArrayLike
 
 
 @contextmanager
-def flat_buffers(device: ht.Device, *operands: Operand) -> Iterator[tuple[ht.Buffer, ...]]:
+def flat_buffers(device: Where, *operands: Operand) -> Iterator[tuple[ht.Buffer, ...]]:
     """The operands, which have one size, as 1D buffers in NumPy's order.
 
     A device may read NumPy arrays in place, so with any of those the block ends with a wait.
     """
+    if not isinstance(device, ht.Device | ht.Pool):
+        raise ht.InputError(f"The first argument is {device!r:.60}. Give one from `ht.device`.")
     arrays = tuple(map(_flat, operands))
     if len(sizes := {len(array): None for array in arrays}) > 1:
         raise ht.InputError(f"These arrays have the sizes {[*sizes]}. Give arrays of one size.")
@@ -53,7 +56,7 @@ class Parallelism(NamedTuple):
     """How many keep the device busy to the end."""
 
 
-def parallelism(device: ht.Device) -> Parallelism:
+def parallelism(device: Where) -> Parallelism:
     if not isinstance(device, ht.Device):
         return parallelism(device.devices[0])
     queue = device.stream.queue

@@ -14,6 +14,7 @@ from hetero.language.types import Array, Function, Index, Integer
 from hetero.runtime.collecting.records import Emitter, Log, Records
 from hetero.runtime.launching import spaces
 from hetero.runtime.launching.harness import Axis
+from hetero_kernels.operands import Where
 from hetero_kernels.sorting import radix_sort
 
 _REMEMBERED_KERNELS = 256
@@ -25,7 +26,7 @@ class Pipe:
     `dtype` has the form of a record: a type, or any nest of tuples and NamedTuples of types.
     """
 
-    def __init__(self, device: ht.Device, dtype: Any, capacity: int) -> None:
+    def __init__(self, device: Where, dtype: Any, capacity: int) -> None:
         self._device, self._records = device, Records(dtype, capacity)
         self._log, self._length = self._records.new_log(device), device.zeros(1, np.int64)
         self._columns = tuple(device.empty(x.shape, x.dtype) for x in self._log.columns)

@@ -6,20 +6,20 @@ import numpy as np
 
 import hetero as ht
 from hetero.language.types import Array, Integer, Number
-from hetero_kernels.operands import Operand, flat_buffers, require_real
+from hetero_kernels.operands import Operand, Where, flat_buffers, require_real
 
 
-def argmin(device: ht.Device, x: Operand) -> int:
+def argmin(device: Where, x: Operand) -> int:
     """`np.argmin(x)`: where the least element, or else a NaN, first occurs."""
     return _first_extreme(device, x, "min")
 
 
-def argmax(device: ht.Device, x: Operand) -> int:
+def argmax(device: Where, x: Operand) -> int:
     """`np.argmax(x)`: where the greatest element, or else a NaN, first occurs."""
     return _first_extreme(device, x, "max")
 
 
-def dot(device: ht.Device, x: Operand, y: Operand) -> Any:
+def dot(device: Where, x: Operand, y: Operand) -> Any:
     """`np.dot(x, y)` of two vectors, as a NumPy scalar."""
     if (axes := (np.ndim(x), np.ndim(y))) != (1, 1):
         raise ht.InputError(f"dot takes two vectors, and these have {axes} axes. Reshape them.")
@@ -28,12 +28,12 @@ def dot(device: ht.Device, x: Operand, y: Operand) -> Any:
     return total.astype(np.result_type(left.dtype, right.dtype))
 
 
-def extreme(device: ht.Device, values: ht.Buffer, op: str) -> Any:
+def extreme(device: Where, values: ht.Buffer, op: str) -> Any:
     """The "min" or "max" of a 1D buffer."""
     return device.reduce(_element, len(values), values, op=op)
 
 
-def _first_extreme(device: ht.Device, x: Operand, op: str) -> int:
+def _first_extreme(device: Where, x: Operand, op: str) -> int:
     with flat_buffers(device, x) as (values,):
         require_real(f"arg{op}", values)
         if not len(values):

@@ -10,7 +10,7 @@ import numpy as np
 import hetero as ht
 from hetero.language.collectives import neutral
 from hetero.language.types import Array, Function, Integer
-from hetero_kernels.operands import Operand, flat_buffers, parallelism, spread
+from hetero_kernels.operands import Operand, Where, flat_buffers, parallelism, spread
 
 _ITEMS = 128
 _RUN = 17
@@ -18,7 +18,7 @@ _RUN = 17
 _TILE = _ITEMS * _RUN
 
 
-def cumsum(device: ht.Device, x: Operand) -> ht.Buffer:
+def cumsum(device: Where, x: Operand) -> ht.Buffer:
     """`np.cumsum(x)`. Floats agree with NumPy's to rounding, and among devices to the bit."""
     with flat_buffers(device, x) as (values,):
         sums = device.empty(len(values), type(neutral("sum", values.dtype.type)))
@@ -33,7 +33,7 @@ def cumsum(device: ht.Device, x: Operand) -> ht.Buffer:
     return sums
 
 
-def compact(device: ht.Device, x: Operand, keep: Operand | Function) -> ht.Buffer:
+def compact(device: Where, x: Operand, keep: Operand | Function) -> ht.Buffer:
     """`x[keep]`, in order. `keep` has a truth value for each element, or is a function of one."""
     operands = (x,) if callable(keep) else (x, keep)
     with flat_buffers(device, *operands) as buffers:

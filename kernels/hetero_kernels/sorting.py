@@ -13,7 +13,7 @@ import numpy as np
 import hetero as ht
 from hetero.language.kernel import static
 from hetero.language.types import Array, Integer, Number
-from hetero_kernels.operands import Operand, flat_buffers, parallelism, require_real
+from hetero_kernels.operands import Operand, Where, flat_buffers, parallelism, require_real
 from hetero_kernels.scans import cumsum
 
 _GPU_WORKERS = 128
@@ -21,13 +21,13 @@ _GPU_RUN = 32
 _LEAST_CPU_RUN = 1 << 14
 
 
-def sort(device: ht.Device, keys: Operand) -> ht.Buffer:
+def sort(device: Where, keys: Operand) -> ht.Buffer:
     """`np.sort(keys, axis=None, stable=True)`: NaNs come last, and −0 ties with +0."""
     result: ht.Buffer = _sorted(device, keys, with_order=False).keys
     return result
 
 
-def argsort(device: ht.Device, keys: Operand) -> ht.Buffer:
+def argsort(device: Where, keys: Operand) -> ht.Buffer:
     """`np.argsort(keys, axis=None, stable=True)`."""
     order: ht.Buffer = _sorted(device, keys, with_order=True).order
     return order
@@ -40,7 +40,7 @@ class Sorted(NamedTuple):
 
 
 def radix_sort(
-    device: ht.Device, keys: ht.Buffer, length: ht.Buffer, bits: int, *, with_order: bool
+    device: Where, keys: ht.Buffer, length: ht.Buffer, bits: int, *, with_order: bool
 ) -> Sorted:
     """Sort the first `length[0]` keys, which differ in their lowest `bits` only. It never waits."""
     room, (threads_are_items, groups) = len(keys), parallelism(device)
@@ -62,7 +62,7 @@ def radix_sort(
     return source
 
 
-def _sorted(device: ht.Device, x: Operand, *, with_order: bool) -> Sorted:
+def _sorted(device: Where, x: Operand, *, with_order: bool) -> Sorted:
     with flat_buffers(device, x) as (keys,):
         require_real("Sorting", keys)
         difference = device.reduce(_difference, len(keys), keys, op="max") if len(keys) else 0

@@ -75,3 +75,9 @@ def test_a_fault_names_the_users_kernel_and_index(device):
     pipe.fill(both_signs, 9, device.zeros(7, int))
     with pytest.raises(ht.OutOfRangeError, match="`both_signs`, at index 7"):
         device.wait()
+
+
+def test_a_pool_holds_a_pipe_too():
+    pipe = Pipe(ht.device("numba:threads=1,numba:threads=1"), int, 100)
+    pipe.fill(lambda i, out: out.emit(i * i), 50)
+    assert pipe.numpy().tolist() == [i * i for i in range(50)]

@@ -29,6 +29,9 @@ REFUSED = [
     ("«raise ValueError»", "assert"),
     ("«for k in range(i):»\n    pass\nelse:\n    out[i] = 1", "else"),
     ("out[i] = «np.linalg.norm(a)»", ""),
+    ("out[i] = «np.random.rand()»", "hetero_kernels.random"),
+    ("out[i] = «np.random.default_rng(1)»", "hetero_kernels.random"),
+    ("p = «np.zeros(3)»", "ht.private"),
     ("out[i] = «math.sqrt(1, 2)»", "argument"),
     ("out[i] = «a[i].size_of»", "size_of"),
     ("p = «ht.private(i, np.int8)»", "constant"),
@@ -115,5 +118,21 @@ def test_bad_spaces(device, kernel_of, space):
 
 
 def test_wrong_number_of_arguments(device, kernel_of):
-    with pytest.raises(ht.HeteroError, match="out"):
+    with pytest.raises(ht.HeteroError, match=r"`out`.*space first"):
         device.launch(kernel_of("pass"), 3, np.ones(3))
+
+
+@pytest.mark.parametrize("draw", ["random.random()", "random.gauss(0, 1)"])
+def test_pythons_random_numbers_point_to_ours(device, kernel_of, draw):
+    assert "hetero_kernels.random" in refusal(
+        device, kernel_of(f"out[i] = {draw}", "import random")
+    )
+
+
+def test_habits_from_other_libraries_get_a_remedy(device, kernel_of):
+    with pytest.raises(ht.InputError, match="launch"):
+        kernel_of("pass")[1, 4]
+    with pytest.raises(ht.InputError, match="write"):
+        device.zeros(3)[0] = 1
+    with pytest.raises(ht.InputError, match="partial"):
+        device.launch(kernel_of("pass"), 3, np.ones(3), ht.Histograms(ht.Bins(2, 0, 1)))

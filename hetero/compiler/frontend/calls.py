@@ -26,6 +26,8 @@ from hetero.compiler.notes import RESULT
 from hetero.language.kernel import STATIC, Kernel, is_internal
 from hetero.language.standins import STANDINS
 
+_ARRAY_MAKERS = ("array", "asarray", "empty", "zeros", "ones", "full", "arange", "linspace")
+
 
 def evaluate_call(t: Tracer, node: ast.Call) -> Any:
     callee = expressions.evaluate(t, node.func)
@@ -46,6 +48,8 @@ def call(
     match callee:
         case Kernel():
             return call(t, callee.function, arguments, keywords)
+        case MethodType() if _is_random(callee):
+            raise _outside_the_language(callee)
         case MethodType():
             return call(t, callee.__func__, [callee.__self__, *arguments], keywords)
         case partial():
@@ -68,11 +72,24 @@ def call(
         return evaluate_static(partial(callee, **keywords), *arguments)
     callee = STANDINS.get(callee, callee)
     if not isinstance(callee, FunctionType) or f"{callee.__module__}.".startswith("numpy."):
-        name = getattr(callee, "__name__", type(callee).__name__)
-        raise Refusal(
-            f"`{name}` is not in the kernel language. Write it as a plain Python function"
-        )
+        raise _outside_the_language(callee)
     return _helper(t, callee, arguments, keywords)
+
+
+def _outside_the_language(callee: Any) -> Refusal:
+    name = getattr(callee, "__name__", type(callee).__name__)
+    remedy = "Write it as a plain Python function"
+    if _is_random(callee):
+        remedy = "Draw numbers with `hetero_kernels.random`, which keeps no state"
+    elif name in _ARRAY_MAKERS:
+        remedy = "Use a tuple or `ht.private`, or pass an array in"
+    return Refusal(f"`{name}` is not in the kernel language. {remedy}")
+
+
+def _is_random(callee: Any) -> bool:
+    owner = type(getattr(callee, "__self__", None)).__module__
+    homes = owner, getattr(callee, "__module__", None)
+    return any(f"{home}.".startswith(("random.", "numpy.random.")) for home in homes)
 
 
 def evaluate_static(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -144,7 +161,16 @@ def _helper(
             for table in [function.__kwdefaults__ or {}]
             for name in table
         }
-    return _inline(t, frame, _bind(node, arguments, keywords, defaults or (), keyword_defaults))
+    try:
+        variables = _bind(node, arguments, keywords, defaults or (), keyword_defaults)
+    except Refusal as refusal:
+        if t.user_frame or frame.internal:
+            raise
+        raise Refusal(
+            f"{refusal}. A launch takes the space first, and the kernel's first parameter is the "
+            "whole index: a tuple, in 2D and 3D"
+        ) from None
+    return _inline(t, frame, variables)
 
 
 def _frame(

@@ -129,5 +129,7 @@ def _cell(t: Tracer, node: ast.Subscript) -> arrays.Cell:
     container = expressions.evaluate(t, node.value)
     if not arrays.is_array(container):
         t.visit(node)
-        raise Refusal(f"{noun(container).capitalize()} can't be changed. Use `ht.private`")
+        raise Refusal(
+            f"{noun(container).capitalize()} can't be changed. Use `ht.private`, or pass an array"
+        )
     return arrays.Cell(expressions.subarray(t, container, node))

@@ -225,8 +225,8 @@ def _checked(tables: Tables, points: tuple[Any, ...], weight: Any) -> tuple[Any,
     weights = () if weight is None else leaves(weight)
     if len(weights) != len(tables.scales):
         raise TypeError(
-            f"This fill has {len(weights)} numbers in `weight=`, and the histograms "
-            f"{len(tables.scales)} in `max_weight=`. Give as many"
+            "Each number in a fill's `weight=` needs a bound in the histograms' `max_weight=`. "
+            f"The fill has {len(weights)}, and the histograms have {len(tables.scales)}"
         )
     return weights
 

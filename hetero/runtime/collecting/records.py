@@ -96,7 +96,8 @@ class Records(Collector):
             )
         vars(self).update(dtype=shaped_like(self.dtype, dtypes), capacity=capacity)
 
-    def new_log(self, device: Device) -> Log:
+    def new_log(self, device: Any) -> Log:
+        """On a device or a pool."""
         columns = tuple(device.empty(self.capacity, dtype) for dtype in leaves(self.dtype))
         return Log(device.zeros(1, np.int64), device.empty(self.capacity, np.int64), columns)
 

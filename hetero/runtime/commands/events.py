@@ -43,6 +43,9 @@ class Event:
         self._error: BaseException | None = None
         self._probe: Probe | None = None
 
+    def __repr__(self) -> str:
+        return f"<event: {'done' if self.done() else 'pending'}>"
+
     def done(self) -> bool:
         """Whether it has ended, well or not. Does not block."""
         return not self._sequence or self._marker.done()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -116,6 +116,9 @@ class Buffer:
         if not shape:
             raise InputError("A view needs an axis. For one element, slice it and call `.numpy()`.")
         return self._view(tuple(shape), tuple(strides), offset)
+
+    def __setitem__(self, key: Any, values: ArrayLike) -> NoReturn:
+        raise InputError("Outside a kernel, write to a slice: `buffer[2:3].write(values)`.")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """A copy, on every device alike; with `copy=False`, the buffer itself or an error."""

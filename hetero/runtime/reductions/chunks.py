@@ -27,7 +27,7 @@ _MEMORY_SECONDS = 0.01
 def run(job: PreparedReduction, progress: Progress | None, checkpoint: Where = None) -> Partial:
     """The whole reduction, on the caller's thread."""
     if checkpoint is None and progress is None and is_one_chunk(job):
-        started = time.perf_counter()
+        started = _clock(job)
         partial, share = _awaited(job.submit(job.reduction.units), started)
         total = replace(partial, shares=(share,))
     else:
@@ -42,7 +42,7 @@ def _in_chunks(job: PreparedReduction, progress: Progress | None, checkpoint: Wh
     ledger = Ledger(job.reduction.units, job.nothing())
     running: deque[Chunk] = deque()
     with keeping(checkpoint, job.reduction, ledger, fast=job.device.fast) as save_if_due:
-        left, since = cut(job, ledger.missing()), time.perf_counter()
+        left, since = cut(job, ledger.missing()), _clock(job)
         try:
             while True:
                 is_due = len(running) == IN_FLIGHT or (running and running[0].event.done())
@@ -64,9 +64,14 @@ def _in_chunks(job: PreparedReduction, progress: Progress | None, checkpoint: Wh
             raise
 
 
+def _clock(job: PreparedReduction) -> float:
+    """It stands still while the device compiles, as it may for a chunk's last steps."""
+    return time.perf_counter() - job.device.compile_seconds
+
+
 def _awaited(chunk: Chunk, since: float) -> tuple[Partial, Share]:
     job, partial = chunk.source, chunk.result()
-    seconds = time.perf_counter() - since
+    seconds = max(0.0, _clock(job) - since)
     measure(chunk, seconds)
     return partial, Share(0, 0, job.device.spec, partial.count, seconds)
 
