@@ -17,7 +17,10 @@ _LEVELS = {
     "x86-64-v3": ("avx", "avx2", "fma", "bmi2"),
     "x86-64-v4": ("avx", "avx512f", "avx512bw", "avx512dq", "avx512vl"),
 }
-_PIPELINE = "O2, no vectorisers, no scheduler"  # in the cache's key: change it with the code
+_SCHEDULING = {"enable-misched": ("false", "true"), "pre-RA-sched": ("list-ilp", "default")}
+"""Our values, and LLVM's. Its usual scheduler would pull apart the registers of one vector, whose
+interleaving is what hides latency. This one keeps them together, and spills less than none does."""
+_PIPELINE = f"O2, no vectorisers, {_SCHEDULING}"  # in the cache's key: change it with the code
 _numbers = itertools.count()
 
 
@@ -77,13 +80,14 @@ def load(text: str, cpu: Processor, *exports: str) -> Library:
 def object_code(text: str, cpu: Processor) -> bytes:
     target = _target_machine(cpu)
     module = optimised(text, target)
-    # LLVM's scheduler would pull apart the registers of one vector, whose interleaving is what
-    # hides latency. The option is the whole process's, so it is put back for numba's sake.
-    llvm.set_option("", "-enable-misched=false")
+    # The options are the whole process's, so they are put back for numba's sake.
+    for option, (ours, _) in _SCHEDULING.items():
+        llvm.set_option("", f"-{option}={ours}")
     try:
         return bytes(target.emit_object(module))
     finally:
-        llvm.set_option("", "-enable-misched=true")
+        for option, (_, usual) in _SCHEDULING.items():
+            llvm.set_option("", f"-{option}={usual}")
 
 
 def optimised(text: str, target: Any) -> Any:
