@@ -119,6 +119,7 @@ def _conversion(source: Type, target: Type) -> str:
 class _Emitter:
     def __init__(self, program: Program, streamed: list[ir.Memory]) -> None:
         self._streamed, self._prefetches = streamed, program.traced.bounded
+        self._prefetched: set[tuple[ir.Memory, Value]] = set()
         self.entry: list[str] = []
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
@@ -153,6 +154,7 @@ class _Emitter:
                 self.body(body)
                 self._jump(end, then=end)
             case ir.Loop(body):
+                self._prefetched.clear()
                 self._jump(head := self._fresh(), then=head)
                 self.body(body)
                 self._jump(head, then=self._fresh())
@@ -209,11 +211,18 @@ class _Emitter:
         if offset.type.lanes == 1 and not mask:
             address = self._address(load.detail, offset)
             if load.type.lanes > 1 and self._prefetches and load.detail.space == "global":
-                ahead = self._let(f"getelementptr i8, {address}, i64 {_PREFETCH_BYTES}")
-                self._call("prefetch.p0", "void", [f"ptr {ahead}", "i32 0", "i32 3", "i32 1"])
+                self._prefetch(load.detail, offset, address)
             return self._let(f"load {result}, {address}, align {align}")
         name, operands = self._masked("load", load.detail, offset, load.type, *mask)
         return self._call(name, result, [*operands, f"{result} zeroinitializer"])
+
+    def _prefetch(self, memory: ir.Memory, offset: Value, address: str) -> None:
+        """Once for each row that a turn of a loop reads, however many of its cells."""
+        row = memory, offset.args[0] if offset.op == "add" else offset
+        if row not in self._prefetched:
+            self._prefetched.add(row)
+            ahead = self._let(f"getelementptr i8, {address}, i64 {_PREFETCH_BYTES}")
+            self._call("prefetch.p0", "void", [f"ptr {ahead}", "i32 0", "i32 3", "i32 1"])
 
     def _store(self, store: ir.Store) -> None:
         value, align = self._typed(store.value), store.value.type.bits // 8

@@ -183,11 +183,10 @@ class Barrier:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Items:
-    """Runs `body` for each work-item: every `row` of the group, and `start <= column < stop`."""
+    """Runs `body` for each work-item: every `row` of the group, and `0 <= column < stop`."""
 
     row: Value
     column: Value
-    start: Value
     stop: Value
     body: Body
     barrier: bool
@@ -245,7 +244,7 @@ def operands(statement: Statement) -> tuple[Value, ...]:
         case Loop(counter=Counter(_, start, stop, step)):
             return start, stop, step
         case Items():
-            return statement.start, statement.stop
+            return (statement.stop,)
         case Check():
             return statement.value, statement.limit, statement.key
     return ()

@@ -81,9 +81,12 @@ class Group(Collectives):
 
     # The rest serves the runtime's own kernels, which wrap every user's kernel in a group.
 
-    def _sweep(self, start: Integer, stop: Integer, barrier: bool = False) -> Iterable[Integer]:
-        """Some of the items. Where one thread runs the group, `stop` may exceed its size."""
-        return range(start, stop)
+    def _sweep(self, stop: Integer, barrier: bool = False) -> Iterable[Integer]:
+        """The first items. Where one thread runs the group, `stop` may exceed its size.
+
+        The size must then be a power of two, and `private` arrays take the item modulo that.
+        """
+        return range(stop)
 
     def _blame(self, key: Integer) -> None:
         """File the faults from here to the end of the sweep under `key`."""

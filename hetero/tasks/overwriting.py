@@ -33,7 +33,7 @@ def stores_at_index(kernel: Function, parameters: tuple[Parameter, ...], ndim: i
 
 def _probe(group: Group, index: Index, candidates: Any, kernel: Function, arguments: Any) -> None:
     """Never run. The compiler reuses the offset of these stores for any at the same cell."""
-    for _ in group._sweep(0, 1):
+    for _ in group._sweep(1):
         for position in candidates:
             array = leaves(arguments)[position]
             array[index] = array[index]

@@ -70,7 +70,7 @@ def spread(group: ht.Group, count: Integer, work: Function) -> None:
     no barrier on the way, which an items loop inside or outside a loop over rows can't both give.
     """
     for row in range(0, count, group.size):
-        for item in group._sweep(0, min(count - row, group.size)):
+        for item in group._sweep(min(count - row, group.size)):
             work(item, row + item)
     for _ in group.items():
         pass

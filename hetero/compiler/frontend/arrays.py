@@ -35,9 +35,8 @@ def subscript(
     indices, op = leaves(index), t.ir.op
     if isinstance(array, PerItem):
         own = leaves(t.item)
-        if t.item is None or [getattr(x, "parts", x) for x in indices[: len(own)]] != [
-            getattr(x, "parts", x) for x in own
-        ]:
+        given, due = ([getattr(x, "parts", x) for x in row] for row in (indices[: len(own)], own))
+        if t.item is None or (given != due and not t.frame.internal):
             raise Refusal("A `group.private` array takes the loop's item first, as in `a[item]`")
         array, indices, from_end = array.array, indices[len(own) :], from_end[len(own) :]
     if len(indices) > len(array.shape):

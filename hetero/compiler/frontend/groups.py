@@ -21,7 +21,7 @@ def each_item(t: Tracer, sweep: Sweep) -> Iterator[Any]:
     """Trace the body of an items loop, given the item."""
     _require_group_level(t, "An items loop")
     size, op = sweep.group.size, t.ir.op
-    start, stop = (integer(t, bound, "A bound") for bound in (sweep.start, sweep.stop))
+    stop = integer(t, sweep.stop, "A bound")
     row, column = ir.Value("row", ir.I64), ir.Value("column", ir.I64)
     outer_key = t.key
     with t.ir.inside() as body:
@@ -34,7 +34,7 @@ def each_item(t: Tracer, sweep: Sweep) -> Iterator[Any]:
         linear = op("add", op("mul", row, axes(size)[-1]), column)
         t.key = op("add", op("shl", sweep.group.number, ITEM_BITS), linear)
         yield t.item
-    t.ir.emit(ir.Items(row, column, start, stop, body, sweep.barrier))
+    t.ir.emit(ir.Items(row, column, stop, body, sweep.barrier))
     t.item, t.key = None, outer_key
 
 
@@ -44,7 +44,7 @@ def _require_group_level(t: Tracer, what: str) -> None:
 
 
 def _items(t: Tracer, group: Group) -> Sweep:
-    return Sweep(group, 0, axes(group.size)[-1], barrier=True)
+    return Sweep(group, axes(group.size)[-1], barrier=True)
 
 
 def _local(t: Tracer, group: Group, shape: Any, dtype: Any) -> Array:
@@ -77,8 +77,8 @@ def _kind(t: Tracer, group: Group, values: Any) -> Kind:
     return array.kind
 
 
-def _sweep(t: Tracer, group: Group, start: Any, stop: Any, barrier: bool = False) -> Sweep:
-    return Sweep(group, start, stop, barrier)
+def _sweep(t: Tracer, group: Group, stop: Any, barrier: bool = False) -> Sweep:
+    return Sweep(group, stop, barrier)
 
 
 def _blame(t: Tracer, group: Group, key: Any) -> None:

@@ -61,10 +61,9 @@ class Group:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """The items of a group from column `start` to `stop`, as something to loop over."""
+    """The items of a group up to the column `stop`, as something to loop over."""
 
     group: Group
-    start: Any
     stop: Any
     barrier: bool
 

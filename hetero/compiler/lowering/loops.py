@@ -4,7 +4,10 @@ from hetero.compiler import ir
 from hetero.compiler.ir import Value
 from hetero.compiler.lowering.ranges import Ranges, without, worth_copying
 from hetero.compiler.lowering.scalar import Lowering
-from hetero.compiler.lowering.vectors import Vectorizer
+from hetero.compiler.lowering.vectors import Short, Vectorizer
+
+_MANY_CHECKS = 6
+"""With so many, as in a stencil, the end of each row is worth a lean copy of its own."""
 
 
 class ItemsAsLoops(Lowering):
@@ -33,36 +36,37 @@ class ItemsAsLoops(Lowering):
     def items(self, loop: ir.Items) -> None:
         """Whole vectors that are sure to be in range go to a lean copy of the loop."""
         builder, op = self.ir, self.ir.op
-        start, stop = self.value(loop.start), self.value(loop.stop)
-        self.values[loop.row] = builder.constant(0)
+        zero, stop = builder.constant(0), self.value(loop.stop)
+        self.values[loop.row] = zero
         sure, proof = Ranges(builder, loop, self.value, self.rows).proofs()
         general = without(loop, sure)
-        end_of_whole = op("sub", stop, op("and", op("sub", stop, start), self.lanes - 1))
-
+        end_of_whole = op("and", stop, -self.lanes) if self.lanes > 1 else stop
         accessed = map(ir.accessed, ir.walk(loop.body) if self.lanes > 1 else ())
         masks = sum(1 for memory in accessed if memory and memory.space == "global")
-        lean, handover = general, start
+        end_of_lean = resumption = zero
         if worth_copying(general, proof, masks):
-            lean = without(loop, sure | proof.checks)
-            handover = op(
-                "select", op("and", proof.condition, op("le", start, stop)), end_of_whole, start
-            )
-        for row in builder.each(self.rows):
-            self._sweep(lean, row, start, handover, whole=True)
-            self._sweep(
-                general, row, handover, stop, whole=handover is start and end_of_whole is stop
-            )
+            holds = op("and", proof.condition, op("le", zero, stop))
+            end_of_lean = resumption = op("select", holds, end_of_whole, zero)
+            if len(proof.checks) >= _MANY_CHECKS:
+                resumption = op("select", holds, stop, zero)
 
-    def _sweep(self, loop: ir.Items, row: Value, start: Value, stop: Value, *, whole: bool) -> None:
+        for row in builder.each(self.rows):
+            self._sweep(without(general, proof.checks), row, zero, end_of_lean, "none")
+            self._sweep(without(general, proof.checks), row, end_of_lean, resumption, "all")
+            self._sweep(general, row, resumption, stop, "none" if end_of_whole is stop else "last")
+
+    def _sweep(self, loop: ir.Items, row: Value, start: Value, stop: Value, short: Short) -> None:
         if start is stop:
             return
+        op, wraps = self.ir.op, self.width.bit_count() == 1
         with self.ir.counting(start, stop, self.lanes) as column:
             self.values[loop.row], self.values[loop.column] = row, column
-            self._position = self.ir.op("add", self.ir.op("mul", row, self._pitch), column)
+            place = op("and", column, self.width - 1) if wraps else column
+            self._position = op("add", op("mul", row, self._pitch), place)
             if self.lanes == 1:
                 self.body(loop.body)
             else:
-                Vectorizer(self, loop, whole=whole).run()
+                Vectorizer(self, loop, short).run()
 
     def access(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
         offset = self.value(ir.operands(statement)[0])

@@ -58,7 +58,7 @@ class Ranges:
             zero, one = builder.constant(0), builder.constant(1)
             self._inner |= {loop.row, loop.column} if rows > 1 else {loop.column}
             self._counters[loop.row] = ir.Counter(loop.row, zero, builder.constant(rows), one)
-            self._counters[loop.column] = ir.Counter(loop.column, loop.start, loop.stop, one)
+            self._counters[loop.column] = ir.Counter(loop.column, zero, loop.stop, one)
         self._known: dict[Value, Value | None] = {}
         self._ranges: dict[Value, Range | None] = {}
         for value in (s for s in statements if isinstance(s, Value)):

@@ -29,13 +29,11 @@ class ItemsAsThreads(Lowering):
             narrow = builder.cast(self._item, ir.Type("u", 32))
             row, column = (builder.cast(op(x, narrow, self.width), ir.I64) for x in ("quot", "rem"))
         self.values[loop.row], self.values[loop.column] = row, column
-        start, stop = self.value(loop.start), self.value(loop.stop)
+        stop = self.value(loop.stop)
 
         # A thread that faults skips the items loops from then on, but still comes to the barriers.
         outer, self._in_items = self.abandon, True
         with builder.block() as self.abandon:
-            if start is not builder.constant(0):
-                builder.exit_if(op("lt", column, start), self.abandon)
             if stop is not builder.constant(self.width):
                 builder.exit_if(op("le", stop, column), self.abandon)
             if self._can_fault:

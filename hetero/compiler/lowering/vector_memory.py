@@ -50,7 +50,7 @@ def _by_fullness(v: Vectorizer, emit: Callable[..., None]) -> None:
     if full.op == "constant":
         emit()
         return
-    if v.is_crowded:
+    if v.always_masks:
         emit(v.mask())
         return
     with v.ir.inside() as masked:

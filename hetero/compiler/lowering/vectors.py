@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, I64, Value
@@ -20,15 +20,18 @@ from hetero.compiler.selects import cost, is_cheap
 if TYPE_CHECKING:
     from hetero.compiler.lowering.loops import ItemsAsLoops
 
+Short: TypeAlias = Literal["none", "last", "all"]
+"""Which of a loop's vectors may lack some items."""
+
 _MANY_ACCESSES = 100
 
 
 class Vectorizer:
-    def __init__(self, outer: ItemsAsLoops, loop: ir.Items, *, whole: bool) -> None:
-        """`whole` says that the loop has no last, partial vector."""
-        self._whole, self._can_fault = whole, _has_checks(loop.body)
+    def __init__(self, outer: ItemsAsLoops, loop: ir.Items, short: Short) -> None:
+        self._whole, self._can_fault = short == "none", _has_checks(loop.body)
         self.outer, self.ir, self.lanes, self._loop = outer, outer.ir, outer.lanes, loop
-        self.is_crowded = sum(1 for s in ir.walk(loop.body) if ir.accessed(s)) > _MANY_ACCESSES
+        accesses = sum(1 for statement in ir.walk(loop.body) if ir.accessed(statement))
+        self.always_masks = short == "all" or accesses > _MANY_ACCESSES
         """Whether two forms of each access would cost more in compile time than they save."""
         self._divergence = Divergence(loop)
         self.stride = self._divergence.stride

@@ -95,7 +95,7 @@ class Tables(NamedTuple):
     def opened(self, group: Group) -> "Notes":
         cells = group.local((len(self.layouts), STRANDS), np.int32)
         weights = group.local((max(len(self.scales), 1), STRANDS), np.float64)
-        for item in group._sweep(0, STRANDS):
+        for item in group._sweep(STRANDS):
             cells[0, item] = _NO_NOTE
         own = None if self.own is None else self.own[group.index]
         common = None if self.common is None else self.common[group.index % len(self.common)]
@@ -132,7 +132,7 @@ class Notes(NamedTuple):
             for item in range(STRANDS):
                 if self.cells[0, item] != _NO_NOTE:
                     self._add_to_own(group, item)
-        for item in group._sweep(0, STRANDS):
+        for item in group._sweep(STRANDS):
             self.cells[0, item] = _NO_NOTE
 
     def end(self, group: Group) -> None:
@@ -142,7 +142,7 @@ class Notes(NamedTuple):
                     add_wide(self.shared, [cell], word, self.own[cell, word])
         if self.common is not None:
             pitch = words(len(self.tables.scales))
-            for thread in group._sweep(0, STRANDS):
+            for thread in group._sweep(STRANDS):
                 for position in range(thread, len(self.common) * pitch, STRANDS):
                     cell, word = divmod(position, pitch)
                     add_wide(
@@ -168,7 +168,7 @@ class Notes(NamedTuple):
     def _add_to_own(self, group: Group, item: Integer) -> None:
         own: Array = self.own
         pitch = own_pitch(len(self.tables.scales))
-        for word in range(pitch) if pitch <= WORDS_PER_WEIGHT else group._sweep(0, pitch):
+        for word in range(pitch) if pitch <= WORDS_PER_WEIGHT else group._sweep(pitch):
             digit = self.digit(item, word)
             for cell in self._noted(item):
                 own[cell, word] += digit
@@ -176,7 +176,7 @@ class Notes(NamedTuple):
     def _add_atomically(self, group: Group) -> None:
         _barrier(group)
         for turn in range(self.shared.shape[2]):
-            for thread in group._sweep(0, STRANDS):
+            for thread in group._sweep(STRANDS):
                 item, word = divmod(turn * STRANDS + thread, words(len(self.tables.scales)))
                 if self.cells[0, item] != _NO_NOTE:
                     self._add_word(self._noted(item), word, self.digit(item, word))
@@ -274,5 +274,5 @@ def take_total(i: Integer, copies: Array, total: Array) -> None:
 
 
 def _barrier(group: Group) -> None:
-    for _ in group._sweep(0, STRANDS, barrier=True):
+    for _ in group._sweep(STRANDS, barrier=True):
         pass

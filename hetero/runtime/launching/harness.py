@@ -43,7 +43,7 @@ def line(
 ) -> None:
     """Where one thread runs a group, a 1D space goes in pieces of `width`."""
     base = (first + group.index) * width
-    for item in group._sweep(0, min(width, axis.length - base)):
+    for item in group._sweep(min(width, axis.length - base)):
         group._blame(base + item)
         kernel(axis.at(base + item), *arguments)
 
@@ -54,7 +54,7 @@ def line_in_turns(
     """Where items are threads, each takes several indices, which share the cost of its start."""
     base = (first + group.index) * turns * group.size
     stop = min(base + turns * group.size, axis.length)
-    for item in group._sweep(0, group.size):
+    for item in group._sweep(group.size):
         for position in range(base + item, stop, group.size):
             group._blame(position)
             kernel(axis.at(position), *arguments)
@@ -87,7 +87,7 @@ def tiles_by_row(
     """Where one thread runs a group, it takes its tile row by row."""
     top, left = tiling.corner(first + group.index)
     for row in range(top, min(top + tiling.height, tiling.rows)):
-        for item in group._sweep(0, min(tiling.width, tiling.last.length - left)):
+        for item in group._sweep(min(tiling.width, tiling.last.length - left)):
             tiling.run(group, row, left + item, kernel, arguments)
 
 
@@ -100,7 +100,7 @@ def tiles_at_once(
     """
     top, left = tiling.corner(first + group.index)
     right = min(left + tiling.width, tiling.last.length)
-    for item in group._sweep(0, group.size):
+    for item in group._sweep(group.size):
         down = item >> (shift & 63)
         row, start = top + down, left + item - (down << (shift & 63))
         for column in range(start, right if row < tiling.rows else 0, group.size):

@@ -11,7 +11,13 @@ from hetero.runtime.launching.harness import Axis, divide, index_at
 
 STRANDS = 128
 BLOCK = 16384
-"""Index i of a reduction adds into strand i mod STRANDS of block i div BLOCK."""
+"""Index i of a reduction adds into strand i mod STRANDS of block i div BLOCK.
+
+The harnesses number the strands from that of a block's first index, so that a CPU's vectors are
+whole up to the last. Halving pairs the same strands however they are rotated.
+"""
+_FEW_PAIRS = 4
+"""So many are joined one by one, which spares a CPU its masks and a GPU its barriers."""
 
 
 class Blocks(NamedTuple):
@@ -59,7 +65,7 @@ def reduce_blocks(
         return kernel(index, *arguments)
 
     number, record = first + group.index, out[group.index]
-    reduce_block(group, number, blocks, combine, op, identity, record, value_at, lambda: None)
+    reduce_block(group, number, blocks, combine, op, identity, record, value_at, None)
 
 
 def reduce_block(
@@ -71,19 +77,27 @@ def reduce_block(
     identity: Any,
     record: Array,
     value_at: Function,
-    after_round: Function,
+    after_round: Function | None,
 ) -> None:
-    """Reduce a block in rounds, each of which adds one value into every strand."""
+    """Reduce a block. A round adds one value into every strand."""
     row, low, high = blocks.locate(number)
     strands = [group.private(type(field)) for field in leaves(identity)]
-    for item in group._sweep(0, STRANDS):
+    for item in group._sweep(STRANDS):
         _put(strands, item, identity)
-    for base in range(low - low % STRANDS, high, STRANDS):
-        for item in group._sweep(max(low - base, 0), min(high - base, STRANDS)):
+
+    def add(base: Integer, count: Integer) -> None:
+        for item in group._sweep(count):
             value = _typed(value_at(blocks.enter(group, row, base + item), base, item), identity)
-            _put(strands, item, combine(op, _get(strands, item, identity), value))
-        after_round()
-    _join(group, lambda item: _get(strands, item, identity), combine, op, identity, record)
+            strand = item & (STRANDS - 1)
+            _put(strands, strand, combine(op, _get(strands, strand, identity), value))
+
+    if after_round is None:
+        add(low, high - low)
+    else:
+        for base in range(low, high, STRANDS):
+            add(base, min(high - base, STRANDS))
+            after_round()
+    _join(group, lambda item: (item, _get(strands, item, identity)), combine, op, identity, record)
 
 
 def reduce_strands(
@@ -101,11 +115,12 @@ def reduce_strands(
     row, low, high = blocks.locate(first + group.index)
 
     def strand(item: Integer) -> Any:
-        total, start = identity, low + (item - low) % STRANDS
+        number = (item - low) & (STRANDS - 1)  # this keeps the threads' loads aligned
+        total, start = identity, low + number
         for step in range((high - start + STRANDS - 1) // STRANDS):
             value = kernel(blocks.enter(group, row, start + step * STRANDS), *arguments)
             total = _typed(combine(op, total, _typed(value, identity)), identity)
-        return total
+        return number, total
 
     _join(group, strand, combine, op, identity, out[group.index])
 
@@ -113,17 +128,26 @@ def reduce_strands(
 def _join(
     group: Group, strand: Function, combine: Function, op: Function, identity: Any, record: Array
 ) -> None:
-    """Combine the total of each `strand` by a halving tree, and store the result."""
+    """Combine the items' strands, each a number and a total, by a halving tree, and store the result."""
     tree = [group.local(STRANDS, type(field)) for field in leaves(identity)]
-    for item in group._sweep(0, STRANDS, barrier=True):
-        _put(tree, item, strand(item))
+    for item in group._sweep(STRANDS, barrier=True):
+        _put(tree, *strand(item))
+
+    def join_pair(k: Integer, half: Integer) -> None:
+        _put(tree, k, combine(op, _get(tree, k, identity), _get(tree, k + half, identity)))
+
     half = STRANDS // 2
-    while half:
-        for item in group._sweep(0, half, barrier=True):
-            pair = _get(tree, item, identity), _get(tree, item + half, identity)
-            _put(tree, item, combine(op, *pair))
-        half //= 2
-    store_record(record, _get(tree, 0, identity))
+    while half > _FEW_PAIRS:
+        for item in group._sweep(half, barrier=True):
+            join_pair(item, half)
+        half >>= 1
+    for _ in group._sweep(1, barrier=True):
+        few = half
+        while few:
+            for k in range(few):
+                join_pair(k, few)
+            few >>= 1
+        store_record(record, _get(tree, 0, identity))
 
 
 def store_record(record: Array, value: Any) -> None:
