@@ -18,10 +18,13 @@ def architectures() -> list[int]:
 
 
 def source(program: Program, *, python_lines: bool = False) -> str:
-    """CUDA C++. Registers are capped by asking that so many groups fit on a multiprocessor."""
+    """CUDA C++. Registers are capped by asking that so many groups fit on a multiprocessor.
+
+    Asking for one is no cap, but keeps the assembler from putting off loads to save registers.
+    """
     registers = program.target.registers
-    resident = min(_REGISTER_FILE // (program.items * registers), 16) if registers else 0
-    bounds = f"{program.items}, {resident}" if resident else str(program.items)
+    resident = _REGISTER_FILE // (program.items * registers) if registers else 1
+    bounds = f"{program.items}, {min(max(resident, 1), 16)}"
     entry = f'extern "C" __global__ void __launch_bounds__({bounds})\n{{name}}({{parameters}})'
     return render_c(program, replace(CUDA, entry=entry), python_lines=python_lines)
 

@@ -37,9 +37,9 @@ WORKLOADS = {
     "threephoton": Workload(
         "γγγ",
         "{size:,} events in float64. The yardstick and the peers share one algebra, with the "
-        "parameters as constants. hetero's generator factors the amplitudes further, which saves "
-        "square roots and divisions, so part of its lead is the kernel's and not the compiler's; "
-        "it takes the parameters at run time.",
+        "parameters as constants. hetero's generator has the squared amplitudes in closed form, "
+        "which takes far fewer operations, so part of its lead is the kernel's and not the "
+        "compiler's; it takes the parameters at run time.",
         cpu=Task(10**7),
         gpu=Task(10**10),
         quick_size=10**6,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hetero.compiler.ir import F32, F64, I64, U64, Type
+from hetero.language.kernel import memoized
 from hetero.language.promotion import COMPLEX, REAL, Kind, component, concrete, rank
 from hetero.language.trees import remake
 
@@ -26,6 +27,10 @@ class ArrayType(NamedTuple):
     ndim: int
     contiguous: bool
     """Whether neighbours along the last axis are neighbours in memory."""
+
+
+array_type = memoized(ArrayType)
+"""Equal types are then one object, which makes a launch's types quick to compare."""
 
 
 class TupleType(NamedTuple):

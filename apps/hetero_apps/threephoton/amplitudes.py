@@ -1,20 +1,24 @@
-"""The helicity amplitudes of e⁺e⁻ → γγγ. docs/threephoton.md gives the formulas.
+"""The squared helicity amplitudes of e⁺e⁻ → γγγ, in closed form.
 
-A massless momentum has the spinor (λ, f), and two have the product s_ij = f_i λ_j − f_j λ_i. The
-spinors' axis is ours to choose, and we take the beam's: λ² = p⁰ + p_x and λf = p_y + i p_z. The
-electron e is then (0, √E) and the positron ē is (√E, 0), so that
+docs/threephoton.md gives the amplitudes. A massless momentum has the spinor (λ, f), and two have
+the product s_ab = f_a λ_b − f_b λ_a. The spinors' axis is ours to choose, and we take the beam's:
+
+    λ² = p⁺ = p⁰ + p_x,    |f|² = p⁻ = p⁰ − p_x,    λf = p⊥ = p_y + i p_z.
+
+The electron e is then (0, √E) and the positron ē is (√E, 0), so that
 
     s_eē = E,    s_ek = √E λ_k,    s_ēk = −√E f_k.
 
-Every amplitude is even in each photon's spinor, so no square root need be taken. A photon has
-λ = 0 only along the electron, where the QED amplitude has its pole.
+Every amplitude is even in each photon's spinor, so no square root need be taken. Below, photon k
+has the helicity that the other two, a and b, lack.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hetero import fma
 from hetero.language.types import Complex, Real
-from hetero_apps.threephoton.fused import complex_dot, conj, inverse, norm2, reciprocals, times
+from hetero_apps.threephoton.fused import real_dot, times
 from hetero_kernels.phase_space import Momentum
 
 OTHERS = (1, 2), (2, 0), (0, 1)
@@ -31,72 +35,67 @@ class Terms(NamedTuple):
     interference_imag: Real
 
 
-class Spinor(NamedTuple):
-    """A photon's spinor (λ, f), by its products of even degree."""
+class LightCone(NamedTuple):
+    """A photon's momentum, along and across the beam."""
 
-    ll: Real
-    """λ², which is s_ek²/E."""
-    lf: Complex
-    """λf, which is −s_ek s_ēk/E."""
-    ff: Complex
-    """f², which is s_ēk²/E."""
-    slope: Complex
-    """f/λ"""
+    plus: Real
+    minus: Real
+    across: Complex
+    across2: Real
+    """|p⊥|², which is also p⁺p⁻."""
 
 
-class Amplitudes(NamedTuple):
-    """The amplitudes that are not zero: QED's over −√8, and the others over −√8 E²."""
+class Pair(NamedTuple):
+    """What two photons give to the amplitudes."""
 
-    qed: Sequence[Complex]
-    """Photon 0, 1 or 2 alone has negative helicity; then, alone has positive helicity."""
-    beta_plus: Sequence[Complex]
-    """The same six helicities."""
-    beta_minus: Sequence[Complex]
-    """All are positive; all are negative."""
+    mass2: Real
+    """|s_ab|²"""
+    mixed: Complex
+    """s_ab² p⊥a* p⊥b*"""
 
 
-def spinors(photons: Sequence[Momentum]) -> list[Spinor]:
-    """The three photons' spinors."""
-    ll = [p.e + p.x for p in photons]
-    lf = [complex(p.y, p.z) for p in photons]
-    slope = [across * factor for across, factor in zip(lf, reciprocals(*ll), strict=True)]
-    return [Spinor(ll[k], lf[k], times(lf[k], slope[k]), slope[k]) for k in range(3)]
+def light_cone(p: Momentum) -> LightCone:
+    return LightCone(p.e + p.x, p.e - p.x, complex(p.y, p.z), fma(p.y, p.y, p.z * p.z))
 
 
-def product_squared(a: Spinor, b: Spinor) -> Complex:
-    """s_ab²"""
-    difference = a.slope - b.slope
-    return times(difference, difference) * (a.ll * b.ll)
+def pair_of(a: LightCone, b: LightCone) -> Pair:
+    forward, backward = a.plus * b.minus, a.minus * b.plus
+    overlap = times(a.across, b.across.conjugate())
+    # mixed = overlap · backward + overlap* · forward − 2 forward · backward
+    real = fma(overlap.real, forward + backward, -2.0 * (forward * backward))
+    mass2 = fma(-2.0, overlap.real, forward + backward)
+    return Pair(mass2, complex(real, overlap.imag * (backward - forward)))
 
 
-def amplitudes(photons: Sequence[Momentum]) -> Amplitudes:
-    """The helicity amplitudes of one event."""
-    s = spinors(photons)
-    pair = [product_squared(s[a], s[b]) for a, b in OTHERS]
-    all_poles = inverse(times(times(s[0].lf, s[1].lf), s[2].lf))
-    poles = [times(s[k].lf, all_poles) for k in range(3)]  # E²/(s_ea s_ēa s_eb s_ēb)
-
-    qed_negative = [s[k].ll * poles[k] for k in range(3)]
-    qed_positive = [-conj(times(s[k].ff, poles[k])) for k in range(3)]
-    plus_negative = [-conj(pair[k] * s[k].ll) for k in range(3)]
-    plus_positive = [times(pair[k], conj(s[k].ff)) for k in range(3)]
-    all_positive = conj(complex_dot(pair, [photon.ff for photon in s]))
-    all_negative = -(pair[0] * s[0].ll + pair[1] * s[1].ll + pair[2] * s[2].ll)
-    return Amplitudes(
-        qed=qed_negative + qed_positive,
-        beta_plus=plus_negative + plus_positive,
-        beta_minus=[all_positive, all_negative],
-    )
+def closed_triangle(sides2: Sequence[Real]) -> Real:
+    """½|Σz²|² for three complex numbers that add up to zero, from each one's |z|²."""
+    differences = [sides2[a] - sides2[b] for a, b in OTHERS]
+    return real_dot(differences, differences)
 
 
 def helicity_sums(photons: Sequence[Momentum], energy: Real) -> Terms:
     """The squared amplitudes, and the interference of the two that share their helicities."""
-    qed, beta_plus, beta_minus = amplitudes(photons)
-    interference = 16 * energy**2 * complex_dot(qed, [conj(z) for z in beta_plus])
+    cones = [light_cone(p) for p in photons]
+    pairs = [pair_of(cones[a], cones[b]) for a, b in OTHERS]
+    # Photon k gives p⁺² with negative helicity, and p⁻² with positive.
+    even = [fma(k.plus, k.plus, k.minus * k.minus) for k in cones]
+    odd = [4.0 * p.e * p.x for p in photons]
+
+    # QED has the poles 1/(p⊥a p⊥b), whose squares we bring over one denominator.
+    poles = 1.0 / (cones[0].across2 * cones[1].across2 * cones[2].across2)
+    qed_even, qed_odd = (
+        [k.across2 * x for k, x in zip(cones, xs, strict=True)] for xs in (even, odd)
+    )
+
+    # β₋ is Σ(s_ab λ_k)² or Σ(s_ab f_k)², and by Schouten's identity either's roots add up to zero.
+    all_negative = closed_triangle([ab.mass2 * k.plus for ab, k in zip(pairs, cones, strict=True)])
+    all_positive = closed_triangle([ab.mass2 * k.minus for ab, k in zip(pairs, cones, strict=True)])
+
+    interference = -16 * energy**2 * poles
     return Terms(
-        qed=8 * norm2(qed),
-        beta_plus=8 * energy**4 * norm2(beta_plus),
-        beta_minus=8 * energy**4 * norm2(beta_minus),
-        interference_real=interference.real,
-        interference_imag=interference.imag,
+        qed=8 * poles * (qed_even[0] + qed_even[1] + qed_even[2]),
+        beta_plus=8 * energy**4 * real_dot([ab.mass2 * ab.mass2 for ab in pairs], even),
+        beta_minus=16 * energy**4 * (all_negative + all_positive),
+        interference_real=interference * real_dot([ab.mixed.real for ab in pairs], qed_even),
+        interference_imag=interference * real_dot([ab.mixed.imag for ab in pairs], qed_odd),
     )

@@ -84,7 +84,8 @@ class Stream:
         return self.issue(partial(self.queue.launch_native, *launch), "kernel", name, 0)
 
     def submit(self, event: Event) -> Event:
-        self.require_own_process()
+        if self._pid != _process[0]:
+            self.require_own_process()
         with self.lock:
             self._issue(event)
         if len(self._pending) > _MAX_PENDING:
@@ -242,9 +243,12 @@ class Stream:
 
     def _resolve(self, probe: Probe) -> None:
         pending, faulted = self._pending, int(probe.status[0])
-        while pending and pending[0]._sequence <= min(probe.sequence, faulted - 1):
+        last, awaited = min(probe.sequence, faulted - 1), FINISHED
+        while pending and pending[0]._sequence <= last:
             done = pending.popleft()
-            done._marker.wait()  # a download may have its last step to do, or a command an error
+            if done._marker is not awaited:
+                awaited = done._marker
+                awaited.wait()  # a download may have its last step to do, or a command an error
             done._retire()
         if faulted > probe.sequence:
             return

@@ -51,13 +51,14 @@ class Launch(Event):
             if buffer.allocation.stream is not stream:
                 raise foreign(buffer)
             memories.append(buffer.allocation.memory)
-        scalars = self._scalars
+        scalars, count = self._scalars, len(groups)
         if stream.status is not None:
             memories.append(stream.status)
             scalars = [*scalars, self._sequence]
-        if groups and not recording and executable.pace.allows(len(groups)):
+        pace = executable.pace
+        if count and not recording and (count <= pace.safe or pace.allows(count)):
             packed = executable.program.layout.pack(groups.start, *geometry, *scalars)
-            return stream.queue.launch(executable.handle, len(groups), memories, packed)
+            return stream.queue.launch(executable.handle, count, memories, packed)
         return self._issue_in_pieces(memories, scalars)
 
     def _issue_in_pieces(self, memories: list[Any], scalars: list[Any]) -> Marker:

@@ -27,16 +27,14 @@ class Pace:
             items = _SAFE_OPERATIONS // max(1, len(program.statements))
         else:
             items = _SAFE_ITEMS
-        self._safe = min(MAX_GROUPS, max(1, items // program.items))
+        self.safe = min(MAX_GROUPS, max(1, items // program.items))
         """So many groups may always go into one launch."""
-        self._groups = self._safe
+        self._groups = self.safe
         self._untimed = 0
         self._sample: tuple[int, Marker] | None = None
 
     def allows(self, groups: int) -> bool:
-        """Whether to launch so many at once, untimed. Arguments change, so trust wears off."""
-        if groups <= self._safe:
-            return True
+        """Whether to launch more than are `safe`, untimed. Arguments change, so trust wears off."""
         self._untimed += 1
         return groups == self.next_size(groups) and self._untimed % _TRUSTED != 0
 
@@ -47,9 +45,9 @@ class Pace:
             self._sample = None
             if (times := marker.times()) and times[1] > times[0]:
                 self._groups = int(groups * _SECONDS / (times[1] - times[0]))
-        return min(left, max(self._safe, self._groups), MAX_GROUPS)
+        return min(left, max(self.safe, self._groups), MAX_GROUPS)
 
     def observe(self, groups: int, marker: Marker) -> None:
         """Take note of a launch that was timed."""
-        if self._sample is None and groups >= self._safe:
+        if self._sample is None and groups >= self.safe:
             self._sample = groups, marker

@@ -20,7 +20,7 @@ _PIECES = 256
 """Where one thread runs a group, the number of groups that lets threads finish together."""
 _WIDEST = 16384
 _THREADS = 1 << 22
-_MOST_TURNS = 8
+_MOST_TURNS = 4
 """Threads take several indices each, if that leaves enough of them to fill a GPU many times."""
 
 

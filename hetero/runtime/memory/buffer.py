@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hetero.compiler.signature import ArrayType
+from hetero.compiler.signature import array_type
 from hetero.errors import InputError
 from hetero.language.groups import axes
 from hetero.language.promotion import KINDS
@@ -40,7 +40,7 @@ class Buffer:
         strides = strides or _packed(shape)
         self.device, self.allocation, self.read_only = device, allocation, read_only
         self.dtype, self.shape, self.extents = dtype, shape, (offset, *shape, *strides)
-        self.array_type = ArrayType(dtype.type, len(shape), strides[-1] == 1 or shape[-1] <= 1)
+        self.array_type = array_type(dtype.type, len(shape), strides[-1] == 1 or shape[-1] <= 1)
 
     @property
     def ndim(self) -> int:

@@ -128,7 +128,7 @@ def reduce_strands(
 def _join(
     group: Group, strand: Function, combine: Function, op: Function, identity: Any, record: Array
 ) -> None:
-    """Combine the items' strands, each a number and a total, by a halving tree, and store the result."""
+    """Combine each item's `strand`, a number and a total, by a halving tree. Store the result."""
     tree = [group.local(STRANDS, type(field)) for field in leaves(identity)]
     for item in group._sweep(STRANDS, barrier=True):
         _put(tree, *strand(item))
