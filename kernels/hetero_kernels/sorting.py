@@ -1,24 +1,25 @@
 """A stable radix sort, from the lowest digit up.
 
-In each pass a *worker* counts the digits in its run of keys, a running sum over all the counts
-tells where each worker's keys of each digit go, and the worker moves them there in order. A worker
-is whatever runs on its own: an item on a GPU, and a whole group on a CPU.
+In each pass a group counts the digits in its tile of keys, a running sum over all the counts tells
+where each group's keys of each digit go, and the group moves them there in order.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 import hetero as ht
 from hetero.language.kernel import static
-from hetero.language.types import Array, Integer, Number
-from hetero_kernels.operands import Operand, Where, flat_buffers, parallelism, require_real
+from hetero.language.types import Array, Function, Integer, Number
+from hetero_kernels.operands import Operand, Where, flat_buffers, parallelism, require_real, spread
 from hetero_kernels.scans import cumsum
 
-_GPU_WORKERS = 128
-_GPU_RUN = 32
-_LEAST_CPU_RUN = 1 << 14
+_CPU_RADIX, _GPU_RADIX = 256, 32
+_LEAST_CPU_TILE = 1 << 14
+_ITEMS = 128
+_RUN = 21
+"""Odd, so that the items of a GPU find their runs in different banks of local memory."""
+_GPU_TILE = _ITEMS * _RUN
 
 
 def sort(device: Where, keys: Operand) -> ht.Buffer:
@@ -44,20 +45,21 @@ def radix_sort(
 ) -> Sorted:
     """Sort the first `length[0]` keys, which differ in their lowest `bits` only. It never waits."""
     room, (threads_are_items, groups) = len(keys), parallelism(device)
-    size, run = 1, max(_LEAST_CPU_RUN, -(-room // groups))
+    size, tile, radix = 1, max(_LEAST_CPU_TILE, -(-room // groups)), _CPU_RADIX
+    count, move = _count_alone, _move_alone
     if threads_are_items:
-        size, run = _GPU_WORKERS, _GPU_RUN
-    count = -(-room // (size * run))
-    space, counts = ht.groups(count, size), device.empty((_radix(size), count * size), np.int64)
-
+        size, tile, radix = _ITEMS, _GPU_TILE, _GPU_RADIX
+        count, move = _count_together, _move_together
+    space = ht.groups(-(-room // tile), size)
+    counts = device.empty((radix, -(-room // tile)), np.int64)
     source, spare = Sorted(keys, None), None
-    for shift in range(0, max(bits, 1), _radix(size).bit_length() - 1):
+    for shift in range(0, max(bits, 1), radix.bit_length() - 1):
         order = device.empty(room, np.int64) if with_order and not spare else None
         target = spare or Sorted(device.empty(room, keys.dtype), order)
-        work = _Pass(length, run, np.uint64(shift))
-        device.launch(_count_digits, space, work, source.keys, counts)
+        work = _Pass(length, tile, np.uint64(shift))
+        device.launch(count, space, work, source.keys, counts)
         ends = cumsum(device, counts).reshape(counts.shape)
-        device.launch(_move_keys, space, work, counts, ends, source, target)
+        device.launch(move, space, work, counts, ends, source, target)
         source, spare = target, source if shift else None
     return source
 
@@ -72,57 +74,118 @@ def _sorted(device: Where, x: Operand, *, with_order: bool) -> Sorted:
 
 class _Pass(NamedTuple):
     length: Array
-    run: Integer
+    tile: Integer
     shift: Integer
 
-    def run_of(self, worker: Integer) -> range:
-        return range(worker * self.run, min((worker + 1) * self.run, self.length[0]))
+    def bounds(self, group: ht.Group) -> tuple[Integer, Integer]:
+        """Where a group's keys start, and how many they are."""
+        start = group.index * self.tile
+        return start, max(0, min(self.tile, self.length[0] - start))
 
     def digit(self, key: Number, radix: int) -> Integer:
         return int(_rank(key) >> self.shift) & (radix - 1)
 
 
-def _count_digits(group: ht.Group, work: _Pass, keys: Array, counts: Array) -> None:
-    radix = _radix(group.size)
-    tally = group.local((radix, group.size), np.int64)
-    for item in _workers(group):
-        worker = group.index * group.size + item
-        for digit in range(radix):
-            tally[digit, item] = 0
-        for i in work.run_of(worker):
-            tally[work.digit(keys[i], radix), item] += 1
-        for digit in range(radix):
-            counts[digit, worker] = tally[digit, item]
+def _move(source: Sorted, i: Integer, key: Number, target: Sorted, place: Integer) -> None:
+    target.keys[place] = key
+    if target.order is not None:
+        target.order[place] = i if source.order is None else source.order[i]
 
 
-def _move_keys(
+def _count_alone(group: ht.Group, work: _Pass, keys: Array, counts: Array) -> None:
+    (start, length), tally = work.bounds(group), ht.private(_CPU_RADIX, np.int64)
+    for i in range(start, start + length):
+        tally[work.digit(keys[i], _CPU_RADIX)] += 1
+    for digit in range(_CPU_RADIX):
+        counts[digit, group.index] = tally[digit]
+
+
+def _move_alone(
     group: ht.Group, work: _Pass, counts: Array, ends: Array, source: Sorted, target: Sorted
 ) -> None:
-    radix = _radix(group.size)
-    places = group.local((radix, group.size), np.int64)
-    for item in _workers(group):
-        worker = group.index * group.size + item
-        for digit in range(radix):
-            places[digit, item] = ends[digit, worker] - counts[digit, worker]
-        for i in work.run_of(worker):
-            key = source.keys[i]
-            digit = work.digit(key, radix)
-            place = places[digit, item]
-            places[digit, item] = place + 1
-            target.keys[place] = key
-            if target.order is not None:
-                target.order[place] = i if source.order is None else source.order[i]
+    (start, length), places = work.bounds(group), group.local(_CPU_RADIX, np.int64)
+    for digit in range(_CPU_RADIX):
+        places[digit] = ends[digit, group.index] - counts[digit, group.index]
+    for i in range(start, start + length):
+        digit = work.digit(key := source.keys[i], _CPU_RADIX)
+        place = places[digit]
+        places[digit] = place + 1
+        _move(source, i, key, target, place)
 
 
-def _workers(group: ht.Group) -> Iterable[Integer]:
-    """A lone worker needs no items loop, which a CPU would run as a vector."""
-    return (0,) if group.size == 1 else group.items()
+def _count_together(group: ht.Group, work: _Pass, keys: Array, counts: Array) -> None:
+    (start, length), tally = work.bounds(group), group.local(_GPU_RADIX, np.int32)
+
+    def clear(item: Integer, digit: Integer) -> None:
+        tally[digit] = 0
+
+    def count(item: Integer, place: Integer) -> None:
+        ht.atomic.add(tally, work.digit(keys[start + place], _GPU_RADIX), 1)
+
+    def hand_in(item: Integer, digit: Integer) -> None:
+        counts[digit, group.index] = tally[digit]
+
+    spread(group, _GPU_RADIX, clear)
+    spread(group, length, count)
+    spread(group, _GPU_RADIX, hand_in)
 
 
-@static
-def _radix(workers: Integer) -> int:
-    """As many digits as the workers of a group have local memory for."""
-    return 256 if workers == 1 else 16
+def _move_together(
+    group: ht.Group, work: _Pass, counts: Array, ends: Array, source: Sorted, target: Sorted
+) -> None:
+    """The tile is sorted in local memory first, so that both its loads and its stores coalesce."""
+    start, length = work.bounds(group)
+    tile, shifts = group.local(_GPU_TILE, source.keys.dtype), group.local(_GPU_RADIX, np.int64)
+
+    def load(item: Integer, place: Integer) -> None:
+        tile[place] = source.keys[start + place]
+
+    def find_shift(item: Integer, digit: Integer) -> None:
+        shifts[digit] = ends[digit, group.index] - tally[_cell(digit, _ITEMS - 1)]
+
+    def store(item: Integer, place: Integer) -> None:
+        key = tile[origins[place]]
+        moved = place + shifts[work.digit(key, _GPU_RADIX)]
+        _move(source, start + int(origins[place]), key, target, moved)
+
+    spread(group, length, load)
+    origins, tally = _arranged(group, lambda k: work.digit(tile[k], _GPU_RADIX), length)
+    spread(group, _GPU_RADIX, find_shift)
+    spread(group, length, store)
+
+
+def _arranged(group: ht.Group, digit_of: Function, length: Integer) -> tuple[Array, Array]:
+    """A tile's places in the order of their digits, and the tally of where each `_cell` ends."""
+    origins, totals = group.local(_GPU_TILE, np.int16), group.private(np.int16)
+    tally = group.local((_ITEMS, _GPU_RADIX + 2), np.int16)  # padded to spread rows over the banks
+
+    def run(item: Integer) -> range:
+        return range(item * _RUN, min((item + 1) * _RUN, length))
+
+    for item in group.items():
+        for digit in range(_GPU_RADIX):
+            tally[_cell(digit, item)] = 0
+        for place in run(item):
+            tally[_cell(digit_of(place), item)] += 1
+    for item in group.items():
+        totals[item] = sum([tally[item, k] for k in range(_GPU_RADIX)])
+    before = group.scan(totals, exclusive=True)
+    for item in group.items():
+        total = np.int16(before[item])
+        for k in range(_GPU_RADIX):
+            tally[item, k], total = total, total + tally[item, k]
+    for item in group.items():
+        for place in run(item):
+            cell = _cell(digit_of(place), item)
+            origins[tally[cell]] = place
+            tally[cell] += 1
+    return origins, tally
+
+
+def _cell(digit: Integer, item: Integer) -> tuple[Integer, Integer]:
+    """Where an item counts a digit. Read row by row, the tally goes by digit and then by item."""
+    row, column = divmod(digit * _ITEMS + item, _GPU_RADIX)
+    return row, column
 
 
 def _difference(i: Integer, keys: Array) -> Integer:

@@ -10,6 +10,9 @@ import hetero as ht
 from hetero.testing import assert_same_bits
 from hetero_kernels import argmax, argmin, argsort, compact, cumsum, dot, histogram, sort
 
+from ..outside import required_device
+from .conftest import GPU_STYLE
+
 SIZES = 0, 1, 2, 127, 2176, 2179, 100_003, 10**7
 SPECIALS = np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 5e-324, -5e-324
 
@@ -71,6 +74,13 @@ def test_sort_and_histogram_on_every_device(any_device):
     keys = np.random.default_rng(2).integers(0, 700, 307)
     assert_array_equal(argsort(any_device, keys).numpy(), np.argsort(keys, stable=True))
     assert_same_histogram(any_device, keys, 7, (0, 630))
+
+
+@pytest.mark.parametrize("size", [1, 2688, 10_007])
+def test_threads_sort_stably_over_several_tiles(size):
+    keys = np.random.default_rng(3).integers(-2000, 2000, size, np.int16)
+    order = argsort(required_device(GPU_STYLE), keys).numpy()
+    assert_array_equal(order, np.argsort(keys, stable=True))
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint16, np.int64, np.uint64, np.float32])

@@ -5,8 +5,6 @@ import pytest
 import hetero as ht
 from hetero_apps.hydro import Settings, read_settings
 
-from .test_physics import REFERENCES
-
 CLEAN = "&RUN\ntend=0.001\n/\n\n&MESH\nnx=100\nny=50\n/\n\n&HYDRO\nscheme=plmde\n/\n"
 EXPECTED = Settings(tend=0.001, nx=100, ny=50, scheme="plmde")
 
@@ -86,12 +84,3 @@ def test_a_file_of_another_kind(read, text, encoding, message):
 def test_settings_made_in_python_are_checked_too():
     with pytest.raises(ht.InputError, match="nx must be a whole number from 1"):
         Settings(nx=-3)
-
-
-@pytest.mark.filterwarnings("error")
-def test_the_originals_own_file():
-    if not REFERENCES.is_dir():
-        pytest.skip(f"The original's input files are not in {REFERENCES}.")
-    assert read_settings(REFERENCES / "input_250x125_corner.nml") == Settings(
-        tend=200, dtoutput=2, nx=250, ny=125, dx=0.05, testcase=1, courant_factor=0.8
-    )

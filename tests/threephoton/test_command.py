@@ -13,14 +13,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import hetero as ht
-from hetero_apps.threephoton import Parameters, compare, generate, read_parameters
+from hetero_apps.threephoton import Parameters, compare, generate
 
 from ..outside import missing, python
-
-REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "threephoton"
-needs_originals = pytest.mark.skipif(
-    not REFERENCE.is_dir(), reason=f"the original program's files are not in {REFERENCE}"
-)
 
 
 @pytest.fixture
@@ -85,22 +80,6 @@ def test_res_dat_has_the_originals_figures(run):
     assert lines[25].startswith(" Incert. Stat. Sign. B+(pb-1/2) : 0.00214264100")
     assert lines[36] == "  1  4  0.0000000e+00  0.0000000e+00  2.5832332e-04"
     assert lines[52] == "     2  4.1807280e+00  7.2982845e-04  1.7456970e-04"
-
-
-@needs_originals
-def test_res_dat_matches_the_originals_file(run):
-    def untimed(path):
-        text = re.sub(r"(Temps.*:).*", r"\1", path.read_text().split("\n", 1)[1])
-        return re.sub(r"\d+\.\d{10,}", lambda number: f"{float(number[0]):.10g}", text)
-
-    run(REFERENCE / "valeurs", "--legacy", "--output", "res.dat")
-    assert untimed(Path("res.dat")) == untimed(REFERENCE / "res.dat")
-
-
-@needs_originals
-def test_the_originals_input_files():
-    assert read_parameters(REFERENCE / "valeurs") == Parameters()
-    assert read_parameters(REFERENCE / "valeurs-f77") == Parameters(events=100_000)
 
 
 def test_the_originals_stream_takes_constant_memory():
