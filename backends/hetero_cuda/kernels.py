@@ -21,7 +21,7 @@ class Kernel:
     """
 
     def __init__(self, context: Context, cubin: bytes, name: str) -> None:
-        self.name = name
+        self.name, self._context = name, context
         with context:
             library = check(cu.cuLibraryLoadData(cubin, [], [], 0, [], [], 0))
             release_with(self, context, cu.cuLibraryUnload, library)
@@ -33,8 +33,9 @@ class Kernel:
 
     @functools.cached_property
     def parameter_sizes(self) -> list[int]:
-        answers = (cu.cuKernelGetParamInfo(self._handle, k) for k in itertools.count())
-        return [size for _, _, size in itertools.takewhile(lambda x: not x[0], answers)]
+        with self._context:
+            answers = (cu.cuKernelGetParamInfo(self._handle, k) for k in itertools.count())
+            return [size for _, _, size in itertools.takewhile(lambda x: not x[0], answers)]
 
 
 class Executable:
