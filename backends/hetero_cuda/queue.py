@@ -132,10 +132,12 @@ class CudaQueue(Queue):
         arguments = function, groups, 1, 1, items, 1, 1, 0, self._stream, executable.pointers, 0
         if self.timed or groups > executable.short:
             return self._enqueue(cu.cuLaunchKernel, *arguments)
-        check(cu.cuLaunchKernel(*arguments))
-        if not (self._batch and self._batch.is_open):
-            self._batch = Batch(self._context, self._stream)
-        return self._batch
+        if (result := cu.cuLaunchKernel(*arguments))[0]:
+            check(result)
+        batch = self._batch
+        if batch is None or not batch.is_open:
+            batch = self._batch = Batch(self._context, self._stream)
+        return batch
 
     def overtake(self, memory: int, host: Bytes) -> None:
         with self._context, side_stream() as stream:

@@ -43,8 +43,17 @@ class Planner:
             plan = key = None
         if plan and not tuning.requests and all_hold(plan.executable.program.traced.guards):
             return plan
-        function = Kernel(kernel).function
+        plan = self._tuned(Kernel(kernel).function, space, parameters, layouts, values)
+        return plan if key is None else remember(self._plans, key, plan)
 
+    def _tuned(
+        self,
+        function: Function,
+        space: Space,
+        parameters: tuple[Parameter, ...],
+        layouts: tuple[int, ...],
+        values: tuple[list[Any], list[Buffer]] | None,
+    ) -> Plan:
         def call_for(target: Target) -> Call:
             grid = spaces.grid(space, target, target.lanes)
             own = int, *flatten(grid.geometry, [], [])
@@ -57,8 +66,7 @@ class Planner:
         if tuning.requests:
             self._plans.clear()  # those for other spaces may have the settings of before
         target = self._tuner.target(call_for(self._tuner.default), values and trial)
-        plan = self._new_plan(call_for(target), space, target)
-        return plan if key is None else remember(self._plans, key, plan)
+        return self._new_plan(call_for(target), space, target)
 
     def _new_plan(self, call: Call, space: Space, target: Target) -> Plan:
         executable = self._executables.compiled(call, target)
