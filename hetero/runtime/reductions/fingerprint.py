@@ -1,7 +1,8 @@
 """Names a kernel and its arguments by what they say, the same in any process and on any device.
 
 A function is its syntax, and whatever it reads from outside. Comments, layout, docstrings and the
-file's name play no part, and neither does the inside of hetero, NumPy or the standard library.
+file's name play no part, and neither does the inside of hetero, NumPy or the standard library,
+so that a later release still resumes a checkpoint.
 """
 
 import ast
@@ -22,7 +23,7 @@ from hetero.compiler.source import Definition, NoSourceError, definition
 from hetero.language.kernel import Kernel
 from hetero.runtime.collecting.collectors import Collector
 
-_LIBRARIES = sys.stdlib_module_names | {"hetero", "numpy"}
+_LIBRARIES = sys.stdlib_module_names | {"hetero", "hetero_apps", "hetero_kernels", "numpy"}
 _NAMED_BY_REPR = (int, float, complex, str, bytes, range, type(None), np.dtype, Enum, Collector)
 _DEEPEST = 8
 """How far attributes are followed. Properties can make new objects without end."""

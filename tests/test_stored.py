@@ -1,0 +1,75 @@
+"""The files in stored/ were written by release 0.1.0, and every later one must open them.
+
+Never write them again. A new version of a format gets a new file beside the old.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hetero as ht
+from hetero_kernels import random
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*rounds differently")
+
+COUNT = 3 * ht.BLOCK
+BLAST = "&RUN tend=100 nstepmax={} / &MESH nx=6 ny=5 dx=0.05 /"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return lambda name: shutil.copy(Path(__file__).parent / "stored" / name, tmp_path / name)
+
+
+def observe(i, seed, spectrum, rare):
+    u = random.uniform4(seed, i, 0)[0]
+    spectrum.fill(i % 4, weight=0.5)
+    if i % 10_000 == 0:
+        rare.emit(i)
+    return i, u
+
+
+def observed(count, **options):
+    collectors = ht.Histograms(ht.Bins(4, 0, 4), max_weight=1), ht.Records(int, 10)
+    return ht.device("numba").partial(observe, count, 7, *collectors, **options)
+
+
+def test_a_reductions_checkpoint(stored):
+    partial = observed(COUNT, checkpoint=stored("reduction-1.checkpoint"))
+    assert (partial.shares[0].spec, partial.shares[0].indices) == ("checkpoint", 2 * ht.BLOCK)
+    assert partial.value == (COUNT * (COUNT - 1) // 2, pytest.approx(observed(COUNT).value[1]))
+    assert partial.histograms[0].sums.tolist() == [0, *[COUNT / 8] * 4, 0]
+    assert np.array_equal(partial.records[0], np.arange(0, COUNT, 10_000))
+
+
+def document(cli, *arguments):
+    status, out, err = cli(*arguments, "--device", "numba", "--json")
+    assert status == 0, err
+    return json.loads(out), err
+
+
+def test_the_generators_checkpoint(cli, stored):
+    path = stored("threephoton-1.checkpoint")
+    result, _ = document(cli, "threephoton", "--events", "1e6", "--checkpoint", path)
+    assert {"spec": "checkpoint", "events": 6 * ht.BLOCK}.items() <= result["devices"][0].items()
+    assert result["selected"] == 708602
+    assert result["cross_section_pb"] == pytest.approx(11.311673950875, rel=1e-12)
+
+
+def test_the_generators_result(cli, stored):
+    path = stored("threephoton-1.json")
+    before, (after, _) = json.loads(path.read_text()), document(cli, "threephoton", path)
+    assert before.keys() <= after.keys()
+    assert before["parameters"].items() <= after["parameters"].items()
+    assert after["cross_section_pb"] == pytest.approx(before["cross_section_pb"], rel=1e-12)
+
+
+def test_hydros_checkpoint(cli, stored, tmp_path):
+    (settings := tmp_path / "blast.nml").write_text(BLAST.format(20))
+    resumed, notes = document(cli, "hydro", settings, "--checkpoint", stored("hydro-1.checkpoint"))
+    fresh, _ = document(cli, "hydro", settings)
+    assert "at step 10" in notes
+    assert (resumed["steps"], resumed["time"]) == (20, pytest.approx(fresh["time"], rel=1e-12))
