@@ -40,8 +40,8 @@ def generate(device: Reducing, events: int) -> Sample:
 def events_for(device: Reducing, seconds: float) -> int:
     """About how many events take so long. It warms the device up too."""
     events = ht.BLOCK
-    generate(device, events)
-    while (took := generate(device, events).seconds) < seconds / 10:
+    # Each size runs twice, since a GPU compiles more for the first that is large.
+    while (took := min(generate(device, events).seconds for _ in range(2))) < seconds / 10:
         events *= 4
     return int(events * seconds / took)
 
