@@ -16,6 +16,26 @@ class ItemsAsLoops(Lowering):
     _position: Value
     """Where the current item, or the first of a vector of them, lies in `item` memory."""
 
+    def run(self, checked: bool) -> ir.Function:
+        if self.lanes > 1:
+            for memory in dict.fromkeys(map(ir.accessed, ir.walk(self.function.body))):
+                if memory and memory.space != "global":
+                    self._define_for_idle_lanes(memory)
+        return super().run(checked)
+
+    def _define_for_idle_lanes(self, memory: ir.Memory) -> None:
+        """Clear the cells that idle lanes read and nothing writes.
+
+        A compiler may take one undefined lane of a divisor as leave to spoil all the others.
+        """
+        builder, placed = self.ir, self.memory(memory)
+        zero = builder.constant(0, memory.type)
+        if memory.space == "local":
+            builder.store(placed, builder.constant(0), zero)
+        elif memory.space == "private" or self.width % self.lanes:
+            with builder.counting(0, placed.size) as offset:
+                builder.store(placed, offset, zero)
+
     def place(self, memory: ir.Memory) -> ir.Memory:
         copies = {"item": self.rows * self._pitch, "private": self.lanes}.get(memory.space, 1)
         return ir.Memory("private", memory.type, memory.size * copies)

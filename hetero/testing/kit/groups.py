@@ -135,3 +135,20 @@ def local_atomics(device: ht.Device) -> None:
     device.launch(_count_digits, ht.groups(10, 64), device.array(rows), counts)
     digits = "".join(map(str, rows.flat))
     assert_same_bits(counts, np.array([*map(digits.count, "0123456789"), 10]), "counts")
+
+
+@ht.kernel
+def _divide_own(group: ht.Group, x: Array, out: Array) -> None:
+    kept, shared = group.private(np.uint16), group.local(2, np.uint16)
+    shared[1] = 0
+    for item in group.items():
+        own = ht.private(1, np.uint16)
+        for row, zero in enumerate((kept[item], own[0], shared[1 if item < 5 else 0])):
+            out[row, item] = x[item] if zero >= zero // zero else -1
+
+
+@case()
+def idle_lanes_spoil_no_division(device: ht.Device) -> None:
+    x, out = np.arange(1.0, 6.0), device.zeros((3, 5))
+    device.launch(_divide_own, ht.groups(1, 5), device.array(x), out)
+    assert_same_bits(out, np.tile(x, (3, 1)), "out")
