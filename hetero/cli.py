@@ -111,9 +111,11 @@ class _Unbreakable:
     def _discarding_if_broken(self) -> Iterator[None]:
         try:
             yield
-        except BrokenPipeError:
+        except OSError as error:
             with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), self._stream.fileno())
+                os.dup2(nowhere.fileno(), self._stream.fileno())  # or the exit would fail again
+            if not isinstance(error, BrokenPipeError):
+                raise
 
 
 @contextmanager

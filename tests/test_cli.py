@@ -110,3 +110,15 @@ def test_files_are_written_though_the_reader_has_gone(plugins, tmp_path, lines):
         )
     assert status == 0
     assert (tmp_path / "result").exists()
+
+
+def test_a_full_disk_under_stdout_is_one_error():
+    with Path("/dev/full").open("wb") as full:
+        ended = subprocess.run(
+            [sys.executable, "-m", "hetero", "--version"],
+            env=os.environ | {"PYTHONUNBUFFERED": ""},
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    assert (ended.returncode, ended.stderr.count("No space left")) == (1, 1)
