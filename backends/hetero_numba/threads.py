@@ -6,6 +6,7 @@ they spin for a moment, so that the next one reaches them in microseconds; then 
 
 import ctypes
 import math
+import os
 import platform
 import threading
 import time
@@ -31,6 +32,8 @@ _RELAX = {
     "x86_64": "call void @llvm.x86.sse2.pause()",
     "aarch64": "call void @llvm.aarch64.hint(i32 1)",
 }
+
+_current_core = getattr(ctypes.PyDLL(None), "sched_getcpu", None)
 
 
 class Code:
@@ -62,6 +65,27 @@ class _Crew:
         self.job = (c_int64 * 8)()
         self.alarms: list[threading.Lock] = []
         self.dismissed = False
+        self._thread_ids: list[int] = []
+        self._shunned = -1
+
+    def hire(self) -> None:
+        self.alarms.append(alarm := threading.Lock())
+        thread = threading.Thread(target=self.serve, args=[alarm], name="hetero", daemon=True)
+        thread.start()
+        assert thread.native_id
+        self._thread_ids.append(thread.native_id)
+
+    def leave_this_core(self) -> None:
+        """Keep the helpers off the caller's core.
+
+        Linux would often wake one there, while the thread that asked for the launch is still on
+        another, and leave that other idle for milliseconds afterwards.
+        """
+        if _current_core and self._thread_ids and (core := _current_core()) != self._shunned:
+            self._shunned, others = core, os.sched_getaffinity(0) - {core}
+            with suppress(OSError):  # there may be no others
+                for thread_id in self._thread_ids:
+                    os.sched_setaffinity(thread_id, others)
 
     def serve(self, alarm: threading.Lock) -> None:
         _, assist, _ = _native()
@@ -107,8 +131,8 @@ class ThreadPool:
     def _share(self, code: Code, groups: int, arguments: bytes) -> None:
         (lead, _, _), crew = _native(), self._crew
         while len(crew.alarms) < self._threads - 1:
-            crew.alarms.append(alarm := threading.Lock())
-            threading.Thread(target=crew.serve, args=[alarm], name="hetero", daemon=True).start()
+            crew.hire()
+        crew.leave_this_core()
         crew.wake()
         grain = min(int(_GRAIN_SECONDS / code.seconds_per_group), groups // (8 * self._threads))
         try:
