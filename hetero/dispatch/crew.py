@@ -161,7 +161,7 @@ class _Feeder(threading.Thread):
             started, ended = max(started, ended), time.perf_counter()
             busy += ended - started
             if isinstance(result, Partial):  # a chunk that faults ends early
-                chunks.measure(chunk, ended - started)
+                chunks.measure(job.executable, chunk.blocks, ended - started)
             if is_last and not self._broken.locked():
                 self._crew.reports.put(Done(self._address, result, busy))
                 result, busy = job.nothing(), 0.0

@@ -84,8 +84,7 @@ class Stream:
         return self.issue(partial(self.queue.launch_native, *launch), "kernel", name, 0)
 
     def submit(self, event: Event) -> Event:
-        if self._pid != _process[0]:
-            self.require_own_process()
+        self.require_own_process()
         with self.lock:
             self._issue(event)
         if len(self._pending) > _MAX_PENDING:

@@ -68,11 +68,10 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
         raise HostArrayError
     if isinstance(argument, _CONSTANTS) or (callable(argument) and isinstance(argument, Hashable)):
         return Constant(argument)
-    if hasattr(argument, "gatherer"):
-        raise InputError(f"Only `partial` takes {type(argument).__name__}. Call that instead.")
     raise InputError(
         f"A kernel can't take a {type(argument).__name__}. Pass numbers of up to 64 bits (no "
-        "float16), buffers, NumPy arrays, functions, or tuples and NamedTuples of those."
+        "float16), buffers, NumPy arrays, functions, or tuples and NamedTuples of those. "
+        "Only `partial` takes histograms and records."
     )
 
 

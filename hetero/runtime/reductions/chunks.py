@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from hetero.errors import HeteroError, InputError
+from hetero.runtime.launching.executables import Executable
 from hetero.runtime.reductions.checkpoint import Where, keeping
 from hetero.runtime.reductions.ledger import Ledger
 from hetero.runtime.reductions.partial import Partial
@@ -72,7 +73,7 @@ def _clock(job: PreparedReduction) -> float:
 def _awaited(chunk: Chunk, since: float) -> tuple[Partial, Share]:
     job, partial = chunk.source, chunk.result()
     seconds = max(0.0, _clock(job) - since)
-    measure(chunk, seconds)
+    measure(job.executable, chunk.blocks, seconds)
     return partial, Share(0, 0, job.device.spec, partial.count, seconds)
 
 
@@ -114,9 +115,8 @@ def rate(job: PreparedReduction) -> float:
     return job.executable.groups_per_second / max(1, job.reduction.blocks_per_unit)
 
 
-def measure(chunk: Chunk, seconds: float) -> None:
-    """Let `rate` know what a chunk took."""
-    executable, blocks = chunk.source.executable, len(chunk.source.reduction.blocks_of(chunk.units))
+def measure(executable: Executable, blocks: int, seconds: float) -> None:
+    """Let `rate` know what so many blocks took."""
     executable.groups_per_second = updated(executable.groups_per_second, blocks, seconds)
 
 

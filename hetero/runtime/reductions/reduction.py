@@ -242,6 +242,10 @@ class Chunk:
     folded: Partial | None = None
     """If the device joins the records: the result, which `records` are then the roots of."""
 
+    @property
+    def blocks(self) -> int:
+        return len(self.source.reduction.blocks_of(self.units))
+
     def result(self) -> Partial:
         """Wait for the chunk, and raise its fault if it had one."""
         self.event.wait()

@@ -80,10 +80,7 @@ class _Total:
             stream.submit(Launch(stream, plan, bounds, [out, out]))
         records = np.empty((1 if self._joins else len(units), reducer.words), np.uint64)
         stream.download(out.allocation, 0, as_bytes(records)).wait()
-        executable, seconds = self._plan.executable, time.perf_counter() - started
-        executable.groups_per_second = chunks.updated(
-            executable.groups_per_second, len(units), seconds
-        )
+        chunks.measure(self._plan.executable, len(units), time.perf_counter() - started)
         if len(records) == 1:
             return reducer.value(records[0])
         return reducer.value(fold(reducer, subtrees_of(reducer, 0, units.start, records)))
