@@ -11,7 +11,7 @@ from harness import DEVICES, YARDSTICKS, Contender, output_of, race, report, tim
 
 import hetero as ht
 from hetero.language.types import Array, Real
-from hetero.selection import one_device
+from hetero.pool.choosing import one_device
 
 FACTOR = 3.0
 

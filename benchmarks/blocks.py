@@ -13,7 +13,7 @@ import numpy as np
 from harness import Contender, race, report, timed
 
 import hetero_kernels as blocks
-from hetero.selection import one_device
+from hetero.pool.choosing import one_device
 
 BINS, RANGE = 200, (-4.0, 4.0)
 

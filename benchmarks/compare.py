@@ -22,8 +22,8 @@ from peers.workers import ENTRANTS, AbsentError, Worker
 from peers.workloads import WORKLOADS, Workload
 
 import hetero as ht
-from hetero.console import note
-from hetero.files import replacing
+from hetero.cli.console import note
+from hetero.host.files import replacing
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 

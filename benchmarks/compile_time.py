@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 
 import hetero as ht
-from hetero.console import print_table
+from hetero.cli.console import print_table
 from hetero_apps.threephoton import Parameters
 from hetero_apps.threephoton.event import integrand, setup_for
 from hetero_apps.threephoton.streams import Philox

@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator
 from harness import MPIEXEC, Sample, digest_as_answer, output_of, race, ratios
 
 import hetero as ht
-from hetero.console import note, print_table
-from hetero.dispatch.placement import own_cores
+from hetero.cli.console import note, print_table
+from hetero.host.cores import own_cores
 from hetero.runtime.reductions.reducing import Reducing
 from hetero_apps.threephoton import Parameters
 from hetero_apps.threephoton.event import integrand, setup_for

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hetero.console import print_table
+from hetero.cli.console import print_table
 
 YARDSTICKS = Path(__file__).parent / "yardsticks"
 DEVICES = {"cpu": ["numba", "opencl:cpu"], "gpu": ["cuda", "opencl:gpu"]}

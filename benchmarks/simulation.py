@@ -1,4 +1,4 @@
-"""A simulation: the real master, scheduler, ledger and checkpoint, with imaginary workers.
+"""A simulation: the real master, dealer, ledger and checkpoint, with imaginary workers.
 
     python benchmarks/simulation.py [--workers 1000 10000] [--seconds 600]
 
@@ -24,10 +24,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import hetero as ht
-from hetero.console import note, print_table
-from hetero.dispatch.master import Link, Master, Session
-from hetero.dispatch.messages import Done, Order, Ready, Report
-from hetero.dispatch.scheduler import Address
+from hetero.cli.console import note, print_table
+from hetero.pool.chunks.dealer import Address
+from hetero.pool.chunks.master import Link, Master, Session
+from hetero.pool.chunks.messages import Done, Order, Ready, Report
 from hetero.runtime.reductions.ledger import Ledger
 from hetero.runtime.reductions.partial import Subtree
 from hetero.runtime.reductions.reduction import Reduction
@@ -84,7 +84,7 @@ def measured_costs(rounds: int = 500) -> Costs:
     for address in addresses:
         session.hear(Ready(address, "", "", chance.uniform(1e4, 1e6), 1, 0))
     start = time.process_time()
-    orders = [(to, passed(Order(0, units))) for to, units in session.scheduler.assignments(0)]
+    orders = [(to, passed(Order(0, units))) for to, units in session.dealer.assignments(0)]
     ordering = time.process_time() - start
     reports = [Done(to, zeros_over(order.units).to_bytes(), 1) for to, order in orders]
     start = time.process_time()

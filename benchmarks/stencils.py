@@ -26,7 +26,7 @@ from harness import (
 )
 
 import hetero as ht
-from hetero.console import print_table
+from hetero.cli.console import print_table
 from hetero_apps.himeno import Himeno
 from hetero_apps.himeno.solver import BYTES_PER_POINT, FLOPS_PER_POINT
 from hetero_apps.hydro import Settings, Simulation

@@ -12,8 +12,8 @@ import numpy as np
 from harness import Contender, Sample, race, report, timed
 
 import hetero as ht
-from hetero.console import print_table
-from hetero.dispatch.placement import own_cores
+from hetero.cli.console import print_table
+from hetero.host.cores import own_cores
 from hetero.language.types import Array, Integer
 from hetero_apps.gallery import cholesky
 from hetero_apps.gallery.command import sharing_cores

@@ -1,8 +1,9 @@
 """Write a kernel once, in plain Python, and run it on any device with the same bits."""
 
 from hetero.backend import DeviceInfo
-from hetero.dispatch.cluster import Cluster
-from hetero.dispatch.pool import Pool
+from hetero.clusters.choosing import cluster
+from hetero.clusters.cluster import Cluster
+from hetero.clusters.grid import Grid
 from hetero.errors import (
     DeviceError,
     DeviceMemoryError,
@@ -16,12 +17,14 @@ from hetero.errors import (
     OutOfRangeError,
     TaskError,
 )
-from hetero.grid import Grid
 from hetero.language import atomic
 from hetero.language.functions import sincospi
 from hetero.language.groups import Group, groups
 from hetero.language.kernel import Kernel, kernel
 from hetero.language.primitives import fma, private
+from hetero.pool.choosing import device
+from hetero.pool.pool import Pool
+from hetero.pool.tasks import accumulating, alternatives, host_task, native
 from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
 from hetero.runtime.collecting.records import Records
 from hetero.runtime.commands.stream import Event
@@ -33,8 +36,7 @@ from hetero.runtime.reductions.checkpoint import Checkpoint
 from hetero.runtime.reductions.harness import BLOCK
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.shares import Share
-from hetero.selection import cluster, device, devices
-from hetero.tasks import accumulating, alternatives, host_task, native
+from hetero.selection.choices import devices
 
 __all__ = [
     "BLOCK",

@@ -1,6 +1,6 @@
 """`python -m hetero`, the same as `hetero`."""
 
-from hetero.cli import main
+from hetero.cli.application import main
 
 if __name__ == "__main__":
     main()

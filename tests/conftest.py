@@ -1,21 +1,20 @@
 """Keeps the tests apart from the user's compile cache and choice of device, and runs commands."""
 
-import tempfile
 from typing import NamedTuple
 
 import pytest
 
-from hetero.cli import main
+from hetero.cli.application import main
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_configure(config):
     if hasattr(config, "workerinput"):  # an xdist worker inherits its controller's environment
         return
-    cache = tempfile.TemporaryDirectory(prefix="hetero-cache-", ignore_cleanup_errors=True)
     environment = pytest.MonkeyPatch()
-    environment.setenv("HETERO_CACHE_DIR", cache.name)
+    # What one run compiles serves the next; `--cache-clear` starts cold.
+    environment.setenv("HETERO_CACHE_DIR", str(config.cache.mkdir("compiled")))
     environment.delenv("HETERO_DEVICE", raising=False)
-    config.add_cleanup(cache.cleanup)
     config.add_cleanup(environment.undo)
 
 

@@ -16,7 +16,7 @@ EXPORTS = {
     "hetero.language.atomic": """add compare_and_swap exchange max min""",
     "hetero.backend": """CONTRACT C_MATH FINISHED GPU_TUNABLE Backend Bytes
         Capabilities CudaExchange DeviceInfo Dialect Marker
-        Program Queue Target cached pci_hardware
+        Program Queue Staging Target cached own_cores pci_hardware
         positive_integer render_c wait_until""",
     "hetero.testing": """Agreement Difference agreement assert_compatible
         assert_same_bits assert_same_on_devices

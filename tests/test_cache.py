@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hetero as ht
-from hetero import cache
+from hetero.host import cache
 
 from .outside import python, required_device
 

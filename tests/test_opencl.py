@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero import staging
+from hetero.backend import staging
 from hetero.runtime.launching import pace, spaces
-from hetero.runtime.memory.pool import MemoryPool
-from hetero.runtime.reductions import folding
-from hetero.selection import open_device
+from hetero.runtime.memory.allocator import Allocator
+from hetero.runtime.reductions import joining
+from hetero.selection.opening import open_device
 from hetero.testing import assert_same_bits
 
 from .outside import python, required_device
@@ -115,7 +115,7 @@ def test_the_pool_reuses_blocks_and_gives_them_up_for_a_larger_one():
         live.append(bytearray(nbytes))
         return live[-1]
 
-    pool = MemoryPool(SimpleNamespace(allocate=allocate, free=live.remove), host_memory=False)
+    pool = Allocator(SimpleNamespace(allocate=allocate, free=live.remove), host_memory=False)
     pool.give_back(first := pool.take(5000))
     assert pool.take(4990).memory is first.memory
     pool.give_back(first)
@@ -158,7 +158,7 @@ def narrow(index):
     ],
 )
 def test_records_joined_on_the_device_are_the_hosts(monkeypatch, kernel, space, op):
-    monkeypatch.setattr(folding, "_FEWEST", 2)
+    monkeypatch.setattr(joining, "_FEWEST", 2)
     expected = ht.device("numba").partial(kernel, space, op=op)
     with ht.profile() as profile:
         found = [required_device(THREADS).partial(kernel, space, op=op) for _ in range(2)]

@@ -19,9 +19,9 @@ import sys
 sys.path[1:1] = ["site"]
 sys.path.append({sysconfig.get_path("platlib")!r})
 sys.modules.update(dict.fromkeys({EXTRAS.split()}))
-import hetero.cli
-assert "site/hetero" in hetero.cli.__file__
-hetero.cli.main()
+import hetero.cli.application
+assert "site/hetero" in hetero.cli.application.__file__
+hetero.cli.application.main()
 """
 
 

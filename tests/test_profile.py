@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.cli import main
+from hetero.cli.application import main
 
 from .outside import required_device
 

@@ -14,7 +14,7 @@ import hetero as ht
 from hetero.backend import Dialect, Program, Target, render_c
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, F32, F64, I64, Type, Value
-from hetero.selection import open_device
+from hetero.selection.opening import open_device
 from hetero.testing import kit
 from hetero_apps.threephoton import Parameters, generate
 from hetero_cuda.devices import target_for

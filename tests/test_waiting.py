@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.opening import open_device
+from hetero.selection.opening import open_device
 
 
 def spin(i, gate):

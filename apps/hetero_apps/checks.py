@@ -7,7 +7,7 @@ from pathlib import Path
 
 import hetero as ht
 from hetero.errors import InputError
-from hetero.files import require_writable
+from hetero.host.files import require_writable
 
 
 def require_ending(flag: str, path: Path, *endings: str) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from cuda.bindings import driver as cu
 
 from hetero.backend import GPU_TUNABLE, Bytes, Marker, Program, Queue, Target
+from hetero.backend.staging import Staging
 from hetero.errors import DeviceMemoryError, InputError
-from hetero.staging import Staging
 from hetero_cuda.driver import (
     Batch,
     Clock,

@@ -19,7 +19,7 @@ from hetero.backend import (
     Target,
     positive_integer,
 )
-from hetero.dispatch.placement import own_cores
+from hetero.host.cores import own_cores
 from hetero_numba import machine
 from hetero_numba.background import Background
 from hetero_numba.emit import CACHE_LINE, emit_llvm

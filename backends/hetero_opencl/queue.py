@@ -21,8 +21,8 @@ from hetero.backend import (
     Target,
     wait_until,
 )
+from hetero.backend.staging import Staging
 from hetero.errors import DeviceError, DeviceMemoryError, InputError, KernelError
-from hetero.staging import Staging
 from hetero_opencl.build import compile_program, compile_source, source_of
 from hetero_opencl.devices import is_cpu, is_nvidia
 

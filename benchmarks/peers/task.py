@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from harness import Contender, Sample, timed
 
-from hetero.dispatch.placement import own_cores
+from hetero.host.cores import own_cores
 
 SPECS = {"cpu": "numba", "gpu": "cuda"}
 """hetero's device for each kind of machine."""

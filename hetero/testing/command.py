@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from hetero.console import print_json
-from hetero.selection import one_device
+from hetero.cli.console import print_json
+from hetero.pool.choosing import one_device
 from hetero.testing import kit
 
 

@@ -49,7 +49,8 @@ def test_division_in_a_process_without_opencl():
 
 def test_kit_needs_no_test_libraries():
     blocked = "dict.fromkeys(['pytest', 'mpmath', 'scipy', 'hypothesis'])"
-    code = f"import sys; sys.modules.update({blocked}); from hetero.cli import main; main()"
+    start = "from hetero.cli.application import main; main()"
+    code = f"import sys; sys.modules.update({blocked}); {start}"
     ended = python("-c", code, "conformance", "serial", "--only", "memory", "--json")
     assert json.loads(ended.stdout)["passed"] == len(kit.cases("memory"))
 

@@ -1,7 +1,7 @@
 import pytest
 
 import hetero as ht
-from hetero.dispatch import scheduler
+from hetero.pool.chunks import dealer
 from hetero.runtime.reductions import chunks
 
 from .jobs import noise
@@ -11,7 +11,7 @@ from .launching import COUNT
 @pytest.fixture
 def short_chunks(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_SECONDS", 0.001)
-    monkeypatch.setattr(scheduler, "CHUNK_SECONDS", 0.001)
+    monkeypatch.setattr(dealer, "CHUNK_SECONDS", 0.001)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ import numpy as np
 from jobs import before_launch, collect, collected, collectors, fall_off_the_bus, lookup, noise
 
 import hetero as ht
-from hetero.dispatch import ranks, scheduler
+from hetero.clusters import ranks, scheduler
 from hetero.runtime.reductions import chunks
 
 scenario, count, specs, *path = sys.argv[1:]

@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from hetero import selection
 from hetero.backend import DeviceInfo
-from hetero.config import Settings, parse_specs
-from hetero.dispatch.placement import Claim, allot
+from hetero.clusters import choosing
+from hetero.clusters.allotment import Claim, allot
+from hetero.selection import choices as selection
+from hetero.selection.config import Settings, parse_specs
 
 CORES = frozenset(range(16))
 MACHINE = [
@@ -25,6 +26,7 @@ MACHINE = [
 @pytest.fixture(autouse=True)
 def machine(monkeypatch):
     monkeypatch.setattr(selection, "own_cores", lambda: CORES)
+    monkeypatch.setattr(choosing, "own_cores", lambda: CORES)
     monkeypatch.setattr(selection, "listed_by_all", lambda: MACHINE)
     monkeypatch.setattr(selection, "listed_by", lambda x: [y for y in MACHINE if y.backend == x])
 
@@ -40,7 +42,7 @@ def placed(*specs):
 
         arrived = SimpleNamespace(Test=lambda: True)
         node = SimpleNamespace(rank=rank, allgather=allgather, Ibarrier=lambda: arrived)
-        choices = selection._among_ranks(parse_specs(specs[rank]), Settings(), node)
+        choices = choosing._among_ranks(parse_specs(specs[rank]), Settings(), node)
         return ",".join(
             x.candidates[0].spec + "".join(f"*{y}" for y in x.options_for(x.candidates[0]).values())
             for x in choices

@@ -166,5 +166,5 @@ def test_one_device_needs_no_thread_and_one_launch(monkeypatch):
     monkeypatch.setattr("hetero.runtime.reductions.chunks.CHUNK_SECONDS", 1000)
     device.reduce(noise, 10**6, 1)
     monkeypatch.setattr(device.stream.queue, "launch", before_launch(device, 2, pytest.fail))
-    monkeypatch.setattr("hetero.dispatch.crew.Crew.__init__", pytest.fail)
+    monkeypatch.setattr("hetero.pool.chunks.crew.Crew.__init__", pytest.fail)
     assert ht.cluster("numba:threads=1").reduce(noise, 10**6, 1)[1] == 10**6

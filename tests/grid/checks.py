@@ -79,6 +79,6 @@ def check(where, shape, halo, periodic):
 
 if __name__ == "__main__":
     cluster = ht.cluster("numba")
-    results = cluster.allgather([check(cluster, *layout) for layout in LAYOUTS])
+    results = cluster.allgather([check(cluster, *partition) for partition in LAYOUTS])
     if cluster.rank == 0:
         print(json.dumps(results))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.grid import layout
+from hetero.clusters.grid import partition
 from hetero.testing import assert_same_bits
 
 from ..dispatch.launching import mpiexec
@@ -16,7 +16,7 @@ from . import checks
 
 @pytest.fixture(scope="module")
 def alone():
-    return [checks.check(ht.device("numba"), *layout) for layout in checks.LAYOUTS]
+    return [checks.check(ht.device("numba"), *partition) for partition in checks.LAYOUTS]
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_any_number_of_ranks_gives_the_same_bits(ranks, alone):
 
 
 def test_transfers_in_many_batches(monkeypatch, alone):
-    monkeypatch.setattr(layout, "_CELLS_AT_ONCE", 20)
+    monkeypatch.setattr(partition, "_CELLS_AT_ONCE", 20)
     assert checks.check(ht.device("numba"), *checks.LAYOUTS[0]) == alone[0]
 
 

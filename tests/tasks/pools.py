@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 import hetero as ht
-from hetero.opening import listed_by_all, open_device
-from hetero.plugins import load_backend
-from hetero.tasks import TaskGraph
+from hetero.pool.tasks import TaskGraph
+from hetero.selection.opening import listed_by_all, open_device
+from hetero.selection.plugins import load_backend
 
 PATIENCE = 30
 """The seconds after which a test takes it that a task will never start."""

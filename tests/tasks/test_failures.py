@@ -7,7 +7,7 @@ import threading
 import pytest
 
 import hetero as ht
-from hetero.tasks import placement
+from hetero.pool.tasks import placement
 
 from .pools import PATIENCE, Gate, add, assign, pool
 

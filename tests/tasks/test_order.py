@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import hetero as ht
+from hetero.pool.tasks import scheduler
 from hetero.runtime.memory.sections import Sections
-from hetero.tasks import scheduler
 
 from ..outside import python
 from .pools import PATIENCE, Gate, add, assign, fill, on, pool, worker

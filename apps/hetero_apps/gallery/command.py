@@ -8,11 +8,11 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 import hetero as ht
-from hetero.console import print_json, print_table
-from hetero.dispatch.placement import own_cores
-from hetero.dispatch.ranks import rank
+from hetero.cli.console import print_json, print_table
+from hetero.clusters.ranks import rank
 from hetero.errors import HeteroError, InputError, suggestion
-from hetero.files import replacing, require_writable
+from hetero.host.cores import own_cores
+from hetero.host.files import replacing, require_writable
 from hetero_apps.checks import require_ending, require_extra, require_host_memory
 from hetero_apps.gallery import (
     blackscholes,

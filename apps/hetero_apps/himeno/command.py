@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import hetero as ht
-from hetero.console import print_json, print_table
+from hetero.cli.console import print_json, print_table
 from hetero_apps.himeno.solver import BYTES_PER_POINT, SIZES, Himeno
 from hetero_apps.options import DeviceOption, FastOption, JsonOption
 

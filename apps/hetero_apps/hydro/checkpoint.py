@@ -19,7 +19,7 @@ import numpy as np
 
 import hetero as ht
 from hetero.errors import InputError
-from hetero.files import replacing
+from hetero.host.files import replacing
 from hetero_apps.hydro.frames import Frames
 from hetero_apps.hydro.simulation import FIELDS, Clock, Simulation
 

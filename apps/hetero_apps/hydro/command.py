@@ -10,8 +10,8 @@ import numpy as np
 import typer
 
 import hetero as ht
-from hetero.console import note, print_json, print_table, progress_bar
-from hetero.files import replacing
+from hetero.cli.console import note, print_json, print_table, progress_bar
+from hetero.host.files import replacing
 from hetero_apps.checks import require_ending, require_own_files, require_plot_extra
 from hetero_apps.hydro.checkpoint import Checkpoint
 from hetero_apps.hydro.frames import Frames

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pyevtk.vtk import VtkFile, VtkGroup, VtkImageData
 
 from hetero.errors import InputError
-from hetero.files import replacing, require_writable
+from hetero.host.files import replacing, require_writable
 from hetero_apps.hydro.simulation import Simulation
 
 

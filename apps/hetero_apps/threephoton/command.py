@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import hetero as ht
-from hetero.console import note, print_json, progress_bar
-from hetero.dispatch.ranks import rank
+from hetero.cli.console import note, print_json, progress_bar
+from hetero.clusters.ranks import rank
 from hetero.errors import InputError
 from hetero_apps.options import DeviceOption, FastOption, JsonOption
 from hetero_apps.threephoton.flags import FileArgument, parameter_flags

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 import hetero as ht
-from hetero.console import print_json, print_table, progress_bar
-from hetero.dispatch.ranks import rank
+from hetero.cli.console import print_json, print_table, progress_bar
+from hetero.clusters.ranks import rank
 from hetero.errors import HeteroError
 from hetero_apps.options import FastOption, JsonOption
 from hetero_apps.threephoton.flags import FileArgument, parameter_flags

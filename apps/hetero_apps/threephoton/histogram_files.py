@@ -6,7 +6,7 @@ from pathlib import Path
 import uhi.io.json
 import uproot
 
-from hetero.files import replacing
+from hetero.host.files import replacing
 from hetero_apps.threephoton.result import Result
 
 

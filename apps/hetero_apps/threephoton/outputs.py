@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hetero.errors import InputError
-from hetero.files import replacing
+from hetero.host.files import replacing
 from hetero_apps.checks import require_ending, require_own_files, require_plot_extra
 from hetero_apps.threephoton.resdat import res_dat
 from hetero_apps.threephoton.result import FORMAT, Result

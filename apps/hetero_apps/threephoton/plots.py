@@ -12,7 +12,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hetero.files import replacing
+from hetero.host.files import replacing
 from hetero_apps.threephoton.observables import PAIRS, Observables, histogram_name
 from hetero_apps.threephoton.parameters import FIELDS, Parameters
 from hetero_apps.threephoton.result import Result

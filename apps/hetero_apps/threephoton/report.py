@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from hetero.console import print_table
+from hetero.cli.console import print_table
 from hetero.runtime.reductions.shares import added, format_shares
 from hetero_apps.threephoton.result import Estimate, Result
 from hetero_apps.threephoton.unweighting import Unweighted

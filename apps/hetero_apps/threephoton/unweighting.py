@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hetero as ht
-from hetero.dispatch.ranks import rank
+from hetero.clusters.ranks import rank
 from hetero.errors import InputError
-from hetero.files import replacing, require_writable
+from hetero.host.files import replacing, require_writable
 from hetero.language.types import Integer, Real
 from hetero.runtime.collecting.records import Emitter
 from hetero.runtime.reductions.chunks import Progress

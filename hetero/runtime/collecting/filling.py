@@ -52,7 +52,7 @@ class Ruler(NamedTuple):
         return place if x <= self.high else self.bins + 1.0
 
 
-class Layout(NamedTuple):
+class Binning(NamedTuple):
     """One histogram, whose cells start at `first`."""
 
     first: Real
@@ -77,9 +77,9 @@ class Scale(NamedTuple):
 class Tables(NamedTuple):
     """A set of histograms on a device."""
 
-    layouts: tuple[Layout, ...]
+    binnings: tuple[Binning, ...]
     count: Integer
-    """The number of layouts, for loops that are not to be unrolled."""
+    """The number of binnings, for loops that are not to be unrolled."""
     scales: tuple[Scale, ...]
     shared: Array
     """[copy, half, cell, word]: 128-bit sums, as in `add_wide`. Copies lessen contention."""
@@ -93,7 +93,7 @@ class Tables(NamedTuple):
     """For each scale, the bits of the largest weight that was over its limit."""
 
     def opened(self, group: Group) -> "Notes":
-        cells = group.local((len(self.layouts), STRANDS), np.int32)
+        cells = group.local((len(self.binnings), STRANDS), np.int32)
         weights = group.local((max(len(self.scales), 1), STRANDS), np.float64)
         for item in group._sweep(STRANDS):
             cells[0, item] = _NO_NOTE
@@ -163,7 +163,7 @@ class Notes(NamedTuple):
         return nearest_integer((scaled - high) * _DIGIT if word & 1 else high)
 
     def _noted(self, item: Integer) -> list[Integer]:
-        return [self.cells[k, item] for k in range(len(self.tables.layouts))]
+        return [self.cells[k, item] for k in range(len(self.tables.binnings))]
 
     def _add_to_own(self, group: Group, item: Integer) -> None:
         own: Array = self.own
@@ -205,8 +205,8 @@ class Filler(NamedTuple):
                 digit = notes.digit(item, word)
                 for k in range(tables.count):
                     add_wide(notes.shared, [notes.cells[k, item]], word, digit)
-        for k, (layout, point) in enumerate(zip(tables.layouts, points, strict=True)):
-            notes.cells[k, item] = layout.cell(point)
+        for k, (binning, point) in enumerate(zip(tables.binnings, points, strict=True)):
+            notes.cells[k, item] = binning.cell(point)
         for k, (scale, value) in enumerate(zip(tables.scales, weights, strict=True)):
             notes.weights[k, item] = value * scale.factor
             if rarely(not abs(value) <= scale.limit):
@@ -216,7 +216,7 @@ class Filler(NamedTuple):
 @static
 def _checked(tables: Tables, points: tuple[Any, ...], weight: Any) -> tuple[Any, ...]:
     """The weights of a fill that has the right form."""
-    wanted, given = [len(x.rulers) for x in tables.layouts], [len(leaves(x)) for x in points]
+    wanted, given = [len(x.rulers) for x in tables.binnings], [len(leaves(x)) for x in points]
     if wanted != given:
         raise TypeError(
             "`fill` takes a number, or a tuple of them, for each histogram. "

@@ -16,7 +16,7 @@ from hetero.errors import InputError, KernelOverflowError
 from hetero.language.trees import leaves
 from hetero.runtime.collecting import filling
 from hetero.runtime.collecting.collectors import Collector, Tally, fetched
-from hetero.runtime.collecting.filling import DIGIT_BITS, Layout, Ruler, Scale, Tables
+from hetero.runtime.collecting.filling import DIGIT_BITS, Binning, Ruler, Scale, Tables
 
 if TYPE_CHECKING:
     from hetero.runtime.device import Device
@@ -157,13 +157,13 @@ class _Gatherer:
                 copies, stretch = 1, stretch // sharers
         elif math.prod(own_shape) <= _MAX_OWN_WORDS:
             own = device.empty(own_shape, np.int64)
-        layouts = tuple(
-            Layout(float(first), tuple(map(_ruler, axes)))
+        binnings = tuple(
+            Binning(float(first), tuple(map(_ruler, axes)))
             for axes, first in zip(histograms.shapes, histograms._firsts, strict=False)
         )
         self.sink = Tables(
-            layouts,
-            len(layouts),
+            binnings,
+            len(binnings),
             tuple(Scale(limit, 2.0 ** -_exponent(limit)) for limit in self._limits),
             device.zeros((copies, 2, cells, words), np.int64),
             own,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hetero.backend import FINISHED, Bytes, Marker
 from hetero.compiler import faults
 from hetero.errors import HeteroError
-from hetero.runtime.memory.pool import Block
+from hetero.runtime.memory.allocator import Block
 
 if TYPE_CHECKING:
     from hetero.runtime.commands.stream import Stream

@@ -23,7 +23,7 @@ from hetero.runtime.commands.courier import Courier
 from hetero.runtime.commands.events import Allocation, Download, Event, Probe
 from hetero.runtime.measuring.profile import compiling, measure, recording
 from hetero.runtime.measuring.trace import Work
-from hetero.runtime.memory.pool import Block, MemoryPool
+from hetero.runtime.memory.allocator import Allocator, Block
 
 __all__ = ["Allocation", "Event", "Stream"]
 
@@ -46,7 +46,7 @@ class Stream:
         self._released: deque[Block] = deque()
         self._capabilities = info.capabilities
         self._courier = Courier(self)
-        self._pool = MemoryPool(queue, host_memory=info.capabilities.host_memory)
+        self._pool = Allocator(queue, host_memory=info.capabilities.host_memory)
         self._sequence = self._unsettled_bytes = 0
         self._failure: BaseException | None = None
         """The error that the next wait raises."""

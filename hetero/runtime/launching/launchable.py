@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Launchable:
-    """Work that is not one compiled kernel, such as a host task; see `hetero.tasks`."""
+    """Work that is not one compiled kernel, such as a host task; see `hetero.pool.tasks`."""
 
     def launch_on(self, device: Device, space: Any, arguments: tuple[Any, ...]) -> Event:
         """Do the work, in order, on one device."""

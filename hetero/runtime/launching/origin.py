@@ -9,8 +9,8 @@ Origin: TypeAlias = tuple[CodeType, int] | None
 """A function's code and an offset in it, which is cheaper to take than a line number."""
 
 _HEADING = "\nLaunched at "
-_OURS = ("hetero.runtime.", "hetero.tasks.", "hetero.dispatch.", "threading")
-_RELAY = "hetero.tasks.runners"
+_OURS = ("hetero.runtime.", "hetero.pool.", "hetero.clusters.", "threading")
+_RELAY = "hetero.pool.tasks.runners"
 """It launches for a pool, which has the real origin and puts that in any error."""
 
 

@@ -24,7 +24,7 @@ _MOST_TURNS = 4
 """Threads take several indices each, if that leaves enough of them to fill a GPU many times."""
 
 
-class Grid(NamedTuple):
+class Cover(NamedTuple):
     """A space as groups: `harness(group, first, *geometry, kernel, arguments)` runs each."""
 
     harness: Callable[..., None]
@@ -66,13 +66,13 @@ def axis_of(indices: range) -> Axis:
     return Axis(indices.start, None if indices.step == 1 else indices.step, len(indices))
 
 
-def grid(space: Any, target: Target, narrowest: int) -> Grid:
+def grid(space: Any, target: Target, narrowest: int) -> Cover:
     """Cut a space into groups. On a CPU, none has fewer than `narrowest` indices, a power of 2."""
     if isinstance(space, Groups):
         count = math.prod(axes(space.count))
         if count << ITEM_BITS > MAX_KEY:
             raise InputError(f"{count} groups are too many: the limit is 2**36. Split the launch.")
-        return Grid(harness.work_groups, (space.count,), count, space.size)
+        return Cover(harness.work_groups, (space.count,), count, space.size)
 
     *leading, last = map(axis_of, ranges(space))
     rows = math.prod(axis.length for axis in leading)
@@ -80,23 +80,23 @@ def grid(space: Any, target: Target, narrowest: int) -> Grid:
         return _for_threads(tuple(leading), last, rows, target)
     cells = min(_WIDEST, max(narrowest, _power_of_two(rows * last.length // _PIECES)))
     if not leading:
-        return Grid(harness.line, (last, cells), -(-last.length // cells), 1)
+        return Cover(harness.line, (last, cells), -(-last.length // cells), 1)
     width = min(cells, _power_of_two(last.length))
     tiling, count = _tiling(tuple(leading), last, rows, cells // width, width)
-    return Grid(harness.tiles_by_row, (tiling,), count, 1)
+    return Cover(harness.tiles_by_row, (tiling,), count, 1)
 
 
-def _for_threads(leading: tuple[Axis, ...], last: Axis, rows: int, target: Target) -> Grid:
+def _for_threads(leading: tuple[Axis, ...], last: Axis, rows: int, target: Target) -> Cover:
     size, turns = target.group_size, min(max(rows * last.length // _THREADS, 1), _MOST_TURNS)
     if not leading:
-        return Grid(harness.line_in_turns, (last, turns), -(-last.length // (size * turns)), size)
+        return Cover(harness.line_in_turns, (last, turns), -(-last.length // (size * turns)), size)
     # A tile that is a few rows high shares more of a stencil's cells, if there are the rows.
     widest = max(target.group_width, size // _power_of_two(rows))
     width = min(size & -size, _power_of_two(last.length), _power_of_two(widest))
     tiling, count = _tiling(
         leading, last, rows, size // width, width * turns if width == size else width
     )
-    return Grid(harness.tiles_at_once, (tiling, width.bit_length() - 1), count, size)
+    return Cover(harness.tiles_at_once, (tiling, width.bit_length() - 1), count, size)
 
 
 def _tiling(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hetero.files import replacing, require_writable
+from hetero.host.files import replacing, require_writable
 from hetero.runtime.launching.origin import Origin, file_and_line
 from hetero.runtime.memory.sections import IN, INOUT, Extents, Sections
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from hetero.console import format_table
-from hetero.files import replacing, require_writable
+from hetero.host.files import replacing, require_writable
+from hetero.host.tables import format_table
 
 Work: TypeAlias = Literal["kernel", "copy", "compile", "host"]
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from hetero import cache
 from hetero.compiler.frontend import Call
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.compiler.target import Target
 from hetero.errors import DeviceError, DeviceMemoryError, KernelError, LaunchError
+from hetero.host import cache
 from hetero.runtime.launching import harness
 from hetero.runtime.launching.executables import remember
 from hetero.runtime.measuring.trials import Bench, Trial

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from hetero.errors import InputError
 from hetero.runtime.commands.stream import Allocation
 from hetero.runtime.memory import dlpack
+from hetero.runtime.memory.allocator import Block
 from hetero.runtime.memory.dlpack import Described
-from hetero.runtime.memory.pool import Block
 
 if TYPE_CHECKING:
     from hetero.runtime.commands.stream import Stream

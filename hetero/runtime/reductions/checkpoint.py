@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 from hetero.errors import InputError
-from hetero.files import replacing, require_writable
+from hetero.host.files import replacing, require_writable
 from hetero.runtime.reductions.fingerprint import fingerprint
 from hetero.runtime.reductions.ledger import Ledger
 from hetero.runtime.reductions.reduction import Reduction

@@ -26,9 +26,9 @@ from hetero.runtime.launching.launch import Launch, Plan
 from hetero.runtime.measuring import tuning
 from hetero.runtime.memory.buffer import Buffer, as_bytes
 from hetero.runtime.memory.host_arrays import HostArrays, are_plain
-from hetero.runtime.reductions import folding, harness
+from hetero.runtime.reductions import harness, joining
+from hetero.runtime.reductions.blocking import blocking_of
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
-from hetero.runtime.reductions.layout import layout_of
 from hetero.runtime.reductions.partial import Partial, Subtree, fold, in_order, subtrees_of
 from hetero.runtime.reductions.reducers import Records, Reducer, check_operation, reducer_for
 
@@ -61,7 +61,7 @@ class Reduction:
         self.function = (kernel if isinstance(kernel, Kernel) else Kernel(kernel)).function
         self.space = spaces.ranges(space)
         self.arguments, self.op, self.identity = arguments, op, identity
-        self.layout = layout = layout_of(self.space)
+        self.layout = layout = blocking_of(self.space)
         self.blocks, self.blocks_per_unit = layout.blocks, layout.blocks_per_unit
         self.count, self.unit, self.units = layout.count, layout.unit, layout.units
         self.largest_chunk = max(1, _MAX_BLOCKS // max(1, self.blocks_per_unit))
@@ -184,7 +184,7 @@ class PreparedReduction:
             )
         else:
             self._launch(blocks, [*out.extents], [out])
-            if len(blocks) == len(units) and folding.suits(self.executable, units):
+            if len(blocks) == len(units) and joining.suits(self.executable, units):
                 return self._folded(units, out)
         return Chunk(self, units, *self._download(out), *harvests)
 
@@ -192,9 +192,9 @@ class PreparedReduction:
         reduction = self.reduction
         first, last = map(reduction.is_short, (units[0], units[-1]))
         whole = units[first : len(units) - last]
-        found = folding.places(units, whole)
+        found = joining.places(units, whole)
         starts = [start for start, _ in found]
-        roots = folding.fold_on_device(self.reducer, out, units, whole, starts)
+        roots = joining.fold_on_device(self.reducer, out, units, whole, starts)
         records, event = self._download(roots)
         subtrees = tuple(
             Subtree(start, level, reduction.indices_in(range(start, start + (1 << level))), record)

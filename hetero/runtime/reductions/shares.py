@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from hetero.console import format_table
+from hetero.host.tables import format_table
 
 
 class Share(NamedTuple):

@@ -18,7 +18,7 @@ from hetero.runtime.launching.executables import remember
 from hetero.runtime.launching.launch import Launch, Plan
 from hetero.runtime.measuring import tuning
 from hetero.runtime.memory.buffer import Buffer, as_bytes
-from hetero.runtime.reductions import chunks, folding
+from hetero.runtime.reductions import chunks, joining
 from hetero.runtime.reductions.partial import fold, subtrees_of
 from hetero.runtime.reductions.reduction import PreparedReduction, Reduction, new_records
 
@@ -60,9 +60,9 @@ class _Total:
         self._device, self._reducer, self._units = job.device, job.reducer, job.reduction.units
         self._plan, self._least_rate = job.plan(self._units), chunks.least_rate(job)
         self._joins: list[tuple[Plan, list[Any]]] = []
-        if folding.suits(job.executable, self._units):
+        if joining.suits(job.executable, self._units):
             records = new_records(job.device, job.reducer, len(self._units))
-            for kernel, space, *arguments in folding.to_one(job.reducer, records, self._units):
+            for kernel, space, *arguments in joining.to_one(job.reducer, records, self._units):
                 scalars: list[Any] = []
                 plan = job.device.plan(kernel, space, flatten(arguments, scalars, []))
                 self._joins.append((plan, scalars))

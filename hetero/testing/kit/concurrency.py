@@ -13,7 +13,7 @@ import numpy as np
 
 import hetero as ht
 from hetero.language.types import Array, Integer
-from hetero.selection import one_device
+from hetero.pool.choosing import one_device
 from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import Unsupported, case, require
 

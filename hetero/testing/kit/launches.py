@@ -4,7 +4,7 @@ import numpy as np
 
 import hetero as ht
 from hetero.language.types import Array, Index, Integer, Number, Real
-from hetero.selection import one_device
+from hetero.pool.choosing import one_device
 from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import case, like_python
 from hetero.testing.kit.samples import TYPES, edges, scattered

@@ -1,0 +1,50 @@
+"""The contract between hetero and a backend: everything that a plugin imports.
+
+A plugin registers a `Backend` class in the entry-point group `hetero.backends`. It lists devices
+and opens a `Queue` on one. Checks, reductions and vectorising all happen above this contract.
+"""
+
+from hetero.backend.contract import (
+    CONTRACT,
+    FINISHED,
+    Backend,
+    Bytes,
+    Capabilities,
+    CudaExchange,
+    DeviceInfo,
+    Marker,
+    Queue,
+    pci_hardware,
+    positive_integer,
+    wait_until,
+)
+from hetero.backend.staging import Staging
+from hetero.compiler.program import Program
+from hetero.compiler.render import Dialect, render_c
+from hetero.compiler.target import C_MATH, GPU_TUNABLE, Target
+from hetero.host.cache import cached
+from hetero.host.cores import own_cores
+
+__all__ = [
+    "CONTRACT",
+    "C_MATH",
+    "FINISHED",
+    "GPU_TUNABLE",
+    "Backend",
+    "Bytes",
+    "Capabilities",
+    "CudaExchange",
+    "DeviceInfo",
+    "Dialect",
+    "Marker",
+    "Program",
+    "Queue",
+    "Staging",
+    "Target",
+    "cached",
+    "own_cores",
+    "pci_hardware",
+    "positive_integer",
+    "render_c",
+    "wait_until",
+]

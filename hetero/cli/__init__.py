@@ -1,0 +1,1 @@
+"""The `hetero` command, and what the commands that plug into it share."""

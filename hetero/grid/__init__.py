@@ -1,5 +1,0 @@
-"""Arrays that are split over the ranks of a cluster, for stencil codes. See docs/grids.md."""
-
-from hetero.grid.grid import Grid
-
-__all__ = ["Grid"]

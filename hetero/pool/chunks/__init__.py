@@ -1,0 +1,1 @@
+"""Spreads the chunks of a reduction over devices."""

@@ -1,0 +1,1 @@
+"""From settings and a spec to open devices."""
