@@ -13,12 +13,13 @@ from hetero.compiler import faults, signature
 from hetero.compiler.ir import Span
 from hetero.compiler.notes import Notes
 from hetero.compiler.signature import ArrayType, Parameter
-from hetero.language.kernel import INTERNAL
+from hetero.interpreter.context import Context
+from hetero.interpreter.memory import CheckedArray, SerialGroup, SharedArray
+from hetero.interpreter.races import Watch
+from hetero.interpreter.rewrite import Rewriter, runs_rewritten
+from hetero.language.kernel import is_built_in
 from hetero.language.promotion import COMPLEX, rank
-from hetero_serial.context import Context
-from hetero_serial.memory import CheckedArray, SerialGroup, SharedArray
-from hetero_serial.races import Watch
-from hetero_serial.rewrite import Rewriter
+from hetero_serial.snapshot import Snapshot
 
 
 class Interpreter:
@@ -27,7 +28,7 @@ class Interpreter:
         placeholders = [
             signature.build(each, lambda leaf: None) for each in program.call.parameters
         ]
-        rewriter = Rewriter([program.call.kernel, *placeholders])
+        rewriter = Rewriter(Snapshot([program.call.kernel, *placeholders]))
         context = Context(program.traced.notes, rewriter, Context(Notes(), rewriter))
         self._harness = context.runnable(program.call.function)
 
@@ -88,11 +89,7 @@ def _located(error: Exception, key: int) -> faults.Fault:
     fault = _as_fault(error)
     span, frames = None, traceback.walk_tb(error.__traceback__)
     for (frame, _), place in zip(frames, traceback.extract_tb(error.__traceback__), strict=True):
-        if not _is_ours(frame.f_globals.get("__name__") or ""):
+        if runs_rewritten(frame) and not is_built_in(frame.f_globals):
             end = place.end_colno if place.end_lineno == place.lineno else None
             span = Span(place.filename, place.lineno or 0, place.colno or 0, end or 1000)
     return faults.Fault(fault.site._replace(span=span), key, fault.value, fault.limit)
-
-
-def _is_ours(module: str) -> bool:
-    return f"{module}.".startswith(("hetero_serial.", "numpy.", *INTERNAL))

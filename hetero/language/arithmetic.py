@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 
 from hetero.language import mathlib
+from hetero.language.kernel import built_in
 from hetero.language.promotion import common, concrete
 from hetero.language.types import Bool, Complex, Function, Integer, Number, Real
+
+built_in(globals())
 
 LARGEST_PRODUCT = 16
 

@@ -1,6 +1,9 @@
 """Indivisible updates of one cell of a 32-bit or 64-bit array. Each returns the old value."""
 
+from hetero.language.kernel import built_in
 from hetero.language.types import Array, Index, Number
+
+built_in(globals())
 
 __all__ = ["add", "compare_and_swap", "exchange", "max", "min"]
 

@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from hetero.errors import suggestion
-from hetero.language.kernel import static
+from hetero.language.kernel import built_in, static
 from hetero.language.promotion import COMPLEX, KINDS, REAL, Kind, rank
 from hetero.language.trees import leaves
 from hetero.language.types import Array, Bool, Function, Index, Integer, Number
+
+built_in(globals())
 
 OPERATIONS: dict[str, Function] = {"sum": operator.add, "min": np.minimum, "max": np.maximum}
 

@@ -6,9 +6,11 @@ Like that library, this is kernel code whose meaning as plain Python is the same
 import numpy as np
 
 from hetero.language import mathlib
-from hetero.language.kernel import memoized, static
+from hetero.language.kernel import built_in, memoized, static
 from hetero.language.promotion import COMPLEX, REAL, WEAK, Kind, common, concrete, describe, rank
 from hetero.language.types import Function, Number, Real
+
+built_in(globals(), plain=True)
 
 _ROUNDINGS = ("floor", "ceil", "trunc")
 _PREDICATES = ("isnan", "isinf", "isfinite", "signbit")

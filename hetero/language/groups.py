@@ -12,7 +12,10 @@ from numpy.typing import DTypeLike
 
 from hetero.errors import InputError
 from hetero.language.collectives import Collectives
+from hetero.language.kernel import built_in
 from hetero.language.types import Array, Index, Integer
+
+built_in(globals(), plain=True)
 
 Shape: TypeAlias = int | tuple[int, ...]
 

@@ -3,13 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NoReturn, TypeVar, cast
 
 from hetero.errors import InputError, KernelError
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-INTERNAL = ("hetero.language.", "hetero.compiler.", "hetero.runtime.")
+_BUILT_IN, _PLAIN = "__built_in__", "__plain__"
 STATIC: set[Callable[..., Any]] = set()
 
 
@@ -56,6 +57,25 @@ def memoized(function: _F) -> _F:
     return cast(_F, functools.cache(function))
 
 
+def built_in(scope: dict[str, Any], *, plain: bool = False) -> None:
+    """Mark the functions of a module, given its `globals()`, as hetero's own kernel code.
+
+    Errors point past them at the user's line, and what they read is taken never to change. `plain`
+    says that they mean the same to CPython as in a kernel, so they need no rewriting.
+    """
+    scope[_BUILT_IN], scope[_PLAIN] = True, plain
+
+
+def is_built_in(scope: dict[str, Any]) -> bool:
+    """Whether these globals were marked by `built_in`."""
+    return _BUILT_IN in scope or (scope.get("__name__") or "").startswith("hetero.runtime.")
+
+
 def is_internal(function: Callable[..., Any]) -> bool:
     """Whether a function is part of the language or the runtime, so not for users to read about."""
-    return (function.__module__ or "").startswith(INTERNAL)
+    return is_built_in(getattr(function, "__globals__", {}))
+
+
+def is_plain(function: FunctionType) -> bool:
+    """Whether a function's module was marked as `plain`."""
+    return bool(function.__globals__.get(_PLAIN))

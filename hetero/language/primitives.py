@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from hetero.language.kernel import built_in
 from hetero.language.types import Array, Real
+
+built_in(globals(), plain=True)
 
 # `math.fma` came only with Python 3.13, raises on overflow, and has no float32 form.
 _C_LIBRARY = ctypes.PyDLL(None)

@@ -8,9 +8,12 @@ import numpy as np
 
 from hetero.language import arithmetic, functions, mathlib
 from hetero.language.functions import REAL_FUNCTIONS, portable
+from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
 from hetero.language.promotion import common, concrete
 from hetero.language.types import Complex, Function, Number, Real
+
+built_in(globals())
 
 _MATH_NAMES = {"power": "pow"} | {
     name: name.replace("arc", "a") for name in REAL_FUNCTIONS if name.startswith("arc")

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.types import Integer, Real
+
+built_in(globals())
 
 
 def float_remainder(a: Real, b: Real) -> Real:
@@ -33,3 +36,7 @@ def integer_power(base: Integer, exponent: Integer) -> Integer:
         base *= base
         exponent >>= 1
     return result
+
+
+def range_length(start: Integer, stop: Integer, step: Integer) -> Integer:
+    return max(0, (stop - start + step + (-1 if step > 0 else 1)) // step)

@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from hetero.compiler import faults
-from hetero.compiler.frontend import arrays, calls, expressions, operators, statements
+from hetero.compiler.frontend import arrays, calls, expansions, expressions, operators, statements
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Frame, Tracer, too_large
 from hetero.compiler.frontend.values import Array, Number, OneShot, Range, Refusal, noun
 from hetero.compiler.source import assigned_names, position
 from hetero.language.trees import SEQUENCES
-from hetero.language.types import Integer
 
 Counted = tuple[Range, Callable[[Any], Any]]
 """A range, and the item for each of its numbers."""
@@ -62,12 +61,8 @@ def length(t: Tracer, sized: Any) -> Any:
             return number(int, sized.shape[0])
         case Range(start, stop, step):
             t.require(operators.compare(t, "!=", step, 0), faults.STEP_SITE)
-            return calls.call(t, _range_length, [start, stop, step])
+            return calls.call(t, expansions.range_length, [start, stop, step])
     raise Refusal(f"{noun(sized).capitalize()} has no length")
-
-
-def _range_length(start: Integer, stop: Integer, step: Integer) -> Integer:
-    return max(0, (stop - start + step + (-1 if step > 0 else 1)) // step)
 
 
 def make_range(t: Tracer, *bounds: Any) -> Range:

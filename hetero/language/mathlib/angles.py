@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
 from hetero.language.mathlib.constants import ASIN, ATAN, HALF_PI
 from hetero.language.mathlib.floats import (
@@ -15,6 +16,8 @@ from hetero.language.mathlib.floats import (
 )
 from hetero.language.primitives import fma
 from hetero.language.types import Real
+
+built_in(globals(), plain=True)
 
 
 def arcsin(x: Real) -> Real:

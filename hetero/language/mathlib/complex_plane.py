@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import (
     angles,
     exponential,
@@ -16,6 +17,8 @@ from hetero.language.mathlib.constants import LN_2, LOG10_E
 from hetero.language.mathlib.floats import FORMAT, INF, NAN, PerFormat, copysign, pick, rarely
 from hetero.language.primitives import fma
 from hetero.language.types import Bool, Complex, Real
+
+built_in(globals(), plain=True)
 
 # Past this eˣ may overflow, though its product with a sine does not.
 _LARGE_EXPONENT = PerFormat(single=88.0, double=709.0)

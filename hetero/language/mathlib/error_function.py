@@ -1,5 +1,6 @@
 """The error function and its complement, each by one formula, so that lanes never diverge."""
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
 from hetero.language.mathlib.constants import ERF, ERFC, EXP
 from hetero.language.mathlib.exponential import exp_of_pair, reduce_by_ln2
@@ -16,6 +17,8 @@ from hetero.language.mathlib.floats import (
 from hetero.language.mathlib.pairs import Pair
 from hetero.language.primitives import fma
 from hetero.language.types import Real
+
+built_in(globals(), plain=True)
 
 _ERF_IS_ONE = PerFormat(single=4.0, double=6.0)
 _ERFC_IS_ZERO = PerFormat(single=10.25, double=27.5)

@@ -1,5 +1,6 @@
 """Exponentials. With x = k log 2 + r and |r| ≤ ½ log 2, eˣ = 2ᵏ eʳ."""
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
 from hetero.language.mathlib.constants import EXP, LN_2, LOG2_E
 from hetero.language.mathlib.floats import (
@@ -13,6 +14,8 @@ from hetero.language.mathlib.floats import (
 from hetero.language.mathlib.pairs import Pair
 from hetero.language.primitives import fma
 from hetero.language.types import Real
+
+built_in(globals(), plain=True)
 
 
 def reduce_by_ln2(x: Real) -> tuple[Real, Real, Real]:

@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
 from hetero.language.types import Bool, Integer, Real
+
+built_in(globals(), plain=True)
 
 INF, NAN = math.inf, math.nan
 

@@ -1,5 +1,6 @@
 """Hyperbolic functions and their inverses."""
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
 from hetero.language.mathlib.constants import EXP
 from hetero.language.mathlib.exponential import reduce_by_ln2
@@ -18,6 +19,8 @@ from hetero.language.mathlib.logarithm import log_of_pair
 from hetero.language.mathlib.pairs import Pair
 from hetero.language.primitives import fma
 from hetero.language.types import Real
+
+built_in(globals(), plain=True)
 
 # Below this, x³ is lost beside x.
 _TINY = PerFormat(single=2.0**-12, double=2.0**-27)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
 from hetero.language.mathlib.constants import (
     ATANH,
@@ -17,6 +18,8 @@ from hetero.language.mathlib.floats import INF, decompose, pick, polynomial
 from hetero.language.mathlib.pairs import Pair
 from hetero.language.primitives import fma
 from hetero.language.types import Real
+
+built_in(globals(), plain=True)
 
 
 def log(x: Real) -> Real:

@@ -4,8 +4,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
 from hetero.language.types import Real
+
+built_in(globals(), plain=True)
 
 Pair: TypeAlias = tuple[Real, Real]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
 from hetero.language.mathlib.constants import CBRT
 from hetero.language.mathlib.exponential import exp_of_pair
@@ -23,6 +24,8 @@ from hetero.language.mathlib.floats import (
 from hetero.language.mathlib.logarithm import log_as_pair
 from hetero.language.primitives import fma
 from hetero.language.types import Real
+
+built_in(globals(), plain=True)
 
 _CBRT_2 = 1.2599210498948732
 # Scaling by this many octaves brings any square that is out of range well into it.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
 from hetero.language.mathlib.constants import COS, COSPI, HALF_PI, SIN, SINPI, TWO_OVER_PI_DIGITS
 from hetero.language.mathlib.floats import (
@@ -20,6 +21,8 @@ from hetero.language.mathlib.floats import (
 from hetero.language.mathlib.pairs import Pair
 from hetero.language.primitives import fma
 from hetero.language.types import Integer, Real
+
+built_in(globals(), plain=True)
 
 # Up to here, three floats hold enough of π/2.
 _MODERATE_ANGLE = PerFormat(single=2.0**16, double=2.0**40)

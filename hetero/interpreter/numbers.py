@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler.faults import Fault, overflow_site
-from hetero.language.kernel import memoized
+from hetero.language.kernel import built_in, memoized
 from hetero.language.promotion import (
     BOOLEAN,
     COMPLEX,
@@ -25,6 +25,8 @@ from hetero.language.promotion import (
     rank,
 )
 from hetero.language.trees import SEQUENCES
+
+built_in(globals(), plain=True)
 
 Operator = Callable[[Any, Any], Any]
 

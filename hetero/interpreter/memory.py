@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from hetero.compiler.faults import Fault, subscript_site
+from hetero.interpreter import races
+from hetero.interpreter.numbers import cast, wrapped
+from hetero.interpreter.races import ATOMIC, READ, WRITE, Actor, Watch
 from hetero.language.groups import ITEM_BITS, Group, Shape
+from hetero.language.kernel import built_in
 from hetero.language.trees import leaves
 from hetero.language.types import Index, Integer
-from hetero_serial import races
-from hetero_serial.numbers import cast, wrapped
-from hetero_serial.races import ATOMIC, READ, WRITE, Actor, Watch
+
+built_in(globals(), plain=True)
 
 Cell = tuple[int, ...]
 

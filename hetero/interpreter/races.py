@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from hetero.compiler.faults import Fault, Site
 from hetero.errors import LaunchError
+from hetero.language.kernel import built_in
+
+built_in(globals(), plain=True)
 
 READ, WRITE, ATOMIC = "reads", "writes", "atomically updates"
 _CONFLICTS = {READ: (WRITE,), WRITE: (WRITE, READ, ATOMIC), ATOMIC: (WRITE,)}

@@ -6,15 +6,14 @@ paths meet. Each `for` binds a further context, for its turns.
 
 import ast
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from types import CodeType, FunctionType
-from typing import Any, TypeVar
+from types import CellType, CodeType, FrameType, FunctionType
+from typing import Any, Protocol, TypeVar
 
 from hetero.compiler import source
 from hetero.compiler.source import SYMBOLS, assigned_names, counts_from_end, literal_int, position
-from hetero_serial.numbers import UNCHANGED
-from hetero_serial.snapshot import Snapshot
+from hetero.interpreter.numbers import UNCHANGED
 
 _N = TypeVar("_N", bound=ast.AST)
 
@@ -27,11 +26,25 @@ def is_rewritten(function: Any) -> bool:
     return function.__code__.co_varnames[:1] == (_CONTEXT.format(0),)
 
 
-class Rewriter:
-    """Rewrites the functions of one program, which can be reached from `roots`."""
+def runs_rewritten(frame: FrameType) -> bool:
+    """Whether a frame is that of a rewritten function, or of a comprehension in one."""
+    names = frame.f_code.co_varnames + frame.f_code.co_cellvars
+    return any(name.startswith(_CONTEXT.format("")) for name in names)
 
-    def __init__(self, roots: Iterable[Any]) -> None:
-        self._snapshot = Snapshot(roots)
+
+class Snapshot(Protocol):
+    """What functions read from outside, as it was when their program was compiled."""
+
+    def globals(self, function: FunctionType) -> dict[str, Any]: ...
+
+    def closure(self, function: FunctionType) -> tuple[CellType, ...]: ...
+
+
+class Rewriter:
+    """Rewrites the functions of one program. With no snapshot, they read what is there now."""
+
+    def __init__(self, snapshot: Snapshot | None = None) -> None:
+        self._snapshot = snapshot
         self._properties = frozenset(_property_names(tuple))
 
     def rewritten(self, function: FunctionType) -> FunctionType:
@@ -39,9 +52,11 @@ class Rewriter:
             return function
         old, definition = function.__code__, source.definition(function)
         code = _compiled(definition, old.co_filename, old.co_freevars, self._properties)
-        cells = dict(zip(old.co_freevars, self._snapshot.closure(function), strict=True))
+        names, outer = function.__globals__, function.__closure__ or ()
+        if self._snapshot:
+            names, outer = self._snapshot.globals(function), self._snapshot.closure(function)
+        cells = dict(zip(old.co_freevars, outer, strict=True))
         closure = tuple(cells[name] for name in code.co_freevars)
-        names = self._snapshot.globals(function)
         result = FunctionType(code, names, function.__name__, function.__defaults__, closure)
         result.__kwdefaults__ = function.__kwdefaults__
         return result

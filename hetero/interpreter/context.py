@@ -15,25 +15,19 @@ from hetero.compiler import faults
 from hetero.compiler.notes import EVERY_TURN, RESULT, Meeting, Notes, Position, Step
 from hetero.compiler.signature import TupleType
 from hetero.compiler.source import SPECIAL_METHODS
+from hetero.interpreter import memory, numbers
+from hetero.interpreter.numbers import cast
+from hetero.interpreter.rewrite import Rewriter, is_rewritten
 from hetero.language import arithmetic, atomic, functions, primitives
-from hetero.language.kernel import STATIC, Kernel
+from hetero.language.kernel import STATIC, Kernel, built_in, is_plain
 from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, concrete, operation, rank
 from hetero.language.standins import STANDINS
 from hetero.language.trees import remake
-from hetero_serial import memory, numbers
-from hetero_serial.numbers import cast
-from hetero_serial.rewrite import Rewriter, is_rewritten
 
-_PLAIN_MODULES = (
-    "collections.",
-    "hetero_serial.",
-    "hetero.language.functions.",
-    "hetero.language.groups.",
-    "hetero.language.mathlib.",
-    "hetero.language.primitives.",
-    "numpy.",
-)
-"""Functions from these, and from their submodules, mean the same without rewriting."""
+built_in(globals(), plain=True)
+
+_REPLACE = TupleType._replace.__code__
+"""The code that all NamedTuples share for `_replace`."""
 _OPERATORS: dict[tuple[str, type, type], numbers.Operator] = {}
 _UNARY: dict[str, Callable[[Any], Any]] = {
     "-": operator.neg,
@@ -74,10 +68,10 @@ class Context:
         function = STANDINS.get(function, function)
         if type(function) is not FunctionType or function in STATIC:
             return function  # type: ignore[no-any-return]
-        if f"{function.__module__}.".startswith(_PLAIN_MODULES):
+        if is_plain(function) or function.__code__ is _REPLACE:
             return function
         method = MethodType(self._rewriter.rewritten(function), self)
-        return partial(_atomically, method) if function.__module__ == atomic.__name__ else method
+        return partial(_atomically, method) if function.__globals__ is vars(atomic) else method
 
     def turns(self, site: Position, iterable: Iterable[Any]) -> Iterator[tuple[Context, Any]]:
         if site not in self._noted_sites:
@@ -199,7 +193,7 @@ _OVERRIDES: dict[Any, Callable[..., Any]] = {
     range: _range,
 }
 
-_inexact_power = Context(Notes(), Rewriter(())).runnable(arithmetic.power)
+_inexact_power = Context(Notes(), Rewriter()).runnable(arithmetic.power)
 
 
 @lru_cache(maxsize=256)

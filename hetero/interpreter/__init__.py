@@ -1,0 +1,1 @@
+"""Runs kernel code under CPython with the language's meaning, for `serial` and for derivatives."""
