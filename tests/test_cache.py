@@ -90,7 +90,7 @@ def test_cache_that_cannot_be_written(run, folder):
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:-1] + b"?"])
 def test_damaged_entry_is_built_again(folder, damage):
     cache.cached(["key"], lambda: b"old")
-    (path,) = folder.iterdir()
+    (path,) = folder.glob("*.hetero1")
     path.write_bytes(damage(path.read_bytes()))
     assert cache.cached(["key"], lambda: b"new") == b"new"
     assert cache.load(["key"]) == b"new"
@@ -102,7 +102,7 @@ def test_parts_of_a_key_do_not_run_together(folder):
 
 
 def test_cap_evicts_the_least_recently_used_and_nothing_else(folder, monkeypatch):
-    monkeypatch.setenv("HETERO_CACHE_MB", "0.0035")
+    monkeypatch.setenv("HETERO_CACHE_MB", "0.0079")
     for key in "abc":
         cache.store([key], bytes(1000))
     (folder / "notes.txt").write_bytes(bytes(9000))
@@ -119,3 +119,35 @@ def test_bad_cap(folder, monkeypatch, cap):
     monkeypatch.setenv("HETERO_CACHE_MB", cap)
     with pytest.raises(ht.InputError, match="HETERO_CACHE_MB"):
         cache.store(["key"], b"")
+
+
+def test_storing_seldom_scans_and_keeps_to_the_cap(folder, monkeypatch):
+    monkeypatch.setenv("HETERO_CACHE_MB", "0.2")
+    scans, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: scans.append(path) or scandir(path))
+    for k in range(400):
+        cache.store([str(k)], bytes(968))
+        assert sum(path.stat().st_size for path in folder.iterdir()) <= 201_000
+        if k == 199:
+            assert len(scans) == 1  # of a folder that has no tally yet
+    assert len(scans) <= 6
+
+
+def test_entries_that_others_could_have_written_are_not_loaded(folder):
+    cache.store(["key"], b"old")
+    (path,) = folder.glob("*.hetero1")
+    path.chmod(0o666)
+    assert cache.cached(["key"], lambda: b"new") == cache.load(["key"]) == b"new"
+    folder.chmod(0o777)
+    assert cache.cached(["key"], lambda: b"own") == cache.load(["key"]) == b"own"
+    (folder / f"user-{os.geteuid()}").chmod(0o777)
+    assert cache.cached(["key"], lambda: b"built") == b"built"
+    assert cache.load(["key"]) is None
+
+
+def test_an_entry_under_another_name_is_not_loaded(folder):
+    cache.store(["a"], b"a")
+    cache.store(["b"], b"b")
+    first, second = folder.glob("*.hetero1")
+    first.replace(second)
+    assert (cache.load(["a"]), cache.load(["b"])) == (None, None)
