@@ -2,15 +2,15 @@
 
 from hetero.compiler import ir
 from hetero.compiler.ir import Value
+from hetero.compiler.lowering.lanes import LaneLowering, Short
 from hetero.compiler.lowering.ranges import Ranges, without, worth_copying
-from hetero.compiler.lowering.scalar import Lowering
-from hetero.compiler.lowering.vectors import Short, Vectorizer
+from hetero.compiler.lowering.vectors import Vectorizer
 
 _MANY_CHECKS = 6
 """With so many, as in a stencil, the end of each row is worth a lean copy of its own."""
 
 
-class ItemsAsLoops(Lowering):
+class ItemsAsLoops(LaneLowering):
     """A group stops at its first fault, which has its lowest key, since items run in order."""
 
     _position: Value
@@ -46,7 +46,6 @@ class ItemsAsLoops(Lowering):
         return self.width + (self.lanes if self.lanes > 1 else 0)
 
     def locate(self, memory: ir.Memory, offset: Value) -> Value:
-        """Where the first lane finds an element that each item has its own copy of."""
         op = self.ir.op
         if memory.space == "private":
             return op("mul", offset, self.lanes)

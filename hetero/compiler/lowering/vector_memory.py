@@ -4,20 +4,15 @@ Where subscripts run in step with the lanes, the range is tested once, with scal
 is a plain unmasked one. Masks are for the end of a row and for divergent code.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from hetero.compiler import faults, ir
 from hetero.compiler.ir import U64, Value
-
-if TYPE_CHECKING:
-    from hetero.compiler.lowering.vectors import Vectorizer
+from hetero.compiler.lowering.lanes import Lanes
 
 
-def access(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
+def access(v: Lanes, statement: Value | ir.Store, memory: ir.Memory) -> None:
     placed, strides = v.outer.memory(memory), list(map(v.stride, ir.operands(statement)))
     if isinstance(statement, Value) and ir.writes(statement):
         _atomic(v, statement, placed)
@@ -31,7 +26,7 @@ def access(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> Non
         _scattered(v, statement, placed, v.vector(ir.operands(statement)[0]))
 
 
-def _contiguous(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
+def _contiguous(v: Lanes, statement: Value | ir.Store, memory: ir.Memory) -> None:
     builder, offset = v.ir, v.outer.value(ir.operands(statement)[0])
     if isinstance(statement, ir.Store):
         value = v.vector(statement.value)
@@ -44,7 +39,7 @@ def _contiguous(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -
     v.outer.values[statement] = builder.read(loaded)
 
 
-def _by_fullness(v: Vectorizer, emit: Callable[..., None]) -> None:
+def _by_fullness(v: Lanes, emit: Callable[..., None]) -> None:
     """Emit an access without a mask for when all lanes are active, and with one for otherwise."""
     full = v.is_full()
     if full.op == "constant":
@@ -60,9 +55,7 @@ def _by_fullness(v: Vectorizer, emit: Callable[..., None]) -> None:
     v.ir.emit(ir.If(v.ir.op("not", full), masked, plain, rare=True))
 
 
-def _scattered(
-    v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory, offsets: Value
-) -> None:
+def _scattered(v: Lanes, statement: Value | ir.Store, memory: ir.Memory, offsets: Value) -> None:
     builder = v.ir
     if isinstance(statement, ir.Store):
         builder.store(memory, offsets, v.vector(statement.value), v.mask())
@@ -71,7 +64,7 @@ def _scattered(
         v.outer.values[statement] = builder.load(memory, safe, lanes=v.lanes)
 
 
-def _own(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
+def _own(v: Lanes, statement: Value | ir.Store, memory: ir.Memory) -> None:
     """An access to memory of which each item has a copy, the lanes' copies lying side by side."""
     builder, placed, offset = v.ir, v.outer.memory(memory), ir.operands(statement)[0]
     if v.stride(offset) != 0:
@@ -86,7 +79,7 @@ def _own(v: Vectorizer, statement: Value | ir.Store, memory: ir.Memory) -> None:
         v.outer.values[statement] = old
 
 
-def _atomic(v: Vectorizer, atomic: Value, memory: ir.Memory) -> None:
+def _atomic(v: Lanes, atomic: Value, memory: ir.Memory) -> None:
     """Atomics go lane by lane, through scratch memory."""
     builder, first = v.ir, v.ir.constant(0)
     columns = []
@@ -100,7 +93,7 @@ def _atomic(v: Vectorizer, atomic: Value, memory: ir.Memory) -> None:
     v.outer.values[atomic] = builder.load(columns[-1], first, lanes=v.lanes)
 
 
-def check(v: Vectorizer, check: ir.Check) -> None:
+def check(v: Lanes, check: ir.Check) -> None:
     """Retire the lanes that fail a check, noting their faults. The others go on."""
     builder, op, stride = v.ir, v.ir.op, v.stride(check.value)
 
@@ -130,7 +123,7 @@ def check(v: Vectorizer, check: ir.Check) -> None:
         v.narrow_to(op("xor", v.mask(), failed))
 
 
-def stop_after_fault(v: Vectorizer) -> None:
+def stop_after_fault(v: Lanes) -> None:
     """At the end of a vector of items, end the group if one of them has faulted."""
     builder = v.ir
     with builder.when(builder.op("not", builder.read(v.intact)), rare=True):
