@@ -14,6 +14,7 @@ def pytest_configure(config):
     environment = pytest.MonkeyPatch()
     # What one run compiles serves the next; `--cache-clear` starts cold.
     environment.setenv("HETERO_CACHE_DIR", str(config.cache.mkdir("compiled")))
+    environment.setenv("HETERO_VERIFY_IR", "1")
     environment.delenv("HETERO_DEVICE", raising=False)
     config.add_cleanup(environment.undo)
 
