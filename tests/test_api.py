@@ -17,7 +17,8 @@ EXPORTS = {
     "hetero.backend": """CONTRACT C_MATH FINISHED GPU_TUNABLE Backend Bytes
         Capabilities CudaExchange DeviceInfo Dialect Marker
         Program Queue Staging Target cached own_cores pci_hardware
-        positive_integer render_c wait_until""",
+        positive_integer render_c wait_until core_count
+        DeviceError DeviceMemoryError DeviceUnavailableError InputError KernelError""",
     "hetero.testing": """Agreement Difference agreement assert_compatible
         assert_same_bits assert_same_on_devices
         first_difference""",

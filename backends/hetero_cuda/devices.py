@@ -4,8 +4,15 @@ from typing import Any
 
 from cuda.bindings import driver as cu
 
-from hetero.backend import C_MATH, Capabilities, DeviceInfo, Target, pci_hardware
-from hetero.errors import DeviceUnavailableError, InputError
+from hetero.backend import (
+    C_MATH,
+    Capabilities,
+    DeviceInfo,
+    DeviceUnavailableError,
+    InputError,
+    Target,
+    pci_hardware,
+)
 from hetero_cuda.driver import architecture, attribute, check, explain
 from hetero_cuda.nvrtc import architectures
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from cuda.bindings import driver as cu
 
-from hetero.backend import wait_until
-from hetero.errors import DeviceError
+from hetero.backend import DeviceError, wait_until
 
 _SPIN_SECONDS = 5e-3
 _UNTIMED = int(cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)

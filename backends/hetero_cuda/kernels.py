@@ -7,8 +7,7 @@ import struct
 
 from cuda.bindings import driver as cu
 
-from hetero.backend import Program
-from hetero.errors import KernelError
+from hetero.backend import KernelError, Program
 from hetero_cuda.driver import Context, check, release_with
 
 _SHORT_THREADS = 1 << 18
@@ -45,7 +44,7 @@ class Executable:
         memories, slots = len(program.function.memories), len(program.function.scalars)
         self.kernel = kernel
         self.items = program.items
-        self.short = _SHORT_THREADS // program.items if program.traced.bounded else 0
+        self.short = _SHORT_THREADS // program.items if program.bounded else 0
         """So many groups end within microseconds."""
         self.layout = struct.Struct(f"{memories}Q{8 * slots}s")
         self.parameters = (ctypes.c_uint64 * (memories + max(slots, 1)))()

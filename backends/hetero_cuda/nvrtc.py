@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from cuda.bindings import nvrtc
 
-from hetero.backend import Program, cached, render_c
-from hetero.errors import DeviceError, HeteroError, KernelError
+from hetero.backend import DeviceError, KernelError, Program, cached, render_c
 from hetero_cuda.dialect import CUDA
 
 _REGISTER_FILE = 65536
@@ -48,12 +47,12 @@ def compile_native(text: str, name: str, architecture: int) -> bytes:
     return _cached(name, text, [f"--gpu-architecture=sm_{architecture}"], KernelError)
 
 
-def _cached(name: str, text: str, flags: list[str], failure: type[HeteroError]) -> bytes:
+def _cached(name: str, text: str, flags: list[str], failure: type[Exception]) -> bytes:
     version = str(nvrtc.nvrtcVersion()[1:])
     return cached(("cuda", version, *flags, text), lambda: _build(name, text, flags, failure))
 
 
-def _build(name: str, text: str, flags: list[str], failure: type[HeteroError]) -> bytes:
+def _build(name: str, text: str, flags: list[str], failure: type[Exception]) -> bytes:
     _, unit = nvrtc.nvrtcCreateProgram(text.encode(), f"{name}.cu".encode(), 0, [], [])
     try:
         (status,) = nvrtc.nvrtcCompileProgram(unit, len(flags), [flag.encode() for flag in flags])

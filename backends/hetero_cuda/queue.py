@@ -9,9 +9,17 @@ from typing import Any
 import numpy as np
 from cuda.bindings import driver as cu
 
-from hetero.backend import GPU_TUNABLE, Bytes, Marker, Program, Queue, Target
-from hetero.backend.staging import Staging
-from hetero.errors import DeviceMemoryError, InputError
+from hetero.backend import (
+    GPU_TUNABLE,
+    Bytes,
+    DeviceMemoryError,
+    InputError,
+    Marker,
+    Program,
+    Queue,
+    Staging,
+    Target,
+)
 from hetero_cuda.driver import (
     Batch,
     Clock,

@@ -17,9 +17,9 @@ from hetero.backend import (
     Program,
     Queue,
     Target,
+    own_cores,
     positive_integer,
 )
-from hetero.host.cores import own_cores
 from hetero_numba import machine
 from hetero_numba.background import Background
 from hetero_numba.emit import CACHE_LINE, emit_llvm
@@ -102,7 +102,7 @@ class NumbaQueue(Queue):
 
     def compile(self, program: Program) -> Code:
         library = machine.load(emit_llvm(program), self._cpu, program.name)
-        return Code(library, program.name, program.traced.bounded)
+        return Code(library, program.name, program.bounded)
 
     def launch(
         self, executable: Code, groups: int, memories: Sequence[HostMemory], scalars: bytes

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from hetero.errors import DeviceError
+from hetero.backend import DeviceError
 
 _LINGER_SECONDS = 1.0
 _GRACE_SECONDS = 0.5

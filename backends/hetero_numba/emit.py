@@ -81,7 +81,7 @@ def emit_llvm(program: Program) -> str:
 def _streamed(program: Program) -> list[ir.Memory]:
     """The outputs whose cache lines need not be read before they are overwritten."""
     outputs = [slot for slot in program.written if slot not in program.read]
-    few = len(outputs) <= _STREAMS and program.traced.bounded and program.call.group_size == 1
+    few = len(outputs) <= _STREAMS and program.bounded and program.call.group_size == 1
     return [program.function.memories[slot] for slot in outputs if few]
 
 
@@ -118,7 +118,7 @@ def _conversion(source: Type, target: Type) -> str:
 
 class _Emitter:
     def __init__(self, program: Program, streamed: list[ir.Memory]) -> None:
-        self._streamed, self._prefetches = streamed, program.traced.bounded
+        self._streamed, self._prefetches = streamed, program.bounded
         self._prefetched: set[tuple[ir.Memory, Value]] = set()
         self.entry: list[str] = []
         self.lines: list[str] = []

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from hetero.backend import Backend, DeviceInfo, Queue, positive_integer
-from hetero.errors import DeviceUnavailableError
+from hetero.backend import Backend, DeviceInfo, DeviceUnavailableError, Queue, positive_integer
 
 __all__ = ["OpenCLBackend"]
 

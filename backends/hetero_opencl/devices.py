@@ -7,8 +7,15 @@ from typing import Any, Literal
 
 import pyopencl as cl
 
-from hetero.backend import C_MATH, Capabilities, DeviceInfo, Target, pci_hardware
-from hetero.errors import DeviceUnavailableError, InputError
+from hetero.backend import (
+    C_MATH,
+    Capabilities,
+    DeviceInfo,
+    DeviceUnavailableError,
+    InputError,
+    Target,
+    pci_hardware,
+)
 
 _PRIORITY = {"gpu": 30, "accelerator": 15, "cpu": 10}
 _SIMULATOR_PRIORITY = -1

@@ -15,14 +15,17 @@ import pyopencl as cl
 from hetero.backend import (
     GPU_TUNABLE,
     Bytes,
+    DeviceError,
+    DeviceMemoryError,
+    InputError,
+    KernelError,
     Marker,
     Program,
     Queue,
+    Staging,
     Target,
     wait_until,
 )
-from hetero.backend.staging import Staging
-from hetero.errors import DeviceError, DeviceMemoryError, InputError, KernelError
 from hetero_opencl.build import compile_program, compile_source, source_of
 from hetero_opencl.devices import is_cpu, is_nvidia
 

@@ -11,14 +11,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from hetero import DeviceError, DeviceUnavailableError
 from hetero.backend import (
     C_MATH,
     FINISHED,
     Backend,
     Bytes,
     Capabilities,
+    DeviceError,
     DeviceInfo,
+    DeviceUnavailableError,
     Dialect,
     Marker,
     Program,

@@ -22,8 +22,15 @@ from hetero.backend.staging import Staging
 from hetero.compiler.program import Program
 from hetero.compiler.render import Dialect, render_c
 from hetero.compiler.target import C_MATH, GPU_TUNABLE, Target
+from hetero.errors import (
+    DeviceError,
+    DeviceMemoryError,
+    DeviceUnavailableError,
+    InputError,
+    KernelError,
+)
 from hetero.host.cache import cached
-from hetero.host.cores import own_cores
+from hetero.host.cores import core_count, own_cores
 
 __all__ = [
     "CONTRACT",
@@ -34,14 +41,20 @@ __all__ = [
     "Bytes",
     "Capabilities",
     "CudaExchange",
+    "DeviceError",
     "DeviceInfo",
+    "DeviceMemoryError",
+    "DeviceUnavailableError",
     "Dialect",
+    "InputError",
+    "KernelError",
     "Marker",
     "Program",
     "Queue",
     "Staging",
     "Target",
     "cached",
+    "core_count",
     "own_cores",
     "pci_hardware",
     "positive_integer",

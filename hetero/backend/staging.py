@@ -4,7 +4,6 @@ A card's copy engine reaches only pinned pages. So a copy is cut into pieces tha
 pinned ring: the host fills or empties one piece while the engine moves another.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from hetero.backend.contract import FINISHED, Bytes, Marker
+from hetero.host.cores import own_cores
 
 __all__ = ["Staging"]
 
@@ -24,7 +24,7 @@ Transfer: TypeAlias = Callable[[int, Bytes], Marker]
 _PIECE_BYTES = 8 << 20
 _RING_BYTES = 3 * _PIECE_BYTES
 _ALIGNMENT = 256
-_THREADS = min(4, (os.cpu_count() or 1) // 4 + 1)
+_THREADS = min(4, len(own_cores()) // 4 + 1)
 _SHARED_BYTES = 2 << 20
 
 

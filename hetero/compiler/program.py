@@ -20,8 +20,8 @@ from hetero.language.groups import axes
 class Program:
     """What a backend compiles.
 
-    `name`, `fast`, `target` and `items` are stable, as is `render_c`. The rest, and the IR in
-    `function`, may change from release to release.
+    `name`, `fast`, `target`, `items` and `bounded` are stable, as is `render_c`. The rest, and the
+    IR in `function`, may change from release to release.
     """
 
     def __init__(self, call: Call, target: Target, *, fast: bool) -> None:
@@ -32,6 +32,11 @@ class Program:
         """How many threads run each group."""
         native_math = target.native_math if fast else frozenset()
         self.traced = trace(call, checked=not fast, native_math=native_math)
+
+    @property
+    def bounded(self) -> bool:
+        """Whether a group takes much the same time whatever the data: the kernel has no loops."""
+        return self.traced.bounded
 
     @cached_property
     def function(self) -> ir.Function:

@@ -1,12 +1,12 @@
 """From a spec to a device or a pool."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from hetero.errors import InputError
 from hetero.host.cores import own_cores
+from hetero.host.forks import after_fork
 from hetero.pool.pool import Pool
 from hetero.runtime.device import Device
 from hetero.selection.choices import Choice, choices_for, open_host, opened_from, sharing, wanted
@@ -14,7 +14,7 @@ from hetero.selection.opening import open_device, shared_device
 
 _pools: dict[tuple[str, bool], Pool] = {}
 _pooling = threading.Lock()
-os.register_at_fork(after_in_child=_pools.clear)
+after_fork(_pools.clear)
 
 
 def device(spec: str | None = None, *, fast: bool = False) -> Device | Pool:

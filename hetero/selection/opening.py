@@ -1,6 +1,5 @@
 """From a backend's listing to an open device that is known to work."""
 
-import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,13 +7,14 @@ from typing import Any
 
 from hetero.backend import DeviceInfo
 from hetero.errors import DeviceUnavailableError, HeteroError, InputError, suggestion
+from hetero.host.forks import after_fork
 from hetero.language.types import Array, Integer
 from hetero.runtime.device import Device
 from hetero.selection.plugins import backend_names, load_backend
 
 _open: dict[tuple[str, bool], Device] = {}
 _opening = threading.RLock()
-os.register_at_fork(after_in_child=_open.clear)
+after_fork(_open.clear)
 
 
 def survey() -> list[DeviceInfo]:
