@@ -1,86 +1,25 @@
-"""Write a kernel once, in plain Python, and run it on any device with the same bits."""
+"""Write a kernel once, in plain Python, and run it on any device with the same bits.
 
-from hetero.backend import DeviceInfo
-from hetero.clusters.choosing import cluster
-from hetero.clusters.cluster import Cluster
-from hetero.clusters.grid import Grid
-from hetero.errors import (
-    DeviceError,
-    DeviceMemoryError,
-    DeviceUnavailableError,
-    HeteroError,
-    InputError,
-    KernelAssertionError,
-    KernelError,
-    KernelOverflowError,
-    LaunchError,
-    OutOfRangeError,
-    TaskError,
-)
-from hetero.language import atomic
-from hetero.language.functions import sincospi
-from hetero.language.groups import Group, groups
-from hetero.language.kernel import Kernel, kernel
-from hetero.language.primitives import fma, private
-from hetero.pool.choosing import device
-from hetero.pool.pool import Pool
-from hetero.pool.tasks import accumulating, alternatives, host_task, native
-from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
-from hetero.runtime.collecting.records import Records
-from hetero.runtime.commands.stream import Event
-from hetero.runtime.device import Device
-from hetero.runtime.measuring.profile import Profile, profile
-from hetero.runtime.measuring.tuning import tune
-from hetero.runtime.memory.buffer import Buffer
-from hetero.runtime.reductions.checkpoint import Checkpoint
-from hetero.runtime.reductions.harness import BLOCK
-from hetero.runtime.reductions.partial import Partial
-from hetero.runtime.reductions.shares import Share
-from hetero.selection.choices import devices
+The names are in `hetero.api`, which is loaded when the first is used. So the command can see to
+Ctrl-C before the slow imports, and a plugin loads only what it needs.
+"""
 
-__all__ = [
-    "BLOCK",
-    "Bins",
-    "Buffer",
-    "Checkpoint",
-    "Cluster",
-    "Device",
-    "DeviceError",
-    "DeviceInfo",
-    "DeviceMemoryError",
-    "DeviceUnavailableError",
-    "Event",
-    "Grid",
-    "Group",
-    "HeteroError",
-    "Histogram",
-    "Histograms",
-    "InputError",
-    "Kernel",
-    "KernelAssertionError",
-    "KernelError",
-    "KernelOverflowError",
-    "LaunchError",
-    "OutOfRangeError",
-    "Partial",
-    "Pool",
-    "Profile",
-    "Records",
-    "Share",
-    "TaskError",
-    "accumulating",
-    "alternatives",
-    "atomic",
-    "cluster",
-    "device",
-    "devices",
-    "fma",
-    "groups",
-    "host_task",
-    "kernel",
-    "native",
-    "private",
-    "profile",
-    "sincospi",
-    "tune",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hetero.api import *  # noqa: F403
+else:
+
+    def _loaded():
+        api = import_module("hetero.api")
+        globals().update({name: getattr(api, name) for name in api.__all__}, __all__=api.__all__)
+        return globals()
+
+    def __dir__():
+        return list(_loaded())
+
+    def __getattr__(name):
+        if name not in _loaded():
+            raise AttributeError(f"module 'hetero' has no attribute {name!r}")
+        return globals()[name]

@@ -1,0 +1,86 @@
+"""The names of `hetero`, as docs/api.md lists them."""
+
+from hetero.backend import DeviceInfo
+from hetero.clusters.choosing import cluster
+from hetero.clusters.cluster import Cluster
+from hetero.clusters.grid import Grid
+from hetero.errors import (
+    DeviceError,
+    DeviceMemoryError,
+    DeviceUnavailableError,
+    HeteroError,
+    InputError,
+    KernelAssertionError,
+    KernelError,
+    KernelOverflowError,
+    LaunchError,
+    OutOfRangeError,
+    TaskError,
+)
+from hetero.language import atomic
+from hetero.language.functions import sincospi
+from hetero.language.groups import Group, groups
+from hetero.language.kernel import Kernel, kernel
+from hetero.language.primitives import fma, private
+from hetero.pool.choosing import device
+from hetero.pool.pool import Pool
+from hetero.pool.tasks import accumulating, alternatives, host_task, native
+from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
+from hetero.runtime.collecting.records import Records
+from hetero.runtime.commands.stream import Event
+from hetero.runtime.device import Device
+from hetero.runtime.measuring.profile import Profile, profile
+from hetero.runtime.measuring.tuning import tune
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions.checkpoint import Checkpoint
+from hetero.runtime.reductions.harness import BLOCK
+from hetero.runtime.reductions.partial import Partial
+from hetero.runtime.reductions.shares import Share
+from hetero.selection.choices import devices
+
+__all__ = [
+    "BLOCK",
+    "Bins",
+    "Buffer",
+    "Checkpoint",
+    "Cluster",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "DeviceMemoryError",
+    "DeviceUnavailableError",
+    "Event",
+    "Grid",
+    "Group",
+    "HeteroError",
+    "Histogram",
+    "Histograms",
+    "InputError",
+    "Kernel",
+    "KernelAssertionError",
+    "KernelError",
+    "KernelOverflowError",
+    "LaunchError",
+    "OutOfRangeError",
+    "Partial",
+    "Pool",
+    "Profile",
+    "Records",
+    "Share",
+    "TaskError",
+    "accumulating",
+    "alternatives",
+    "atomic",
+    "cluster",
+    "device",
+    "devices",
+    "fma",
+    "groups",
+    "host_task",
+    "kernel",
+    "native",
+    "private",
+    "profile",
+    "sincospi",
+    "tune",
+]
