@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from hetero.backend import DeviceError
 
-_LINGER_SECONDS = 1.0
+_LINGER_SECONDS = 0.05
+"""OpenMP gives this thread a team of its own, and is slower to wake any while there are two."""
 _GRACE_SECONDS = 0.5
 """How long a cancelled command is waited for. One index that never ends can't be stopped."""
 

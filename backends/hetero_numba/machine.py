@@ -18,9 +18,11 @@ _LEVELS = {
     "x86-64-v4": ("avx", "avx512f", "avx512bw", "avx512dq", "avx512vl"),
 }
 _SCHEDULING = {"enable-misched": ("false", "true"), "pre-RA-sched": ("list-ilp", "default")}
-"""Our values, and LLVM's. Its usual scheduler would pull apart the registers of one vector, whose
-interleaving is what hides latency. This one keeps them together, and spills less than none does."""
+"""Our values on x86, and LLVM's. Its usual scheduler would pull apart the registers of one vector,
+whose interleaving is what hides latency. This one keeps them together, and spills less than none
+does. Other targets crash with it."""
 _PIPELINE = f"O2, no vectorisers, {_SCHEDULING}"  # in the cache's key: change it with the code
+TRIPLE: str = llvm.get_process_triple()
 _numbers = itertools.count()
 
 
@@ -32,24 +34,43 @@ class Processor:
     """How many fit in a vector register."""
 
 
-def choices() -> list[str]:
-    """What code can be generated for: "native", and the levels of x86-64 that this machine runs."""
-    host = llvm.get_host_cpu_features()
-    return ["native", *(level for level, needs in _LEVELS.items() if all(map(host.get, needs)))]
+def architecture(triple: str) -> str:
+    return triple.partition("-")[0].replace("arm64", "aarch64")
 
 
 @cache
-def processor(choice: str) -> Processor:
+def _host_features() -> dict[str, bool]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    host = llvm.get_host_cpu_features()
-    if choice == "native":
-        name, features, has = llvm.get_host_cpu_name(), host.flatten(), [x for x in host if host[x]]
-    elif choice in choices():
-        name, features, has = choice, "", list(_LEVELS[choice])
-    else:
+    llvm.initialize_native_asmparser()
+    try:
+        return dict(llvm.get_host_cpu_features())
+    except RuntimeError:  # LLVM can't tell on every system
+        return {}
+
+
+def choices() -> list[str]:
+    """What code can be generated for: "native", and the levels of x86-64 that this machine runs."""
+    host = _host_features()
+    return ["native", *(level for level, needs in _LEVELS.items() if all(map(host.get, needs)))]
+
+
+def processor(choice: str) -> Processor:
+    """One of the `choices`."""
+    if choice not in choices():
         raise ValueError(f"this machine can run {', '.join(choices())}")
-    return Processor(name, features, 8 if "avx512f" in has else 4 if "avx" in has else 2)
+    if choice == "native":
+        flags = ("-+"[has] + feature for feature, has in sorted(_host_features().items()))
+        return described(None, ",".join(flags))
+    return described(choice, ",".join(f"+{feature}" for feature in _LEVELS[choice]))
+
+
+def described(name: str | None, features: str) -> Processor:
+    """By LLVM's names. None is the host."""
+    _host_features()
+    has = features.split(",")
+    doubles = 8 if "+avx512f" in has else 4 if "+avx" in has else 2
+    return Processor(name or llvm.get_host_cpu_name(), features, doubles)
 
 
 class Library:
@@ -73,21 +94,25 @@ def _linker() -> Any:
 
 
 def load(text: str, cpu: Processor, *exports: str) -> Library:
-    key = "numba", llvmlite.__version__, llvm.get_process_triple(), repr(cpu), _PIPELINE, text
+    key = "numba", llvmlite.__version__, TRIPLE, repr(cpu), _PIPELINE, text
     return Library(cached(key, lambda: object_code(text, cpu)), exports)
 
 
-def object_code(text: str, cpu: Processor) -> bytes:
-    target = _target_machine(cpu)
+def object_code(text: str, cpu: Processor, triple: str = TRIPLE) -> bytes:
+    target = llvm.Target.from_triple(triple).create_target_machine(
+        cpu.name, cpu.features, opt=2, reloc="pic", codemodel="small", jit=True
+    )
     module = optimised(text, target)
-    # The options are the whole process's, so they are put back for numba's sake.
-    for option, (ours, _) in _SCHEDULING.items():
-        llvm.set_option("", f"-{option}={ours}")
-    try:
-        return bytes(target.emit_object(module))
-    finally:
-        for option, (_, usual) in _SCHEDULING.items():
-            llvm.set_option("", f"-{option}={usual}")
+    options = _SCHEDULING if architecture(triple) == "x86_64" else {}
+    # The options are the whole process's, so numba's own compiler is kept out until they are back.
+    with llvm.ffi.lib._lock:
+        try:
+            for option, (ours, _) in options.items():
+                llvm.set_option("", f"-{option}={ours}")
+            return bytes(target.emit_object(module))
+        finally:
+            for option, (_, usual) in options.items():
+                llvm.set_option("", f"-{option}={usual}")
 
 
 def optimised(text: str, target: Any) -> Any:
@@ -99,10 +124,3 @@ def optimised(text: str, target: Any) -> Any:
     builder = llvm.create_pass_builder(target, tuning)
     builder.getModulePassManager().run(module, builder)
     return module
-
-
-def _target_machine(cpu: Processor) -> Any:
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(
-        cpu.name, cpu.features, opt=2, reloc="pic", codemodel="small", jit=True
-    )

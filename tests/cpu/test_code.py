@@ -1,8 +1,5 @@
 """What is particular to the CPU backend: its processors and its threads."""
 
-import os
-import threading
-
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
@@ -99,12 +96,3 @@ def test_an_output_too_large_for_the_caches_is_written_whole_however_it_is_align
     out = device.zeros(size + skip)
     device.launch(ramp, size, out[skip:])
     assert np.array_equal(out.numpy(), np.r_[np.zeros(skip), np.arange(size)])
-
-
-def test_helpers_keep_off_one_core_and_the_caller_keeps_all():
-    cores, before = os.sched_getaffinity(0), set(threading.enumerate())
-    device = ht.device("numba:threads=7")
-    assert device.reduce(lambda i: i, 10**7) == 10**7 * (10**7 - 1) // 2
-    masks = [os.sched_getaffinity(x.native_id) for x in set(threading.enumerate()) - before]
-    assert sum(len(mask) == max(1, len(cores) - 1) and mask <= cores for mask in masks) >= 6
-    assert os.sched_getaffinity(0) == cores

@@ -1,0 +1,87 @@
+"""Runs a launch's groups: in the thread at hand, or shared among numba's."""
+
+import ctypes
+import math
+import struct
+import time
+
+from hetero_numba import machine
+from hetero_numba.entries import ARGUMENTS, ENTRY, GRAIN, JOB_WORDS, NEXT, entries
+from hetero_numba.layer import layer
+
+ALONE_SECONDS = 10e-6
+"""A shorter launch is not worth sharing."""
+_SHORT_SECONDS = 2e-3
+"""A longer one always is, even if the threads must be woken."""
+_GRAIN_SECONDS = 30e-6
+"""How much a thread takes at a time, so that all seldom touch the shared counter."""
+_MOST_CREDIT = 0.05
+_RETRY_SHARE = 1 / 32
+"""While sharing loses time, the part of the time that goes into trying it again."""
+
+header = struct.Struct("Pq").pack
+"""What precedes the arguments in a call of `Entries.alone`."""
+
+
+class Code:
+    """A compiled kernel, and how long it took."""
+
+    def __init__(self, library: machine.Library, name: str, bounded: bool) -> None:
+        self._library, self.address = library, library.address(name)
+        self.one_group = header(self.address, 1)
+        self.bounded = bounded
+        """Whether its time is much the same whatever the data."""
+        self.seconds_per_group = math.inf
+        """On one thread."""
+        self.groups = self.launches = 0
+        """The size of the last launch that was timed, and how many have been."""
+
+
+class Sharing:
+    """One queue's use of the threads.
+
+    A parallel region lasts until each thread has had a core, which after a pause or on a busy
+    machine takes longer than a short launch. So this keeps an account of the time that sharing has
+    saved, and while that is negative, short launches run alone.
+    """
+
+    def __init__(self) -> None:
+        self._layer, self._entries = layer(), entries()
+        self._job = (ctypes.c_int64 * JOB_WORDS)()
+        self._address = ctypes.addressof(self._job)
+        self._saved = 0.0
+
+    def stop(self) -> None:
+        """Make the running launch end after the groups that have begun."""
+        self._job[NEXT] = 2**62
+
+    def run(self, code: Code, groups: int, arguments: bytes, threads: int, keep: object) -> None:
+        """Run all the groups. `keep` holds the memory that `arguments` point to."""
+        work = groups * code.seconds_per_group
+        code.launches += 1
+        is_short = code.bounded and work < _SHORT_SECONDS and threads > 1
+        # Ever more seldom, a short launch runs alone to show what sharing is to be compared with.
+        is_trial = code.launches.bit_count() == 1
+        if groups == 1 or (is_short and (self._saved < 0 or is_trial)):
+            threads = 1
+        grain = min(int(_GRAIN_SECONDS / code.seconds_per_group), groups // (8 * threads))
+        job, cells = self._job, ctypes.create_string_buffer(arguments)
+        job[ENTRY : ARGUMENTS + 1] = code.address, groups, ctypes.addressof(cells)
+        job[GRAIN], job[NEXT] = grain or 1, 0
+
+        start = time.perf_counter()
+        if threads == 1:
+            self._entries.drain(None, None, None, self._address)
+        else:
+            # Even for fewer groups: OpenMP would end the threads that it can spare.
+            self._layer.run(self._entries.drain_address, self._address, threads)
+        seconds = time.perf_counter() - start + 1e-9
+
+        at_most = seconds * min(threads, groups) / groups
+        if is_short:
+            gain = work - seconds if threads > 1 else seconds * _RETRY_SHARE
+            self._saved = min(self._saved + gain, _MOST_CREDIT)
+        if is_short and threads > 1 and groups == code.groups:
+            at_most = min(at_most, 1.01 * code.seconds_per_group)  # waiting is no part of the work
+        if groups > 1:
+            code.seconds_per_group, code.groups = at_most, groups
