@@ -12,7 +12,8 @@ import hetero as ht
 
 def python(*arguments, path=(), launcher=(), cwd=None, **environment):
     """Run Python to its end, with the folders in `path` importable."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, path))} | environment
+    folders = filter(None, [*map(str, path), os.environ.get("PYTHONPATH")])
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)} | environment
     command = [*launcher, sys.executable, *arguments]
     return subprocess.run(
         command, env=environment, cwd=cwd, capture_output=True, encoding="utf-8", timeout=900
