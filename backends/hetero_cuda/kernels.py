@@ -41,7 +41,7 @@ class Executable:
     """A program's kernel, with room for its parameters, which a launch copies."""
 
     def __init__(self, kernel: Kernel, program: Program) -> None:
-        memories, slots = len(program.function.memories), len(program.function.scalars)
+        memories, slots = program.memories, program.layout.size // 8
         self.kernel = kernel
         self.items = program.items
         self.short = _SHORT_THREADS // program.items if program.bounded else 0

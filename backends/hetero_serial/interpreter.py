@@ -25,10 +25,7 @@ from hetero_serial.snapshot import Snapshot
 class Interpreter:
     def __init__(self, program: Program) -> None:
         self._program = program
-        placeholders = [
-            signature.build(each, lambda leaf: None) for each in program.call.parameters
-        ]
-        rewriter = Rewriter(Snapshot([program.call.kernel, *placeholders]))
+        rewriter = Rewriter(Snapshot(program.account))
         context = Context(program.traced.notes, rewriter, Context(Notes(), rewriter))
         self._harness = context.runnable(program.call.function)
 

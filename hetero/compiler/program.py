@@ -3,13 +3,14 @@
 import math
 import re
 import struct
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
-import numpy as np
-
-from hetero.compiler import ir
+from hetero.compiler import facts, ir
 from hetero.compiler.dead_code import remove_dead_code
-from hetero.compiler.frontend import Call, trace
+from hetero.compiler.frontend import Call, Traced, trace
+from hetero.compiler.identity.memo import Memo
 from hetero.compiler.intervals import settle_branches
 from hetero.compiler.lowering import lower
 from hetero.compiler.signature import FORMATS
@@ -20,8 +21,8 @@ from hetero.language.groups import axes
 class Program:
     """What a backend compiles.
 
-    `name`, `fast`, `target`, `items` and `bounded` are stable, as is `render_c`. The rest, and the
-    IR in `function`, may change from release to release.
+    `name`, `fast`, `target`, `items`, `bounded` and `generated` are stable, as is `render_c`. The
+    rest, and the IR in `function`, may change from release to release.
     """
 
     def __init__(self, call: Call, target: Target, *, fast: bool) -> None:
@@ -30,13 +31,40 @@ class Program:
         """An ASCII identifier for the entry point."""
         self.items = math.prod(axes(call.group_size)) if target.work_items else 1
         """How many threads run each group."""
-        native_math = target.native_math if fast else frozenset()
-        self.traced = trace(call, checked=not fast, native_math=native_math)
-
-    @property
-    def bounded(self) -> bool:
+        self._memo = Memo(call.constants(), [*call.context(), repr(target), repr(fast)])
+        if stored := self._memo.load("facts"):
+            self.facts = facts.decode(stored)
+        else:
+            self._memo.keep(self.traced.account)
+            self.facts = facts.facts_of(self.traced, self.checked_function)
+            self._memo.store(facts.encode(self.facts), "facts")
+        self.account = self._memo.account
+        """What the kernel read from outside."""
+        self.bounded = self.facts.bounded
         """Whether a group takes much the same time whatever the data: the kernel has no loops."""
-        return self.traced.bounded
+        self.read, self.written = self.facts.read, self.facts.written
+        formats = "".join(FORMATS[scalar] for scalar in self.facts.scalars)
+        self.layout = struct.Struct("=" + formats + ("" if fast else "Q"))
+        """How a launch packs its scalars. Unless `fast`, the last is the launch's number."""
+        self.memories = self.facts.memories + (not fast)
+        """How many a launch passes. Unless `fast`, the last is the status."""
+
+    def generated(self, generate: Callable[..., str], *settings: Any) -> str:
+        """`generate(self, *settings)`, which a later process finds on disk, with no front end.
+
+        The text must depend on nothing else, and the settings' `repr` must tell all about them.
+        """
+        return self._memo.derived(generate, self, *settings)
+
+    def forget_stages(self) -> None:
+        """Free the IR. It is made again if asked for."""
+        for stage in ("traced", "checked_function", "function"):
+            vars(self).pop(stage, None)
+
+    @cached_property
+    def traced(self) -> Traced:
+        native_math = self.target.native_math if self.fast else frozenset()
+        return trace(self.call, checked=not self.fast, native_math=native_math)
 
     @cached_property
     def function(self) -> ir.Function:
@@ -49,38 +77,3 @@ class Program:
     def checked_function(self) -> ir.Function:
         """The IR before lowering, which is the same for every device."""
         return remove_dead_code(settle_branches(self.traced.function))
-
-    @cached_property
-    def layout(self) -> struct.Struct:
-        """How a launch packs its scalars. Unless `fast`, the last is the launch's number."""
-        formats = "".join(FORMATS[scalar] for scalar in self.traced.function.scalars)
-        return struct.Struct("=" + formats + ("" if self.fast else "Q"))
-
-    @cached_property
-    def statements(self) -> tuple[ir.Statement, ...]:
-        return tuple(ir.walk(self.checked_function.body))
-
-    @cached_property
-    def written(self) -> tuple[int, ...]:
-        """Which of the array arguments the kernel may change."""
-        return self._slots({ir.accessed(s) for s in self.statements if ir.writes(s)})
-
-    @cached_property
-    def read(self) -> tuple[int, ...]:
-        """Which of the array arguments the kernel may read."""
-        return self._slots({ir.accessed(s) for s in self.statements if isinstance(s, ir.Value)})
-
-    @cached_property
-    def dtypes(self) -> frozenset[np.dtype[np.generic]]:
-        """The types in which the kernel computes."""
-        types = {s.type for s in self.statements if isinstance(s, ir.Value)}
-        types |= {x.type for s in self.statements for x in ir.operands(s)}
-        return frozenset(x.dtype for x in types)
-
-    def bytes_in(self, space: str) -> int:
-        """How much memory of one of the IR's spaces the kernel declares."""
-        memories = {ir.accessed(statement) for statement in self.statements}
-        return sum(m.size * m.type.bits // 8 for m in memories if m and m.space == space)
-
-    def _slots(self, memories: set[ir.Memory | None]) -> tuple[int, ...]:
-        return tuple(k for k, x in enumerate(self.traced.function.memories) if x in memories)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from hetero.compiler.identity.texts import same
 from hetero.compiler.ir import F32, F64, I64, U64, Type
 from hetero.language.kernel import memoized
 from hetero.language.promotion import COMPLEX, REAL, Kind, component, concrete, rank
@@ -38,11 +39,17 @@ class TupleType(NamedTuple):
     fields: tuple[Parameter, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Constant:
     """An argument that is part of the program, such as a function."""
 
     value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Constant and same(self.value, other.value)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
 
 
 def slots(parameter: Parameter) -> tuple[Type, ...]:
@@ -69,6 +76,23 @@ def tuple_classes(parameters: tuple[Parameter, ...]) -> Iterator[type]:
         if isinstance(parameter, TupleType):
             yield parameter.kind
             yield from tuple_classes(parameter.fields)
+
+
+def constants(parameters: tuple[Parameter, ...]) -> Iterator[Any]:
+    """The values and classes that are part of some types."""
+    for parameter in parameters:
+        if isinstance(parameter, Constant):
+            yield parameter.value
+        elif isinstance(parameter, TupleType):
+            yield parameter.kind
+            yield from constants(parameter.fields)
+
+
+def outline(parameter: Parameter) -> str:
+    """Words for a type, without its `constants`."""
+    if isinstance(parameter, TupleType):
+        return f"({', '.join(map(outline, parameter.fields))})"
+    return "constant" if isinstance(parameter, Constant) else repr(parameter)
 
 
 def array_names(parameter: Parameter, name: str) -> Iterator[str]:

@@ -4,7 +4,6 @@ import ast
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
-from operator import attrgetter
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -154,12 +153,11 @@ def _helper(
         raise Refusal(str(error)) from None
     frame = _frame(t, function, node, None)
     with t.entering(frame):  # so that a user's function is watched, whoever calls it
-        t.watch((id(function), "__code__"), partial(attrgetter("__code__"), function))
-        defaults = names.attribute(t, function, "__defaults__") if node.args.defaults else ()
+        t.watch(function, "code")
+        defaults = names.outside(t, function, "default", None) if node.args.defaults else ()
         keyword_defaults = {
-            name: names.outside(t, (id(function), name, ""), partial(table.get, name))
-            for table in [function.__kwdefaults__ or {}]
-            for name in table
+            name: names.outside(t, function, "default", name)
+            for name in function.__kwdefaults__ or {}
         }
     try:
         variables = _bind(node, arguments, keywords, defaults or (), keyword_defaults)

@@ -11,7 +11,7 @@ from hetero.compiler.frontend import arrays, calls, forms
 from hetero.compiler.frontend.casts import number
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type, require_plain
-from hetero.compiler.guards import Guard
+from hetero.compiler.identity.account import Account
 from hetero.compiler.notes import Notes
 from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler.source import quote, span_of
@@ -21,6 +21,7 @@ from hetero.language.groups import Shape
 from hetero.language.promotion import BOOLEAN, rank
 
 _LONGEST_CHAIN = 12
+_OBJECTS = "function", "kernel", "parameters"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Call:
     layouts: tuple[int, ...] = ()
     """For each of the last few arrays, how many arrays back one has the same extents; or 0."""
 
+    def constants(self) -> list[Any]:
+        """The objects that the front end begins with."""
+        return [self.function, self.kernel, *signature.constants(self.parameters)]
+
+    def context(self) -> list[str]:
+        """All else about the call, in words that any process would choose."""
+        others = [x for name, x in vars(self).items() if name not in _OBJECTS]
+        return [*map(signature.outline, self.parameters), repr(others)]
+
 
 @dataclass(frozen=True)
 class Traced:
@@ -43,14 +53,15 @@ class Traced:
     function: ir.Function
     result: forms.Form
     sites: tuple[Site, ...]
-    guards: tuple[Guard, ...]
+    account: Account
     notes: Notes
     bounded: bool
 
 
 def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset()) -> Traced:
     """Check a call and build its IR, or raise `KernelError`."""
-    t = Tracer(checked, {mathlib.REAL[name]: name for name in native_math & mathlib.REAL.keys()})
+    native = {mathlib.REAL[name]: name for name in native_math & mathlib.REAL.keys()}
+    t = Tracer(Account(call.constants()), checked, native)
     scalars: list[ir.Type] = []
     extents: list[list[ir.Value]] = []
     unknown = sum(1 for x in call.parameters for _ in signature.array_names(x, "")) - len(
@@ -79,8 +90,8 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
     except RecursionError:
         raise _worded(t, call, "This nests too deeply. Split it into statements", None) from None
     function = ir.Function(tuple(t.memories), tuple(scalars), t.ir.body)
-    guards, notes = tuple(t.guards.values()), Notes.gather(t.notes)
-    return Traced(function, forms.form_of(result), tuple(t.sites), guards, notes, t.bounded)
+    notes = Notes.gather(t.notes)
+    return Traced(function, forms.form_of(result), tuple(t.sites), t.account, notes, t.bounded)
 
 
 def _argument(t: Tracer, parameter: Parameter, values: list[ir.Value]) -> Any:

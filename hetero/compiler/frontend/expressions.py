@@ -233,7 +233,7 @@ def _subscript(t: Tracer, node: ast.Subscript) -> Any:
     read = partial(calls.evaluate_static, type(container).__getitem__, container, index)
     if isinstance(container, Mapping):
         read()
-        return names.outside(t, (id(container), repr(index)), partial(container.__getitem__, index))
+        return names.outside(t, container, "item", index)
     return read()
 
 

@@ -27,10 +27,10 @@ from hetero.compiler.frontend.values import (
     noun,
     require_plain,
 )
+from hetero.compiler.identity.account import How
+from hetero.compiler.identity.texts import MISSING
 from hetero.language.promotion import INTEGER, KINDS, REAL, WEAK, component, rank
 from hetero.language.trees import SEQUENCES, remake
-
-_MISSING = object()
 
 
 def variable(t: Tracer, name: str) -> Any:
@@ -41,22 +41,20 @@ def variable(t: Tracer, name: str) -> Any:
             return _local(t, name, frame)
         frame = frame.parent
     function = t.frame.function
-    if name in (free := function.__code__.co_freevars):
-        cell = (function.__closure__ or ())[free.index(name)]
+    if name in function.__code__.co_freevars:
         try:
-            return outside(t, id(cell), partial(getattr, cell, "cell_contents"))
+            return outside(t, function, "cell", name)
         except ValueError:
             raise Refusal(f"`{name}` is not set yet. Set it before the launch") from None
-    scope = function.__globals__
-    value = outside(t, (id(scope), name), partial(scope.get, name, _MISSING))
-    if value is _MISSING and (value := getattr(builtins, name, _MISSING)) is _MISSING:
+    value = outside(t, function, "global", name)
+    if value is MISSING and (value := getattr(builtins, name, MISSING)) is MISSING:
         raise Refusal(f"`{name}` is not defined")
     return value
 
 
 def _local(t: Tracer, name: str, frame: Frame) -> Any:
-    value = frame.variables.get(name, _MISSING)
-    if value is _MISSING:
+    value = frame.variables.get(name, MISSING)
+    if value is MISSING:
         raise Refusal(f"`{name}` is read before it is set. Give it a value beforehand")
     if isinstance(value, Unusable):
         raise Refusal(f"`{name}` {value.reason}")
@@ -66,15 +64,15 @@ def _local(t: Tracer, name: str, frame: Frame) -> Any:
     return value
 
 
-def outside(t: Tracer, name: Any, read: Any) -> Any:
+def outside(t: Tracer, owner: Any, how: How, key: Any) -> Any:
     """A constant from outside the kernel, watched for changes."""
-    return adopt(t, t.watch(name, read))
+    return adopt(t, t.watch(owner, how, key))
 
 
 def adopt(t: Tracer, value: Any) -> Any:
     """An outside object as the front end holds it."""
     if isinstance(value, list):
-        t.watch((id(value), "items"), partial(tuple, value))
+        t.watch(value, "contents")
     if isinstance(value, SEQUENCES):
         require_plain(type(value))
         return remake(type(value), [adopt(t, item) for item in value])
@@ -98,10 +96,10 @@ def attribute(t: Tracer, owner: Any, name: str) -> Any:
     elif isinstance(owner, Group) and name in ("index", "count", "size"):
         found = getattr(owner, name)
     elif isinstance(owner, SYMBOLIC):
-        found = _MISSING
+        found = MISSING
     else:
-        found = outside(t, (id(owner), name), partial(getattr, owner, name, _MISSING))
-    if found is _MISSING:
+        found = outside(t, owner, "attribute", name)
+    if found is MISSING:
         what = getattr(owner, "__name__", None) or noun(owner)
         raise Refusal(f"In a kernel, {what} has no attribute `{name}`")
     return found
@@ -115,8 +113,8 @@ def _of_number(t: Tracer, value: Any, name: str) -> Any:
         real, imag, *_ = *parts(t, value), t.ir.constant(0, machine_type(kind))
         return number(component(kind), real if name == "real" else imag)
     if kind in WEAK:
-        return _MISSING
-    return {"dtype": np.dtype(kind), "view": Intrinsic(_view, value)}.get(name, _MISSING)
+        return MISSING
+    return {"dtype": np.dtype(kind), "view": Intrinsic(_view, value)}.get(name, MISSING)
 
 
 def _conjugate(t: Tracer, value: Any) -> Any:
@@ -136,7 +134,7 @@ def _of_array(t: Tracer, array: Array, name: str) -> Any:
     shape = tuple(number(int, length) for length in array.shape)
     if name == "size":
         return reduce(partial(operators.binary, t, "*"), shape)
-    return {"shape": shape, "ndim": len(shape), "dtype": np.dtype(array.kind)}.get(name, _MISSING)
+    return {"shape": shape, "ndim": len(shape), "dtype": np.dtype(array.kind)}.get(name, MISSING)
 
 
 def _of_tuple(t: Tracer, value: Any, name: str) -> Any:
@@ -147,15 +145,15 @@ def _of_tuple(t: Tracer, value: Any, name: str) -> Any:
         raise Refusal("A list can't be changed in a kernel. Use a comprehension, or `+` on tuples")
     if name == "_replace" and hasattr(cls, name):
         return Intrinsic(_replace, value)
-    member = t.watch((id(cls), name), partial(inspect.getattr_static, cls, name, _MISSING))
-    match member:
+    member = t.watch(cls, "attribute", name)
+    match inspect.getattr_static(cls, name, None):
         case property():
             return calls.call(t, member.fget, [value])
         case FunctionType():
             return MethodType(member, value)
         case staticmethod() | classmethod():
-            return getattr(cls, name)
-    return _MISSING if callable(member) else adopt(t, member)
+            return member
+    return MISSING if callable(member) else adopt(t, member)
 
 
 def _replace(t: Tracer, value: Any, /, **changes: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from hetero.compiler import faults, ir
 from hetero.compiler.builder import Builder
 from hetero.compiler.frontend.values import Refusal
-from hetero.compiler.guards import Guard
+from hetero.compiler.identity.account import Account, How
 from hetero.compiler.notes import Note, Path
 from hetero.compiler.source import Definition, position, span_of
 
@@ -53,7 +53,7 @@ class Frame:
 class Tracer:
     """The IR so far, the stack of inlined calls, and all that is gathered on the side."""
 
-    def __init__(self, checked: bool, native_math: dict[Any, str]) -> None:
+    def __init__(self, account: Account, checked: bool, native_math: dict[Any, str]) -> None:
         self.ir = Builder()
         self.checked = checked
         self.native_math = native_math
@@ -70,7 +70,7 @@ class Tracer:
         """What a fault here is filed under."""
         self.memories: list[ir.Memory] = []
         self.sites: dict[faults.Site, int] = {}
-        self.guards: dict[Hashable, Guard] = {}
+        self.account = account
         self.notes: list[Note] = []
         self.counters: dict[ir.Value, ast.For] = {}
         """The variables of the run-time loops that could be unrolled instead."""
@@ -150,12 +150,10 @@ class Tracer:
         with self.ir.when(self.ir.op("not", condition), rare=True):
             self.check(self.ir.constant(0), self.ir.constant(0), site)
 
-    def watch(self, name: Hashable, read: Callable[[], Any]) -> Any:
-        """Read something from outside the kernel. The program is stale once it changes."""
-        value = read()
-        if not (self.frames and self.frame.internal):
-            self.guards[name] = Guard(read, value)
-        return value
+    def watch(self, owner: Any, how: How, key: Any = None) -> Any:
+        """Read something from outside the kernel, or `MISSING`. All such reads must come here."""
+        built_in = bool(self.frames) and self.frame.internal
+        return self.account.read(owner, how, key, built_in=built_in)
 
     def step(self, node: ast.expr | ast.stmt, iteration: int | None = None) -> Path:
         """The path into a call, or into an iteration of a loop, at `node`."""

@@ -22,6 +22,10 @@ _POINTER = ir.U64
 
 def render_c(program: Program, dialect: Dialect, *, python_lines: bool = False) -> str:
     """The source of a program. With `python_lines`, comments quote the lines that it came from."""
+    return program.generated(_rendered, dialect, python_lines)
+
+
+def _rendered(program: Program, dialect: Dialect, python_lines: bool) -> str:
     return _Renderer(program, dialect, python_lines).source()
 
 

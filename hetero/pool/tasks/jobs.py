@@ -8,7 +8,7 @@ import operator
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hetero.compiler.guards import Guard, all_hold
+from hetero.compiler.identity.account import Guard, all_hold
 from hetero.compiler.signature import Parameter
 from hetero.errors import KernelError
 from hetero.language.groups import Groups, axes
@@ -102,7 +102,7 @@ class Jobs:
 
         runners = _where_accepted(members, compile_for)
         program = next(iter(runners.values())).plan.executable.program
-        modes = [IN] * len(program.traced.function.memories)
+        modes = [IN] * program.facts.memories
         covered = _shape_from_zero(space)
         for slot in program.written:
             modes[slot] = INOUT
@@ -113,7 +113,7 @@ class Jobs:
                     remember(self._overwritten, key, found)
                 modes[slot] = OUT if slot in self._overwritten[key] else INOUT
         timings = self._timings_for((function, parameters), _indices(space))
-        return Job(function.__name__, runners, modes, timings, covered, program.traced.guards)
+        return Job(function.__name__, runners, modes, timings, covered, program.account.guards)
 
     def _of_declared(
         self, work: Declared, space: Any, arguments: tuple[Any, ...], members: Sequence[Member]

@@ -39,7 +39,7 @@ class KernelRunner(Runner):
     def __init__(self, device: Device, plan: Plan, parameters: tuple[Parameter, ...]) -> None:
         self._device, self._stream = device, device.stream
         self.plan, self._parameters = plan, parameters
-        self.steady = plan.executable.program.traced.bounded
+        self.steady = plan.executable.program.bounded
 
     def run(self, member: Member, task: Task) -> float:
         if not member.in_place:

@@ -8,11 +8,10 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
 from hetero.backend import DeviceInfo, Queue
 from hetero.compiler.frontend import Call, Traced, trace
-from hetero.compiler.guards import all_hold
+from hetero.compiler.identity.account import all_hold
+from hetero.compiler.ir import F32
 from hetero.compiler.program import Program
 from hetero.compiler.signature import array_names
 from hetero.compiler.target import Target
@@ -70,7 +69,7 @@ class Executables:
     def compiled(self, call: Call, target: Target | None = None) -> Executable:
         """The call, lowered for `target` or else for the device's own."""
         key = call, None if target == self._queue.target else target
-        return self._get(self._compiled, key, lambda found: found.program.traced, self._compile)
+        return self._get(self._compiled, key, lambda found: found.program, self._compile)
 
     def result_of(self, call: Call) -> Any:
         """The form of what a call returns."""
@@ -87,13 +86,13 @@ class Executables:
         self,
         table: dict[_K, _V],
         key: _K,
-        traced: Callable[[_V], Traced],
+        traced: Callable[[_V], Any],
         make: Callable[[_K], _V],
     ) -> _V:
         self._stream.require_own_process()
         with self._lock:
             found = table.get(key)
-            if found is None or not all_hold(traced(found).guards):
+            if found is None or not all_hold(traced(found).account.guards):
                 start = time.perf_counter()
                 found = remember(table, key, make(key))
                 self.seconds += time.perf_counter() - start
@@ -106,31 +105,34 @@ class Executables:
 
     def _executable(self, program: Program) -> Executable:
         call = program.call
-        if len(program.traced.function.scalars) > MAX_SCALARS:
+        if len(program.facts.scalars) > MAX_SCALARS:
             raise too_many_scalars()
         if problem := self._problem(program):
             raise KernelError(
                 f"The kernel `{call.kernel.__name__}` can't run on {self._info.spec}. {problem}"
             )
         names = _array_names(call)
-        unnamed = ("",) * (len(program.traced.function.memories) - len(names))
+        unnamed = ("",) * (program.facts.memories - len(names))
         return Executable(program, self._stream.compile(program), unnamed + names, Pace(program))
 
     def _problem(self, program: Program) -> str | None:
         target, items = self._queue.target, math.prod(axes(program.call.group_size))
         if items > target.max_group_size:
             return f"Its groups have at most {target.max_group_size} items. Make them smaller."
-        if (needed := program.bytes_in("local")) > target.local_bytes:
+        if (needed := program.facts.bytes_in["local"]) > target.local_bytes:
             return (
                 f"The group's arrays take {needed:,} bytes of local memory, and it has "
                 f"{target.local_bytes:,}. Make them smaller, or reduce fewer fields at once."
             )
-        if program.bytes_in("item") * items + program.bytes_in("private") * 16 > _MAX_ITEM_BYTES:
+        if (
+            program.facts.bytes_in["item"] * items + program.facts.bytes_in["private"] * 16
+            > _MAX_ITEM_BYTES
+        ):
             return (
                 "Its private arrays are too large together. Make them smaller, or pass arrays in."
             )
         exact = self._info.capabilities.exact_float32 or self._fast
-        if not exact and np.dtype(np.float32) in program.dtypes:
+        if not exact and F32 in program.facts.types:
             return "Its float32 is not exact. Use float64, or `fast=True` to accept other bits."
         return None
 

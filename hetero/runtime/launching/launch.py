@@ -89,7 +89,7 @@ class Launch(Event):
     def _explain(self, fault: faults.Fault | list[int]) -> HeteroError:
         executable = self._plan.executable
         if isinstance(fault, list):
-            fault = faults.decode(fault, executable.program.traced.sites)
+            fault = faults.decode(fault, executable.program.facts.sites)
         site, kernel = fault.site, executable.program.call.kernel.__name__
         array = "the array" if site.array is None else f"`{executable.array_names[site.array]}`"
         other = describe_key(self._plan.space, fault.limit) if "{other}" in site.problem else ""

@@ -23,8 +23,8 @@ class Pace:
     def __init__(self, program: Program) -> None:
         if not program.target.work_items:
             items = MAX_GROUPS  # a CPU can stop between any two groups
-        elif program.traced.bounded:
-            items = _SAFE_OPERATIONS // max(1, len(program.statements))
+        elif program.bounded:
+            items = _SAFE_OPERATIONS // program.facts.operations
         else:
             items = _SAFE_ITEMS
         self.safe = min(MAX_GROUPS, max(1, items // program.items))

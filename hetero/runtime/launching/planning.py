@@ -3,7 +3,7 @@
 from typing import Any
 
 from hetero.compiler.frontend import Call
-from hetero.compiler.guards import all_hold
+from hetero.compiler.identity.account import all_hold
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.compiler.target import Target
 from hetero.language.kernel import Kernel
@@ -41,7 +41,7 @@ class Planner:
             plan = self._plans.get(key)
         except TypeError:  # such as for a shape given as a list
             plan = key = None
-        if plan and not tuning.requests and all_hold(plan.executable.program.traced.guards):
+        if plan and not tuning.requests and all_hold(plan.executable.program.account.guards):
             return plan
         plan = self._tuned(Kernel(kernel).function, space, parameters, layouts, values)
         return plan if key is None else remember(self._plans, key, plan)
@@ -71,8 +71,8 @@ class Planner:
     def _new_plan(self, call: Call, space: Space, target: Target) -> Plan:
         executable = self._executables.compiled(call, target)
         narrowest = target.lanes
-        if executable.program.traced.bounded:
-            indices = _LEAST_WORK // len(executable.program.statements)
+        if executable.program.bounded:
+            indices = _LEAST_WORK // executable.program.facts.operations
             narrowest = max(narrowest, 1 << indices.bit_length())
         grid = spaces.grid(space, target, narrowest)
         geometry: list[Any] = []

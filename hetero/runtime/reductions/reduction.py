@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from hetero.compiler.frontend import Call
-from hetero.compiler.guards import all_hold
+from hetero.compiler.identity.account import all_hold
 from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType
 from hetero.compiler.target import Target
 from hetero.errors import InputError
@@ -103,7 +103,7 @@ class PreparedReduction:
         # An identity is no key: 0, 0.0 and -0.0 are equal.
         key = (reduction.function, reduction.op, types) if reduction.identity is None else None
         known = device.executables.reductions.get(key)
-        if known and not tuning.requests and all_hold(known[1].program.traced.guards):
+        if known and not tuning.requests and all_hold(known[1].program.account.guards):
             self.reducer, self.executable, operation = known
             self._geometry += operation
         else:

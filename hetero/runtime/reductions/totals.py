@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetero.compiler.guards import all_hold
+from hetero.compiler.identity.account import all_hold
 from hetero.errors import InputError
 from hetero.runtime.launching.arguments import HostArrayError, flatten, shared_layouts
 from hetero.runtime.launching.executables import remember
@@ -70,7 +70,7 @@ class _Total:
     def is_usable(self) -> bool:
         executable = self._plan.executable
         is_quick = executable.groups_per_second >= self._least_rate
-        return is_quick and not tuning.requests and all_hold(executable.program.traced.guards)
+        return is_quick and not tuning.requests and all_hold(executable.program.account.guards)
 
     def run(self, scalars: list[Any], buffers: list[Buffer]) -> Any:
         reducer, units, stream = self._reducer, self._units, self._device.stream

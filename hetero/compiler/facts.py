@@ -1,0 +1,64 @@
+"""What the runtime needs to know of a program. It is plain data, which the disk cache keeps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from hetero import errors
+from hetero.compiler import ir
+from hetero.compiler.faults import Site
+from hetero.compiler.frontend import Traced
+
+
+@dataclass(frozen=True)
+class Facts:
+    memories: int
+    scalars: tuple[ir.Type, ...]
+    """The arguments, before lowering adds any."""
+    read: tuple[int, ...]
+    written: tuple[int, ...]
+    """Which of the array arguments the kernel may read, and may change."""
+    sites: tuple[Site, ...]
+    bounded: bool
+    """Whether the user's code is free of run-time loops."""
+    operations: int
+    types: frozenset[ir.Type]
+    """Those in which the kernel computes."""
+    bytes_in: dict[str, int]
+    """How much memory the kernel declares in each of the IR's spaces."""
+
+
+def facts_of(traced: Traced, function: ir.Function) -> Facts:
+    """`function` is the traced one, without its dead code."""
+    statements = tuple(ir.walk(function.body))
+    values = [x for x in statements if isinstance(x, ir.Value)]
+
+    def slots(accesses: Any) -> tuple[int, ...]:
+        memories = set(map(ir.accessed, accesses))
+        return tuple(k for k, x in enumerate(function.memories) if x in memories)
+
+    bytes_in = dict.fromkeys(("local", "private", "item"), 0)
+    for memory in set(map(ir.accessed, statements)):
+        if memory and memory.space in bytes_in:
+            bytes_in[memory.space] += memory.size * memory.type.bits // 8
+    return Facts(
+        memories=len(function.memories),
+        scalars=function.scalars,
+        read=slots(values),
+        written=slots(filter(ir.writes, statements)),
+        sites=traced.sites,
+        bounded=traced.bounded,
+        operations=max(1, len(statements)),
+        types=frozenset(x.type for s in statements for x in ir.operands(s))
+        | {x.type for x in values},
+        bytes_in=bytes_in,
+    )
+
+
+def encode(facts: Facts) -> bytes:
+    return msgspec.json.encode(facts, enc_hook=lambda error: error.__name__)
+
+
+def decode(data: bytes) -> Facts:
+    return msgspec.json.decode(data, type=Facts, dec_hook=lambda _, name: getattr(errors, name))

@@ -1,0 +1,72 @@
+"""A job's identity, by which checkpoints, partial results and MPI ranks know each other.
+
+It maps places to words for what is there. Comments, layout, docstrings and files' names play no
+part, and neither does the inside of hetero, so that a later release still resumes a checkpoint.
+"""
+
+import ast
+import copy
+import functools
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from hetero.compiler.identity.account import Account, Read
+from hetero.compiler.identity.texts import hashed
+from hetero.compiler.source import Definition, definition
+
+Identity: TypeAlias = Mapping[str, str]
+
+_RELEASED_TOGETHER = ("hetero", "hetero_apps", "hetero_kernels")
+_CODE = "the code of "
+_MOST_DIFFERENCES = 3
+
+
+def identity_of(account: Account) -> dict[str, str]:
+    """That of a kernel, without its arguments."""
+    return {
+        read.place: _syntax_hash(definition(read.owner)) if read.how == "code" else read.text
+        for read in account.reads
+        if not _is_inside_hetero(read)
+    }
+
+
+def without_sources(identity: Identity) -> dict[str, str]:
+    """What is left to compare when edits are excused. A lambda has no name but its code."""
+    return {
+        place: text
+        for place, text in identity.items()
+        if not place.startswith(_CODE) or place.startswith(_CODE + "<lambda>")
+    }
+
+
+def differences(mine: Identity, theirs: Identity, there: str) -> str:
+    """Words for what differs, or "" for one job. `there` says where `theirs` is from.
+
+    Two kernels read the same places until they find different values, so the places that both have
+    tell all.
+    """
+    found = [
+        f"{place} differs" if "#" in mine[place][-33:] or place.startswith(_CODE)
+        else f"{place} is {mine[place]}, and {theirs[place]} {there}"
+        for place in mine
+        if theirs.get(place, mine[place]) != mine[place]
+    ]  # fmt: skip
+    return "; ".join(found[:_MOST_DIFFERENCES])
+
+
+def _is_inside_hetero(read: Read) -> bool:
+    if read.how not in ("code", "global", "default"):
+        return False
+    return read.owner.__globals__.get("__name__", "").partition(".")[0] in _RELEASED_TOGETHER
+
+
+@functools.lru_cache(1024)
+def _syntax_hash(tree: Definition) -> str:
+    tree = copy.deepcopy(tree)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.decorator_list, node.returns = [], None
+            node.body = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return hashed(ast.unparse(tree))

@@ -1,0 +1,41 @@
+"""The form of what a call returns, which a reduction must know before it can be compiled."""
+
+import json
+from typing import Any
+
+from hetero.compiler.frontend import Call, trace
+from hetero.compiler.identity.memo import Memo
+from hetero.compiler.identity.texts import Catalogue
+from hetero.compiler.signature import TupleType
+from hetero.language.promotion import KINDS
+
+_PLAIN = {f"{x.__module__}.{x.__name__}": x for x in (*KINDS.values(), tuple, list)}
+_NAMES = {kind: name for name, kind in _PLAIN.items()}
+
+
+def result_of(call: Call) -> Any:
+    memo = Memo(call.constants(), call.context())
+    if stored := memo.load("result"):
+        return _decoded(json.loads(stored), memo.account.catalogue)
+    traced = trace(call, checked=False)
+    memo.keep(traced.account)
+    try:
+        stored = json.dumps(_encoded(traced.result, traced.account.catalogue)).encode()
+    except (KeyError, TypeError):  # it is not made of numbers, or has one of hetero's own classes
+        return traced.result
+    memo.store(stored, "result")
+    return traced.result
+
+
+def _encoded(form: Any, catalogue: Catalogue) -> Any:
+    if not isinstance(form, TupleType):
+        return _NAMES[form]
+    kind = _NAMES.get(form.kind) or catalogue.number(form.kind)
+    return [kind, *(_encoded(field, catalogue) for field in form.fields)]
+
+
+def _decoded(form: Any, catalogue: Catalogue) -> Any:
+    if isinstance(form, str):
+        return _PLAIN[form]
+    kind = _PLAIN.get(form[0]) or catalogue.objects[form[0]]
+    return TupleType(kind, tuple(_decoded(field, catalogue) for field in form[1:]))
