@@ -122,7 +122,7 @@ def add_floats(table, type_):
     tiny = np.finfo(dtype).smallest_subnormal
     a, b = pairs([-np.inf, -2.5, -0.0, 3 * tiny, 0.1, 3.5, 1e30, np.nan], dtype)
     x, y = table.load(a), table.load(b)
-    for op, function in (ARITHMETIC | COMPARISONS | {"div": np.divide, "fmod": np.fmod}).items():
+    for op, function in (ARITHMETIC | COMPARISONS | {"div": np.divide}).items():
         table.check(op, function(a, b), x, y)
     for op in ("sqrt", "abs", "floor", "ceil", "trunc", "rint"):
         table.check(op, getattr(np, op)(a), x)

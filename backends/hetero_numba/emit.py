@@ -28,7 +28,7 @@ _BINARY = {
     | {"quot": "sdiv", "rem": "srem", "shr": "ashr", "lt": "icmp slt", "le": "icmp sle"},
     "u": _INTEGER
     | {"quot": "udiv", "rem": "urem", "shr": "lshr", "lt": "icmp ult", "le": "icmp ule"},
-    "f": {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "fmod": "frem"}
+    "f": {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
     | {"eq": "fcmp oeq", "ne": "fcmp une", "lt": "fcmp olt", "le": "fcmp ole"},
 }
 _INTRINSICS = {"abs": "fabs", "rint": "roundeven"} | {

@@ -17,7 +17,7 @@ def _quotient(a: Any, b: Any) -> Any:
 _EVALUATORS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "xor", "abs")},
     **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le")},
-    **{name: getattr(np, name) for name in ("fmod", "sqrt", "floor", "ceil", "trunc", "rint")},
+    **{name: getattr(np, name) for name in ("sqrt", "floor", "ceil", "trunc", "rint")},
     "div": operator.truediv,
     "fma": fma,
     "quot": _quotient,

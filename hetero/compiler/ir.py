@@ -13,7 +13,7 @@ The front end also emits `Items` and `Check`. Lowering removes them, so no backe
 | group, item | | int64: this group's number in the launch; this work-item's in its group |
 | read | | the `Variable` in `detail` |
 | add, sub, mul, neg | numbers | integers wrap |
-| div, fmod, fma, sqrt, abs, floor, ceil, trunc, rint | floats | as IEEE 754 has them |
+| div, fma, sqrt, abs, floor, ceil, trunc, rint | floats | as IEEE 754 has them |
 | quot, rem | integers | truncating; never by 0, nor of the least integer by −1 |
 | and, or, xor, not | integers or bools | |
 | shl, shr | integers of one type | the count is below the width; signed `shr` is arithmetic |

@@ -3,7 +3,7 @@
 from hetero.compiler import ir
 from hetero.compiler.builder import Builder
 
-_COSTS = {"div": 8, "sqrt": 8, "quot": 16, "rem": 16, "fmod": 100, "native": 100}
+_COSTS = {"div": 8, "sqrt": 8, "quot": 16, "rem": 16, "native": 100}
 _BUDGET = 24
 """About what a mispredicted branch costs, in cheap operations."""
 

@@ -9,7 +9,7 @@ from hetero.compiler.printer import listing
 # The kinds of type of each operation whose operands and result all have one type, by its arity.
 _UNIFORM = {
     **dict.fromkeys([("add", 2), ("sub", 2), ("mul", 2), ("neg", 1)], "iuf"),
-    **dict.fromkeys([("div", 2), ("fmod", 2), ("fma", 3), ("native", 1), ("native", 2)], "f"),
+    **dict.fromkeys([("div", 2), ("fma", 3), ("native", 1), ("native", 2)], "f"),
     **{(op, 1): "f" for op in ("sqrt", "abs", "floor", "ceil", "trunc", "rint")},
     **dict.fromkeys([("quot", 2), ("rem", 2), ("shl", 2), ("shr", 2)], "iu"),
     **dict.fromkeys([("and", 2), ("or", 2), ("xor", 2), ("not", 1)], "biu"),

@@ -151,8 +151,10 @@ def unary(native: Callable[[Any], Any], value: Any) -> Any:
 def compare(symbol: str, a: Any, b: Any) -> Any:
     if type(a) not in KINDS or type(b) not in KINDS:
         return _compare_others(symbol, a, b)
-    if type(a) in WEAK and type(b) in WEAK and max(rank(type(a)), rank(type(b))) >= REAL:
-        a, b = (float(x) if type(x) is int else x for x in (a, b))
+    if type(a) in WEAK and type(b) in WEAK:
+        if max(rank(type(a)), rank(type(b))) >= REAL:
+            a, b = (float(x) if type(x) is int else x for x in (a, b))
+        return NATIVE[symbol](a, b)
     return np.True_ if NATIVE[symbol](a, b) else np.False_
 
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from hetero.language import mathlib
-from hetero.language.kernel import built_in
-from hetero.language.promotion import common, concrete
+from hetero.language.kernel import built_in, static
+from hetero.language.mathlib.floats import rarely, signbit
+from hetero.language.promotion import Kind, common, concrete, describe
 from hetero.language.types import Bool, Complex, Function, Integer, Number, Real
 
 built_in(globals())
@@ -32,21 +33,30 @@ def power(base: Number, exponent: Number) -> Number:
     if isinstance(exponent, (int, np.integer)) and (
         (exponent >= -LARGEST_PRODUCT) & (exponent <= LARGEST_PRODUCT)
     ):
-        return _product(base, int(exponent))
+        return _whole_power(base, int(exponent))
     table = mathlib.COMPLEX if isinstance(base, np.complexfloating) else mathlib.REAL
     return table["power"](base, type(base)(exponent))
 
 
-def _product(base: Number, exponent: Integer) -> Number:
-    result, count = base, abs(exponent)
+def _whole_power(base: Number, exponent: Integer) -> Number:
+    result = _product(base, abs(exponent))
+    if exponent < 0:
+        result = 1 / result
+        if rarely(
+            result == 0
+        ):  # the product may have overflowed, though its reciprocal is denormal
+            result = _product(1 / base, -exponent)
+    return result if exponent else type(base)(1)
+
+
+def _product(base: Number, count: Integer) -> Number:
+    result = base
     for bit in (3, 2, 1, 0):
         if count >> (bit + 1):
             result = result * result
             if (count >> bit) & 1:
                 result = result * base
-    if exponent < 0:
-        result = 1 / result
-    return result if exponent else type(base)(1)
+    return result
 
 
 def total(values: Any, start: Number = 0) -> Number:
@@ -99,6 +109,18 @@ def nearest_integer(x: Real) -> Integer:
     return int(np.rint(x)) if isinstance(x, (float, np.floating)) else int(x)
 
 
+def index(x: Integer) -> Integer:
+    """`operator.index`."""
+    return x if _is_python_int(type(x)) else int(x)
+
+
+@static
+def _is_python_int(kind: Kind) -> bool:
+    if not issubclass(kind, int | np.integer):
+        raise TypeError(f"An integer is needed here, not a {describe(kind)}")
+    return issubclass(kind, int) and kind is not bool
+
+
 def _alike(a: Number, b: Number) -> tuple[Number, Number]:
     kind = concrete(common(type(a), type(b)))
     return kind(a), kind(b)
@@ -108,7 +130,7 @@ def minimum(a: Real, b: Real) -> Real:
     """The lesser; a NaN wins, and −0 is below +0, so the order of the two never matters."""
     a, b = _alike(a, b)
     if isinstance(a, np.floating):
-        return a if (a < b) | (a != a) | ((a == b) & mathlib.REAL["signbit"](a)) else b
+        return a if (a < b) | (a != a) | ((a == b) & signbit(a)) else b
     return a if a < b else b
 
 
@@ -116,7 +138,7 @@ def maximum(a: Real, b: Real) -> Real:
     """The greater; a NaN wins, and +0 is above −0."""
     a, b = _alike(a, b)
     if isinstance(a, np.floating):
-        return a if (a > b) | (a != a) | ((a == b) & mathlib.REAL["signbit"](b)) else b
+        return a if (a > b) | (a != a) | ((a == b) & signbit(b)) else b
     return a if a > b else b
 
 

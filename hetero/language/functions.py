@@ -25,8 +25,8 @@ _WEAKENED = {np.float64: float, np.complex128: complex, np.int64: int}
 def portable(name: str, *, weak: bool, complex_valued: bool = False) -> Function:
     """The function that NumPy calls `name`.
 
-    With `weak`, Python scalars give a Python scalar, as in `math`. With `complex_valued`, a real
-    argument counts as complex, as in `cmath`.
+    With `weak`, Python scalars give a Python scalar. With `complex_valued`, a real argument counts
+    as complex.
     """
 
     def call(*arguments: Number) -> Number:
@@ -40,6 +40,14 @@ def portable(name: str, *, weak: bool, complex_valued: bool = False) -> Function
         return _weakened(type(result))(result)
 
     return call
+
+
+def pythonic(name: str, kind: Kind) -> Function:
+    """The same as `math` or `cmath` has it: any number counts as a Python `float` or `complex`."""
+    function = portable(name, weak=True, complex_valued=kind is complex)
+    if name in _PREDICATES:  # widening would not change the answer
+        return lambda x: bool(function(x))
+    return lambda *arguments: function(*[kind(argument) for argument in arguments])
 
 
 @static

@@ -82,6 +82,11 @@ def operation(symbol: str, left: Kind, right: Kind) -> Kind:
     return kind
 
 
+def comparison(left: Kind, right: Kind) -> Kind:
+    """The kind of a comparison's result. Python's bools add up as ints, and NumPy's as `or`."""
+    return bool if left in WEAK and right in WEAK else np.bool
+
+
 def meeting(first: Kind, second: Kind) -> Kind | None:
     """The kind of a value that has one of two kinds, by the path taken; None if they clash."""
     if first is second:

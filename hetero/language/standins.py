@@ -7,7 +7,7 @@ import operator
 import numpy as np
 
 from hetero.language import arithmetic, functions, mathlib
-from hetero.language.functions import REAL_FUNCTIONS, portable
+from hetero.language.functions import REAL_FUNCTIONS, portable, pythonic
 from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
 from hetero.language.promotion import common, concrete
@@ -18,8 +18,8 @@ built_in(globals())
 _MATH_NAMES = {"power": "pow"} | {
     name: name.replace("arc", "a") for name in REAL_FUNCTIONS if name.startswith("arc")
 }
-_real_log, _hypot = portable("log", weak=True), portable("hypot", weak=True)
-_complex_log = portable("log", weak=True, complex_valued=True)
+_real_log, _hypot = pythonic("log", float), pythonic("hypot", float)
+_complex_log = pythonic("log", complex)
 
 
 def _logarithm(log: Function) -> Function:
@@ -37,12 +37,15 @@ def _length(first: Real, *others: Real) -> Real:
 
 
 def _rect(radius: Real, angle: Real) -> Complex:
-    real, imag = radius * math.cos(angle), radius * math.sin(angle)
-    return common(type(real), complex)(complex(real, imag))
+    return complex(float(radius) * math.cos(angle), float(radius) * math.sin(angle))
 
 
 def _polar(z: Complex) -> tuple[Real, Real]:
-    return functions.complex_magnitude(z), cmath.phase(z)
+    return abs(complex(z)), cmath.phase(z)
+
+
+def _to_int(rounding: Function) -> Function:
+    return lambda x: int(rounding(x) if isinstance(x, (float, np.floating)) else x)
 
 
 _OPERATORS: dict[tuple[Function, Function], Function] = {
@@ -71,15 +74,15 @@ def _named_functions() -> dict[Function, Function]:
     for (plain, ufunc), operation in _OPERATORS.items():
         table |= {plain: operation, ufunc: _as_ufunc(operation)}
     if hasattr(math, "fma"):
-        table[math.fma] = lambda a, b, c: fma(a, b, c)
+        table[math.fma] = lambda a, b, c: fma(float(a), float(b), float(c))
     for name in REAL_FUNCTIONS:
         spelling = _MATH_NAMES.get(name, name)
         if hasattr(np, name) and name != "power":
             table[getattr(np, name)] = portable(name, weak=False)
         if hasattr(math, spelling):
-            table[getattr(math, spelling)] = portable(name, weak=True)
+            table[getattr(math, spelling)] = pythonic(name, float)
         if hasattr(cmath, spelling) and name in mathlib.COMPLEX:
-            table[getattr(cmath, spelling)] = portable(name, weak=True, complex_valued=True)
+            table[getattr(cmath, spelling)] = pythonic(name, complex)
     return table
 
 
@@ -92,11 +95,15 @@ STANDINS: dict[Function, Function] = _named_functions() | {
     pow: _OPERATORS[operator.pow, np.power],
     round: arithmetic.nearest_integer,
     sum: arithmetic.total,
+    math.ceil: _to_int(np.ceil),
+    math.floor: _to_int(np.floor),
     math.hypot: _length,
     math.log: _logarithm(_real_log),
     math.prod: arithmetic.product,
+    math.trunc: _to_int(np.trunc),
+    operator.index: arithmetic.index,
     cmath.log: _logarithm(_complex_log),
-    cmath.phase: portable("angle", weak=True, complex_valued=True),
+    cmath.phase: pythonic("angle", complex),
     cmath.polar: _polar,
     cmath.rect: _rect,
     np.absolute: arithmetic.absolute,

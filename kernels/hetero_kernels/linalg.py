@@ -3,7 +3,6 @@
 Every sum runs in the order of its index, with fused multiply-adds.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -160,7 +159,7 @@ def cholesky(group: ht.Group, a: Array) -> None:
                 if (j := first + item) < len(a):
                     a[i, j] = _less_dot(a[i, j], i, lambda k, i=i, j=j: (a[k, i], a[k, j]))
         assert a[i, i] > 0, "the matrix is not positive definite"
-        root = math.sqrt(a[i, i])
+        root = np.sqrt(a[i, i])
         for first in range(0, len(a), group.size):
             for item in group.items():
                 if (j := first + item) < len(a):

@@ -14,7 +14,7 @@ RATE, VOLATILITY = 0.02, 0.30
 
 
 def normal_cdf(x: Real) -> Real:
-    return 0.5 + 0.5 * math.erf(x * 0.5**0.5)
+    return 0.5 + 0.5 * np.float32(math.erf(x * 0.5**0.5))
 
 
 @ht.kernel
@@ -29,9 +29,9 @@ def blackscholes(
     put: Array,
 ) -> None:
     price, exercise, time = spot[i], strike[i], years[i]
-    spread = volatility * math.sqrt(time)
-    d1 = (math.log(price / exercise) + (rate + 0.5 * volatility**2) * time) / spread
-    discounted = exercise * math.exp(-rate * time)
+    spread = volatility * np.sqrt(time)
+    d1 = (np.log(price / exercise) + (rate + 0.5 * volatility**2) * time) / spread
+    discounted = exercise * np.exp(-rate * time)
     value = price * normal_cdf(d1) - discounted * normal_cdf(d1 - spread)
     call[i] = value
     put[i] = value + discounted - price

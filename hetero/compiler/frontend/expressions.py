@@ -6,8 +6,6 @@ from functools import partial, reduce
 from types import MethodType
 from typing import Any
 
-import numpy as np
-
 from hetero.compiler import faults
 from hetero.compiler.frontend import (
     arrays,
@@ -182,7 +180,7 @@ def _compare(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
         found = reduce(partial(op, "or"), matches, t.ir.constant(False, BOOL))
         return number(bool, found if symbol == "in" else op("not", found))
     if numbers:
-        return number(np.bool, operators.compare(t, symbol, left, right))
+        return operators.comparison(t, symbol, left, right)
     if symbol not in ("==", "!="):
         raise Refusal(f"`{symbol}` can't compare {noun(left)} and {noun(right)}. Compare numbers")
     equal = _equal(t, left, right)

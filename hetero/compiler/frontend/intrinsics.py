@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hetero.compiler.frontend import arrays, calls, iteration, operators
+from hetero.compiler.frontend import arrays, calls, expansions, iteration, operators
 from hetero.compiler.frontend.casts import cast, number, parts_as, truth
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import SYMBOLIC, Array, Refusal, is_number, kind_of, noun
@@ -25,7 +25,9 @@ def find(t: Tracer, callee: Any, arguments: Sequence[Any]) -> Implementation | N
     if callee in _FLOAT_OPS:
         kinds = {kind_of(argument) for argument in arguments}
         exact = len(arguments) == callee.nin and kinds in ({np.float32}, {np.float64})
-        return _float_op(_FLOAT_OPS[callee]) if exact else None
+        if not exact:
+            return None
+        return _fmod if callee is np.fmod else _float_op(_FLOAT_OPS[callee])
     if callee in _LIBRARY and all(type(argument) in KINDS for argument in arguments):
         return _at_once(callee)
     if callee in t.native_math:
@@ -52,6 +54,12 @@ def _float_op(op: str, name: str | None = None) -> Implementation:
         return number(kind, t.ir.op(op, *values, detail=name))
 
     return apply
+
+
+def _fmod(t: Tracer, a: Any, b: Any) -> Any:
+    if type(a) in KINDS and type(b) in KINDS:
+        return _at_once(np.fmod)(t, a, b)
+    return calls.call(t, expansions.truncated_remainder, [a, b])
 
 
 def _fma(t: Tracer, a: Any, b: Any, c: Any) -> Any:

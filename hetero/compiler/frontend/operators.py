@@ -13,7 +13,7 @@ from hetero.compiler.frontend.values import Number, Refusal, kind_of
 from hetero.compiler.ir import I64, U64, Type, Value
 from hetero.compiler.notes import RESULT, Note
 from hetero.compiler.source import position
-from hetero.language import arithmetic, functions
+from hetero.language import arithmetic, functions, promotion
 from hetero.language.promotion import (
     BOOLEAN,
     COMPLEX,
@@ -75,6 +75,12 @@ def absolute(t: Tracer, operand: Any) -> Any:
     if x.type.kind == "i":
         x = t.ir.op("select", t.ir.op("lt", x, 0), t.ir.op("neg", x), x)
     return number(kind, t.ir.op("abs", x) if x.type.kind == "f" else x)
+
+
+def comparison(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
+    """The same as `compare`, as the kind of bool that Python gives."""
+    kinds = (int if type(side) is int else kind_of(side) for side in (left, right))
+    return number(promotion.comparison(*kinds), compare(t, symbol, left, right))
 
 
 def compare(t: Tracer, symbol: str, left: Any, right: Any) -> Value:

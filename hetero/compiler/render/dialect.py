@@ -60,7 +60,7 @@ STANDARD_OPERATIONS = {
     "abs": "fabs{f}({0})",
     **{
         function: function + "{f}({arguments})"
-        for function in ("fmod", "fma", "sqrt", "floor", "ceil", "trunc", "rint")
+        for function in ("fma", "sqrt", "floor", "ceil", "trunc", "rint")
     },
     "native": "{function}{f}({arguments})",
     "load": "{0}[{1}]",

@@ -14,7 +14,15 @@ from hetero.language.mathlib import (
     trigonometric,
 )
 from hetero.language.mathlib.constants import LN_2, LOG10_E
-from hetero.language.mathlib.floats import FORMAT, INF, NAN, PerFormat, copysign, pick, rarely
+from hetero.language.mathlib.floats import (
+    FORMAT,
+    INF,
+    NAN,
+    PerFormat,
+    definite_copysign,
+    pick,
+    rarely,
+)
 from hetero.language.primitives import fma
 from hetero.language.types import Bool, Complex, Real
 
@@ -54,7 +62,7 @@ def sqrt(z: Complex) -> Complex:
     if floats.isinf(z.imag):
         smaller = larger
     real, imag = (smaller, larger) if z.real < 0 else (larger, smaller)
-    return _like(z, real, copysign(imag, z.imag))
+    return _like(z, real, definite_copysign(imag, z.imag))
 
 
 def exp(z: Complex) -> Complex:
@@ -109,8 +117,8 @@ def tanh(z: Complex) -> Complex:
     odd, even = hyperbolic.sinh_cosh(x)
     if abs(x) > 20:
         flat = floats.isinf(x) and floats.isnan(sine)
-        imag = copysign(type(x)(0), y) if flat else sine * cosine / even / even
-        return _like(z, copysign(type(x)(1), x) + 0 * imag, imag)
+        imag = definite_copysign(type(x)(0), y) if flat else sine * cosine / even / even
+        return _like(z, definite_copysign(type(x)(1), x) + 0 * imag, imag)
     bottom = fma(odd, odd, cosine * cosine)
     return _like(z, x if x == 0 else odd * even / bottom, y if y == 0 else sine * cosine / bottom)
 
@@ -147,7 +155,7 @@ def arcsinh(z: Complex) -> Complex:
 
 def arccosh(z: Complex) -> Complex:
     w = arccos(z)
-    return _like(z, abs(w.imag), copysign(w.real, z.imag))
+    return _like(z, abs(w.imag), definite_copysign(w.real, z.imag))
 
 
 def arctanh(z: Complex) -> Complex:
@@ -160,7 +168,7 @@ def arctanh(z: Complex) -> Complex:
     if rarely(excess == INF):
         real = 0.5 * (_LN_2 - logarithm.log(near))
     imag = 0.5 * (angles.arctan2(y, 1 + a) + angles.arctan2(y, 1 - a))
-    return _like(z, copysign(real, z.real), imag)
+    return _like(z, definite_copysign(real, z.real), imag)
 
 
 def _like(z: Complex, real: Real, imag: Real) -> Complex:
@@ -206,7 +214,7 @@ def _arcsine_parts(z: Complex) -> tuple[Real, Real]:
     """For arcsin z = u + iv: the number that makes u = arctan2(x, it), and v. After Kahan."""
     x, y = z.real, z.imag
     if rarely(abs(x) > pick(x, FORMAT).integral or abs(y) > pick(x, FORMAT).integral):
-        return abs(y), copysign(_log_of_size(z) + _LN_2, y)
+        return abs(y), definite_copysign(_log_of_size(z) + _LN_2, y)
     minus, plus = sqrt(_like(z, 1 - x, -y)), sqrt(_like(z, 1 + x, y))
     run = minus.real * plus.real - minus.imag * plus.imag if x != 0 else type(x)(1)
     return run, hyperbolic.arcsinh(minus.real * plus.imag - minus.imag * plus.real)

@@ -66,6 +66,15 @@ def signbit(x: Real) -> Bool:
     return bits_of(x) >> (pick(x, FORMAT).width - 1) != 0
 
 
+def definite_copysign(x: Real, y: Real) -> Real:
+    """A NaN counts as positive, since processors disagree on the sign of one that they make."""
+    return copysign(x, y if y == y else type(y)(0))
+
+
+def definite_signbit(x: Real) -> Bool:
+    return signbit(x) & (x == x)
+
+
 def isnan(x: Real) -> Bool:
     return x != x
 
