@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 PROJECT = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())
 FRONT_END = "hetero.compiler.frontend."
-EXEMPT = ("hetero.runtime.", "hetero.pool.", f"{FRONT_END}tracer")
+EXEMPT = ("hetero.runtime.", "hetero.pool.")
 
 
 def is_recursive_descent(cycle):

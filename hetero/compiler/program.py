@@ -15,6 +15,7 @@ from hetero.compiler.intervals import settle_branches
 from hetero.compiler.lowering import lower
 from hetero.compiler.signature import FORMATS
 from hetero.compiler.target import Target
+from hetero.compiler.verifier import verified
 from hetero.language.groups import axes
 
 
@@ -71,9 +72,12 @@ class Program:
         """The lowered IR."""
         function = self.checked_function
         function = lower(function, self.call.group_size, self.target, checked=not self.fast)
-        return remove_dead_code(function)
+        return verified(remove_dead_code(verified(function, "lowering")), "remove_dead_code")
 
     @cached_property
     def checked_function(self) -> ir.Function:
         """The IR before lowering, which is the same for every device."""
-        return remove_dead_code(settle_branches(self.traced.function))
+        function = verified(self.traced.function, "the front end")
+        for step in (settle_branches, remove_dead_code):
+            function = verified(step(function), step.__name__)
+        return function

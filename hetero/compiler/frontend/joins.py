@@ -2,29 +2,19 @@
 
 import ast
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 from hetero.compiler import ir
 from hetero.compiler.frontend import forms
 from hetero.compiler.frontend.forms import Form
-from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.tracer import Edge, Tracer
 from hetero.compiler.frontend.values import Refusal, Unusable
 from hetero.compiler.notes import RESULT, Meeting, Note
 from hetero.compiler.selects import as_selects
 from hetero.compiler.source import assigned_names, position
 
 _ABSENT = Unusable(forms.UNSET.reason)
-
-
-@dataclass
-class Edge:
-    """One path into a join: the body that it ends, and what the variables hold there."""
-
-    body: list[ir.Statement]
-    variables: dict[str, Any]
-    skipped_loop: bool = False
 
 
 class Join:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from hetero.compiler import faults, ir
 from hetero.compiler.builder import Builder
@@ -16,20 +16,36 @@ from hetero.compiler.identity.account import Account, How
 from hetero.compiler.notes import Note, Path
 from hetero.compiler.source import Definition, position, span_of
 
-if TYPE_CHECKING:
-    from hetero.compiler.frontend.joins import Edge, Join
-
 MAX_OPERATIONS = 50_000
 MAX_NESTING = 60
 _MAX_STEPS = 400_000  # also counts what folds away, and loops traced again with wider types
 
 
 @dataclass
+class Edge:
+    """One path into a join: the body that it ends, and what the variables hold there."""
+
+    body: list[ir.Statement]
+    variables: dict[str, Any]
+    skipped_loop: bool = False
+
+
+class Destination(Protocol):
+    """Where a path can end: a `joins.Join`."""
+
+    edges: list[Edge]
+
+    def arrive(self, variables: dict[str, Any]) -> None: ...
+
+    def close(self) -> dict[str, Any]: ...
+
+
+@dataclass
 class LoopExits:
     """Where `break` and `continue` go. An items loop has nowhere for `break`."""
 
-    breaks: Join | None
-    continues: Join
+    breaks: Destination | None
+    continues: Destination
 
 
 @dataclass(eq=False)
@@ -46,7 +62,7 @@ class Frame:
     variables: dict[str, Any] = field(default_factory=dict)
     parent: Frame | None = None
     node: ast.expr | ast.stmt | None = None
-    returns: Join | None = None
+    returns: Destination | None = None
     loops: list[LoopExits] = field(default_factory=list)
 
 

@@ -5,16 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hetero.compiler import ir
 from hetero.compiler.source import SPECIAL_METHODS, Definition
 from hetero.language.promotion import KINDS, Kind, component, concrete, describe
-
-if TYPE_CHECKING:
-    from hetero.compiler.frontend.tracer import Frame
 
 
 class Refusal(Exception):
@@ -91,7 +88,8 @@ class Closure:
     """A `def` or `lambda` inside a kernel."""
 
     node: Definition
-    parent: Frame
+    parent: Any
+    """The tracer's `Frame` in which it was defined."""
     defaults: tuple[Any, ...]
     keyword_defaults: dict[str, Any] = field(default_factory=dict)
 
