@@ -25,8 +25,9 @@ from hetero.language.primitives import fma, private
 from hetero.pool.choosing import device
 from hetero.pool.pool import Pool
 from hetero.pool.tasks import accumulating, alternatives, host_task, native
+from hetero.runtime.collecting.filling import Filler
 from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
-from hetero.runtime.collecting.records import Records
+from hetero.runtime.collecting.records import Emitter, Records
 from hetero.runtime.commands.stream import Event
 from hetero.runtime.device import Device
 from hetero.runtime.measuring.profile import Profile, profile
@@ -49,7 +50,9 @@ __all__ = [
     "DeviceInfo",
     "DeviceMemoryError",
     "DeviceUnavailableError",
+    "Emitter",
     "Event",
+    "Filler",
     "Grid",
     "Group",
     "HeteroError",

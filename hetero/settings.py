@@ -30,7 +30,7 @@ class Setting(NamedTuple):
 
     kind: Any
     """`int`, `float`, `bool`, or a `Literal` of words."""
-    meta: msgspec.Meta
+    meta: msgspec.Meta = msgspec.Meta()
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -100,7 +100,7 @@ def _setting(annotation: Any) -> Setting:
         return _setting(get_args(annotation)[0])
     if get_origin(annotation) is Annotated:
         return Setting(*get_args(annotation))
-    return Setting(annotation, msgspec.Meta())
+    return Setting(annotation)
 
 
 def _number(value: object, shown: str, *, whole: bool) -> int | float | None:

@@ -19,6 +19,9 @@ EXPORTS = {
         Program Queue Staging Target cached own_cores pci_hardware
         positive_integer render_c wait_until core_count
         DeviceError DeviceMemoryError DeviceUnavailableError InputError KernelError""",
+    "hetero.cli": """DeviceOption FastOption Files JsonOption collective note print_json
+        print_shares print_table progress_bar replacing require_writable""",
+    "hetero.settings": """Setting check_fields checked declared located read_text suggestion""",
     "hetero.testing": """Agreement Difference agreement assert_compatible
         assert_same_bits assert_same_on_devices
         first_difference""",

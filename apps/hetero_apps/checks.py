@@ -1,34 +1,10 @@
 """What the applications refuse before any work is spent."""
 
 import os
-from collections.abc import Iterable
 from importlib.util import find_spec
-from pathlib import Path
 
 import hetero as ht
-from hetero.errors import InputError
-from hetero.host.files import require_writable
-
-
-def require_ending(flag: str, path: Path, *endings: str) -> None:
-    if not path.name.lower().endswith(endings):
-        raise InputError(
-            f"{flag} {path}: the name must end in {' or '.join(endings)}, which sets the format."
-        )
-
-
-def require_own_files(paths: Iterable[Path | None]) -> None:
-    """Refuse outputs that can't be written, or that would overwrite each other."""
-    taken = set()
-    for path in filter(None, paths):
-        require_writable(path)
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named for two outputs. Give each its own file.")
-        taken.add(path.resolve())
-
-
-def require_plot_extra(purpose: str, *modules: str) -> None:
-    require_extra("plot", purpose, *modules)
+from hetero import InputError
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -1,23 +1,23 @@
 """The `hetero` command: `devices`, and the functions in the entry-point group `hetero.commands`."""
 
 import inspect
-import io
-import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import EntryPoint, entry_points, version
-from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, NoReturn
 
 import typer
 
 from hetero.cli.console import note, print_json, print_table
-from hetero.cli.instruments import instrumented
+from hetero.cli.instruments import instrumented, is_collective
+from hetero.cli.options import JsonOption
+from hetero.cli.streams import outliving_failures
 from hetero.clusters.ranks import fail, rank
 from hetero.errors import HeteroError, InputError, suggestion
+from hetero.host.signals import terminable
 from hetero.pool.choosing import device
 from hetero.selection.config import settings
 from hetero.selection.opening import survey
@@ -25,27 +25,33 @@ from hetero.selection.opening import survey
 __all__ = ["main"]
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit: with 2 for bad input, 1 for a failed run and 130 for Ctrl-C."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every encoding has Greek letters
+    arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    together, message = True, ""
     try:
-        with _outliving_readers(), _speaking_for_all_ranks():
-            _application(arguments)(args=arguments or ["--help"], prog_name="hetero")
-    except (HeteroError, OSError) as error:
-        fail(2 if isinstance(error, InputError) else 1, f"Error: {error}")
+        with terminable(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            commands = _commands(arguments[0])
+            together = arguments[0] not in commands or is_collective(commands[arguments[0]])
+            with outliving_failures(silent=together and rank() > 0):
+                status = _run(commands, arguments)
+    except HeteroError as error:
+        status, message = 2 if isinstance(error, InputError) else 1, f"Error: {error}"
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}." if error.filename else error
+        status, message = 1, f"Error: {cause}"
     except KeyboardInterrupt:
-        fail(130)
-    except SystemExit as ended:
-        if isinstance(ended.code, int) and ended.code:
-            fail(ended.code)  # or the other ranks would wait for this one
-        raise
+        status = 130
+    if status and together:
+        fail(status, message)  # or the other ranks would wait for this one
+    if message:
+        with suppress(OSError):
+            note(message)
+    sys.exit(status)
 
 
-def devices(
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
-) -> None:
+def devices(as_json: JsonOption = False) -> None:
     """List the devices, and say why any can't be used."""
     found = survey()
     if as_json:
@@ -90,59 +96,24 @@ def _default() -> str:
         return f"There is no default: {error}"
 
 
-class _Unbreakable:
-    """A stream that discards its text once the pipe's reader has gone."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    def write(self, text: str) -> int:
-        with self._discarding_if_broken():
-            self._stream.write(text)
-        return len(text)
-
-    def flush(self) -> None:
-        with self._discarding_if_broken():
-            self._stream.flush()
-
-    @contextmanager
-    def _discarding_if_broken(self) -> Iterator[None]:
+def _commands(wanted: str) -> dict[str, Callable[..., None]]:
+    """The plugins that the first argument needs: one, none, or for --help all that load."""
+    plugins = {entry.name: entry for entry in entry_points(group="hetero.commands")}
+    if wanted in plugins:
+        return {wanted: _load(plugins[wanted])}
+    if wanted != "devices" and not wanted.startswith("-"):
+        raise InputError(f"Unknown command {wanted!r}. {suggestion(wanted, ['devices', *plugins])}")
+    commands = {}
+    for name in sorted(plugins) if wanted in ("-h", "--help") else ():
         try:
-            yield
-        except OSError as error:
-            with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), self._stream.fileno())  # or the exit would fail again
-            if not isinstance(error, BrokenPipeError):
-                raise
+            commands[name] = _load(plugins[name])
+        except HeteroError as error:
+            warnings.warn(str(error), stacklevel=1)
+    return commands
 
 
-@contextmanager
-def _outliving_readers() -> Iterator[None]:
-    """Let a command that is piped into `head` go on to write its files."""
-    with ExitStack() as stack:
-        for stream, redirect in (sys.stdout, redirect_stdout), (sys.stderr, redirect_stderr):
-            if stream:
-                stack.callback(stack.enter_context(redirect(_Unbreakable(stream))).flush)
-        yield
-
-
-@contextmanager
-def _speaking_for_all_ranks() -> Iterator[None]:
-    """Show warnings as notes, and under MPI let only rank 0 be heard."""
-    with warnings.catch_warnings(), ExitStack() as stack:
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-        if rank():
-            nowhere = stack.enter_context(Path(os.devnull).open("w", encoding="utf-8"))
-            stack.enter_context(redirect_stdout(nowhere))
-            stack.enter_context(redirect_stderr(nowhere))
-        yield
-
-
-def _application(arguments: Sequence[str]) -> typer.Typer:
-    """The command line, with the one command that `arguments` name, or else with all of them."""
+def _run(commands: Mapping[str, Callable[..., None]], arguments: Sequence[str]) -> int:
+    """The exit status of a command line."""
     application = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
@@ -151,22 +122,16 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
     )
     application.callback()(_hetero)
     application.command()(devices)
-    plugins = {entry.name: entry for entry in entry_points(group="hetero.commands")}
-    wanted = arguments[0] if arguments else "--help"
-    if wanted in plugins:
-        application.command(wanted)(_load(plugins[wanted]))
-    elif wanted in ("-h", "--help"):
-        for name, entry in sorted(plugins.items()):
-            try:
-                command = _load(entry)
-                # Left to itself, typer cuts the summary short.
-                summary = (inspect.getdoc(command) or "").partition("\n\n")[0]
-                application.command(name, short_help=summary)(command)
-            except HeteroError as error:
-                warnings.warn(str(error), stacklevel=1)
-    elif wanted != "devices" and not wanted.startswith("-"):
-        raise InputError(f"Unknown command {wanted!r}. {suggestion(wanted, ['devices', *plugins])}")
-    return application
+    for name, command in commands.items():
+        summary = (inspect.getdoc(command) or "").partition("\n\n")[0]
+        application.command(name, short_help=summary)(command)  # typer would cut it short
+    try:
+        application(args=arguments, prog_name="hetero")
+    except SystemExit as ended:
+        if isinstance(ended.code, str):
+            raise HeteroError(ended.code) from None
+        return ended.code or 0
+    return 0
 
 
 def _load(entry: EntryPoint) -> Callable[..., None]:

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hetero.host.tables import format_table
-
-__all__ = ["format_table", "note", "print_json", "print_table", "progress_bar"]
+from hetero.runtime.reductions.shares import Share, added, format_shares
 
 
 def note(text: str) -> None:
@@ -21,8 +20,13 @@ def print_json(document: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:
-    """Print `format_table`'s text."""
+    """Print a table whose first `labels` columns align left, and the others, numbers, right."""
     print(format_table(header, rows, labels=labels))
+
+
+def print_shares(shares: Iterable[Share], what: str = "indices") -> None:
+    """Print how much each device did, over any number of reductions; `what` names the indices."""
+    print(format_shares(added(shares), what))
 
 
 @contextmanager

@@ -86,11 +86,19 @@ def test_pictures_are_written(run, tmp_path):
         assert len(sky.getcolors()) > 50
 
 
-def test_a_wrong_result_fails_the_run(cli, monkeypatch):
+def test_a_picture_that_was_not_named_replaces_none(run, tmp_path):
+    (tmp_path / "julia.png").write_text("precious")
+    assert run("julia", "--device", "numba")["output"] == "julia-2.png"
+    assert (tmp_path / "julia.png").read_text() == "precious"
+    assert Image.open("julia-2.png").size == (21, 21)
+
+
+def test_a_wrong_result_fails_the_run(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(julia, "reference", lambda size: np.ones((size, size)))
     done = cli("gallery", "julia", "--size", 21, "--device", "numba")
     assert (done.status, done.out) == (1, "")
     assert "julia is off by" in done.err
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_report_for_people(cli):

@@ -48,9 +48,9 @@ def outcome(out):
     return [json.loads(out)[key] for key in ("steps", "time", "digest")]
 
 
-def frames(folder="."):
+def frames(folder=".", index="Hydro.pvd"):
     """Each frame's time and cell arrays, read as VTK's file format describes."""
-    for entry in ET.parse(Path(folder, "Hydro.pvd")).iter("DataSet"):
+    for entry in ET.parse(Path(folder, index)).iter("DataSet"):
         head, data = Path(folder, entry.get("file")).read_bytes().split(b"<AppendedData", 1)
         image, data = ET.fromstring(head + b"</VTKFile>")[0], data.split(b"_", 1)[1]
         assert image.get("WholeExtent").split() == ["0", "19", "0", "11", "0", "0"]
@@ -79,6 +79,37 @@ def test_no_steps_without_an_end_time(hydro):
     status, out, err = hydro("--json", tend=0)
     assert (status, json.loads(out)["steps"]) == (0, 0)
     assert "tend is 0" in err
+
+
+def test_a_number_of_steps_is_an_end(cli):
+    Path("in.nml").write_text("nstepmax=100")
+    assert json.loads(cli("hydro", "in.nml", "--device", "numba", "--json").out)["steps"] == 100
+    Path("in.nml").write_text("nx=100")
+    assert cli("hydro", "in.nml") == (
+        2,
+        "",
+        "Error: in.nml: nothing says when to stop. Set tend or nstepmax.\n",
+    )
+
+
+def test_a_second_run_leaves_the_frames_of_the_first(hydro, answer):
+    answer("--checkpoint", "first", noutput=10)
+    before = {path: path.read_bytes() for path in [Path("Hydro.pvd"), *Path("Dep").iterdir()]}
+    assert "Hydro-2.pvd" in hydro("--checkpoint", "second", noutput=10, nstepmax=10, testcase=1).err
+    answer("--checkpoint", "second", noutput=10, testcase=1)
+    assert before == {path: path.read_bytes() for path in before}
+    *_, (_, last) = second = list(frames(index="Hydro-2.pvd"))
+    assert len(second) == 4
+    assert_same_gas(last, textbook.solve(replace(RUN, testcase=1))[0])
+
+
+def test_an_index_lists_only_frames_that_exist(answer):
+    answer("--checkpoint", "saved", "--frames", "a", noutput=5, nstepmax=10)
+    answer("--checkpoint", "saved", "--frames", "b", noutput=5, nstepmax=20)
+    answer("--checkpoint", "saved", "--frames", "a", noutput=5)
+    for folder, steps in ("a", [0, 5, 10, 25, 30]), ("b", [15, 20]):
+        expected = [textbook.solve(replace(RUN, nstepmax=n))[1] for n in steps]
+        assert [time for time, _ in frames(folder)] == pytest.approx(expected)
 
 
 def test_frames_every_few_steps(answer):
@@ -110,7 +141,8 @@ def test_a_picture(answer, testcase):
         (["--plot", "gas.doc"], {}, ".png"),
         (["--output", "end.npz", "--checkpoint", "end.npz"], {}, "two outputs"),
         (["--frames", "in.nml"], {"noutput": 1}, "--frames"),
-        (["--checkpoint", "in.nml"], {}, "no checkpoint"),
+        (["--checkpoint", "in.nml"], {}, "replace the input"),
+        (["--trace", "in.nml"], {}, "replace the input"),
         ([], {"nx": 10**7, "ny": 10**7}, "Lower nx or ny"),
     ],
 )
@@ -192,9 +224,10 @@ def test_a_wrong_checkpoint_is_refused_and_kept(hydro, answer, damage, changes, 
     assert Path("saved").read_bytes() == contents
 
 
-@pytest.mark.parametrize(("ranks", "down", "up"), [(2, 3, 3), (3, 1, 2), (4, 3, 1)])
+@pytest.mark.parametrize(("ranks", "down", "up"), [(2, 3, 3), (3, 1, 2), (4, 2, 1)])
 def test_ranks_resume_a_run_with_the_same_bits(answer, ranks, down, up):
-    changes = {"boundary_down": down, "boundary_up": up, "boundary_left": 3, "noutput": 15}
+    changes = {"boundary_down": down, "boundary_up": up, "noutput": 15}
+    changes |= {"boundary_left": 3, "boundary_right": 3}
     expected = answer("--output", "alone.npz", "--frames", "alone", **changes)
     answer("--checkpoint", "saved", nstepmax=3, **changes)
     write_input(replace(RUN, **changes))

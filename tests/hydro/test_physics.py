@@ -32,7 +32,7 @@ def assert_follows_the_textbook(settings):
     assert simulation.clock[:2] == (steps, pytest.approx(time, rel=1e-12))
 
 
-@pytest.mark.parametrize("codes", [(1, 1, 1, 1), (2, 2, 2, 2), (3, 3, 3, 3), (2, 4, 3, 1)])
+@pytest.mark.parametrize("codes", [(1, 1, 1, 1), (2, 2, 2, 2), (3, 3, 3, 3), (2, 1, 4, 3)])
 @pytest.mark.parametrize("testcase", [0, 1, 2, 3])
 @pytest.mark.parametrize("scheme", ["muscl", "plmde", "collela"])
 def test_schemes_cases_and_boundaries(scheme, testcase, codes):

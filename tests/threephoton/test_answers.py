@@ -60,8 +60,9 @@ def test_terms_and_what_follows_from_them(numba):
 @pytest.mark.parametrize("energy", [91.187, 87.0])
 def test_closed_forms_without_cuts(numba, energy):
     p = Parameters(events=2 * 10**6, energy=energy, beam_cut=1, pair_cut=1, min_energy=0)
-    with pytest.warns(UserWarning, match="QED term diverges"):
-        result = generate(p, numba)
+    with pytest.raises(ht.InputError, match="QED term diverges"):
+        generate(p, numba)
+    result = generate(replace(p, alpha=0), numba)
     mass, w = p.z_mass, p.sin2_weinberg
     to_electrons = p.alpha_z * mass * (1 + (1 - 4 * w) ** 2) / (48 * w * (1 - w))
     propagator = 1 / ((energy**2 - mass**2) ** 2 + (mass * p.z_width) ** 2)

@@ -62,11 +62,14 @@ def test_one_event_has_no_error(run):
     assert run("--events", "1")["error_pb"] is None
 
 
-@pytest.mark.parametrize("flag", ["--beam-cut=1", "--min-energy=0"])
-def test_divergent_cuts_get_a_warning(cli, flag):
-    status, _, err = cli("threephoton", "--events", "1000", flag)
-    assert status == 0
-    assert err.startswith("Warning: The QED term diverges")
+def test_a_stored_result_is_repeated_in_its_mode(cli, run):
+    fast = run("--events", "1e5", "--fast", "--output", "fast.json")
+    exact = run("fast.json", "--no-fast")
+    assert (fast["fast"], exact["fast"]) == (True, False)
+    assert run("fast.json")["digest"] == fast["digest"] != exact["digest"]
+    del fast["fast"]  # as release 0.1.0 stored it
+    Path("old.json").write_text(json.dumps(fast))
+    assert "The digest is not that in old.json" in cli("threephoton", "old.json").err
 
 
 def test_res_dat_has_the_originals_figures(run):
@@ -115,8 +118,10 @@ def test_precision_stops_at_the_same_count_anywhere(run, stream):
     ("flags", "events"), [(["--events", "100001"], 100_001), (["--min-energy", "40"], 2**26)]
 )
 def test_a_precision_out_of_reach_is_reported(cli, flags, events):
-    status, out, err = cli("threephoton", "--precision", "1e-5", *flags, "--json")
-    assert (status, json.loads(out)["events"]) == (0, events)
+    status, out, err = cli("threephoton", "--precision", "1e-5", *flags, "--output", "r.json")
+    stored = json.loads(Path("r.json").read_text())
+    assert (status, stored["events"], stored["short_of_goal"]) == (1, events, True)
+    assert "short of the precision of 1e-05" in out
     assert f"Stopped at {events} events" in err
 
 

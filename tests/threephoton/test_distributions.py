@@ -15,7 +15,7 @@ from matplotlib.image import imread
 
 import hetero as ht
 from hetero.testing import assert_compatible, assert_same_bits
-from hetero_apps.threephoton import Parameters, generate, unweight
+from hetero_apps.threephoton import Parameters, generate, unweight, unweighting
 from hetero_apps.threephoton.distributions import largest_parts
 from hetero_apps.threephoton.event import generate_event, setup_for
 from hetero_apps.threephoton.streams import Philox
@@ -188,7 +188,26 @@ def test_unweighted_events_follow_the_weighted_distributions():
         assert_compatible(counts, np.sqrt(expected), expected, error)
 
 
-def test_a_weight_over_the_assumed_maximum_raises_it(cli):
+SOFT = Parameters(events=10**4, beta_plus=0, beta_minus=0, beam_cut=0.99, min_energy=1)
+
+
+def test_a_small_sample_is_the_start_of_a_larger_one():
+    device = ht.device("numba")
+    result = generate(SOFT, device)
+    small, large = (np.concatenate([*unweight(result, n, device).batches()]) for n in (10, 1000))
+    assert_same_bits(small, large[:10])
+
+
+@pytest.mark.parametrize("events", [10**4, 10**6])
+def test_the_maximum_covers_the_run_and_all_but_a_thousandth_of_the_cross_section(events):
+    weights = events_of(replace(SOFT, events=10**6))[1]["qed"]
+    (maximum,) = unweight(generate(replace(SOFT, events=events), ht.device("numba")), 1).maxima
+    assert maximum >= weights[:events].max()
+    assert np.maximum(weights - maximum, 0).sum() < 1e-3 * weights.sum()
+
+
+def test_a_weight_over_the_assumed_maximum_raises_it(cli, monkeypatch):
+    monkeypatch.setattr(unweighting, "_LEAST_YIELD", 1)
     flags = "--events=1e4", "--beta-plus=0", "--beta-minus=0", "--unweighted=3000", "--output=a.lhe"
     assert "Weights exceeded the assumed maximum" in cli("threephoton", *flags).err
     header = Path("a.lhe").read_text().split("<threephoton>")[1].split("</threephoton>")[0]

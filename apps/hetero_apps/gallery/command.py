@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from msgspec import Meta
 
 import hetero as ht
-from hetero.cli.console import print_json, print_table
-from hetero.clusters.ranks import rank
-from hetero.errors import HeteroError, InputError, suggestion
-from hetero.host.cores import own_cores
-from hetero.host.files import replacing, require_writable
-from hetero_apps.checks import require_ending, require_extra, require_host_memory
+from hetero.backend import own_cores
+from hetero.cli import DeviceOption, FastOption, Files, JsonOption, print_json, print_table
+from hetero.settings import Setting, checked, suggestion
+from hetero_apps.checks import require_extra, require_host_memory
 from hetero_apps.gallery import (
     blackscholes,
     cholesky,
@@ -25,7 +24,6 @@ from hetero_apps.gallery import (
     total,
 )
 from hetero_apps.gallery.example import Devices, Problem, digest, relative_error, seconds_to_solve
-from hetero_apps.options import DeviceOption, FastOption, JsonOption
 
 _FORMAT = 1
 _WARM_UP_SIZE = 20
@@ -69,23 +67,25 @@ def gallery(
     ] = False,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="The PNG of perlin or julia; NAME.png by default."),
+        typer.Option(metavar="PATH", help="The PNG of perlin or julia; a new NAME.png by default."),
     ] = None,
     device: DeviceOption = None,
-    fast: FastOption = False,
+    fast: FastOption = None,
     as_json: JsonOption = False,
+    *,
+    files: Files,
 ) -> None:
     """Run a short example, and check it against NumPy or SciPy."""
     name = name.lower().replace("_", "-")
     if name not in EXAMPLES:
-        raise InputError(f"There is no example {name!r}. {suggestion(name, EXAMPLES)}")
+        raise ht.InputError(f"There is no example {name!r}. {suggestion(name, EXAMPLES)}")
     example = EXAMPLES[name]
-    length = example.size if size is None else _whole_number(size)
+    length = example.size if size is None else checked("--size", size, Setting(int, Meta(ge=1)))
     require_host_memory(_BYTES_PER_CELL * length**example.axes, "Give a smaller --size")
     require_extra("gallery", "The gallery", "scipy", "PIL", "threadpoolctl")
-    output = _picture_path(name, output)
+    output = _picture_path(name, output, files)
 
-    devices, library = ht.device(device, fast=fast), library and example.has_library
+    devices, library = ht.device(device, fast=bool(fast)), library and example.has_library
     options = {"library": True} if library else {}
     problem = example.problem(devices, length, **options)
     with sharing_cores(devices):
@@ -93,14 +93,14 @@ def gallery(
         seconds = seconds_to_solve(problem, devices)
     result = problem.result()
     error = relative_error(result, problem.reference())
-    if not error <= example.tolerance and not (fast and example.is_chaotic):
-        raise HeteroError(f"{name} is off by {error:.2g} on {devices.spec}. Try another device.")
-    if output and problem.picture and not rank():
-        _write_png(problem.picture(result), output)
+    if not error <= example.tolerance and not (devices.fast and example.is_chaotic):
+        raise ht.HeteroError(f"{name} is off by {error:.2g} on {devices.spec}. Try another device.")
+    draw = problem.picture
+    is_drawn = draw and files.write(output, lambda scratch: _write_png(draw(result), scratch))
 
     report = {"name": name, "size": length, "device": devices.spec, "library": library}
-    report |= {"seconds": seconds, "error": error, "digest": digest(result)}
-    report |= {"output": str(output)} if output else {}
+    report |= {"fast": devices.fast, "seconds": seconds, "error": error, "digest": digest(result)}
+    report |= {"output": str(output)} if is_drawn else {}
     if as_json:
         print_json({"format": _FORMAT, **report})
     else:
@@ -119,28 +119,16 @@ def sharing_cores(devices: Devices) -> Iterator[None]:
         yield
 
 
-def _whole_number(text: str) -> int:
-    try:
-        if (number := float(text)) >= 1 and number.is_integer():
-            return int(min(number, 1e18))
-    except ValueError:
-        pass
-    raise InputError(f"--size {text}: give a whole number from 1 up, such as 1000 or 1e6.")
-
-
-def _picture_path(name: str, given: Path | None) -> Path | None:
+def _picture_path(name: str, given: Path | None, files: Files) -> Path | None:
     if not EXAMPLES[name].has_picture:
         if given:
-            raise InputError(f"{name} draws no picture. Leave out --output.")
+            raise ht.InputError(f"{name} draws no picture. Leave out --output.")
         return None
-    path = given or Path(f"{name}.png")
-    require_ending("--output", path, ".png")
-    require_writable(path)
-    return path
+    files.writes("--output", given, ".png")
+    return given or files.reserve(Path(f"{name}.png"))
 
 
 def _write_png(pixels: Any, path: Path) -> None:
     from PIL import Image
 
-    with replacing(path) as scratch:
-        Image.fromarray(pixels).save(scratch, "PNG")
+    Image.fromarray(pixels).save(path, "PNG")

@@ -3,24 +3,40 @@
 from typing import Annotated
 
 import typer
+from msgspec import Meta
 
 import hetero as ht
-from hetero.cli.console import print_json, print_table
+from hetero.cli import (
+    DeviceOption,
+    FastOption,
+    Files,
+    JsonOption,
+    collective,
+    print_json,
+    print_table,
+)
+from hetero.settings import Setting, checked
 from hetero_apps.himeno.solver import BYTES_PER_POINT, SIZES, Himeno
-from hetero_apps.options import DeviceOption, FastOption, JsonOption
 
 FORMAT = 1
 
 
+@collective
 def himeno(
     size: Annotated[str, typer.Argument(metavar="SIZE", help=f"One of {', '.join(SIZES)}.")],
-    iterations: Annotated[int, typer.Option(min=1, help="How many Jacobi iterations.")] = 3,
+    count: Annotated[
+        str, typer.Option("--iterations", metavar="N", help="How many Jacobi iterations.")
+    ] = "3",
     device: DeviceOption = None,
-    fast: FastOption = False,
+    fast: FastOption = None,
     as_json: JsonOption = False,
+    *,
+    files: Files,
 ) -> None:
     """Run the Himeno benchmark, a 19-point stencil."""
-    cluster = ht.cluster(device, fast=fast)
+    iterations = checked("iterations", count, Setting(int, Meta(ge=1)))
+    files.require_one_job((size.upper(), iterations))
+    cluster = ht.cluster(device, fast=bool(fast))
     problem = Himeno(size, cluster)
     result = problem.iterate(iterations)
     digest = problem.grid.digest(problem.pressure)
@@ -34,6 +50,7 @@ def himeno(
                 "gflops": result.gflops,
                 "digest": digest,
                 "device": problem.grid.device.spec,
+                "fast": cluster.fast,
                 "ranks": cluster.size,
             }
         )

@@ -94,7 +94,7 @@ class Checkpoint:
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise InputError(f"{self._path} is damaged or no checkpoint. {_REMEDY}") from None
         clock, settings = Clock(*contents["clock"]), self._simulation.settings
-        if clock.steps > settings.nstepmax or clock.before >= settings.tend:
+        if clock.steps > settings.nstepmax or clock.before >= settings.end_time:
             raise InputError(
                 f"{self._path} is at step {clock.steps} and t = {clock.time:g}, past this run's "
                 f"end. Raise tend or nstepmax. {_REMEDY}"

@@ -1,6 +1,7 @@
 """`hetero hydro`"""
 
 import warnings
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -10,14 +11,22 @@ import numpy as np
 import typer
 
 import hetero as ht
-from hetero.cli.console import note, print_json, print_table, progress_bar
-from hetero.host.files import replacing
-from hetero_apps.checks import require_ending, require_own_files, require_plot_extra
+from hetero.cli import (
+    DeviceOption,
+    FastOption,
+    Files,
+    JsonOption,
+    collective,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+)
+from hetero_apps.checks import require_extra
 from hetero_apps.hydro.checkpoint import Checkpoint
 from hetero_apps.hydro.frames import Frames
 from hetero_apps.hydro.namelist import read_settings
 from hetero_apps.hydro.simulation import Simulation
-from hetero_apps.options import DeviceOption, FastOption, JsonOption
 
 FORMAT = 1
 _BAR_STEPS = 1000
@@ -27,6 +36,7 @@ def _path(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=meaning)
 
 
+@collective
 def hydro(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The settings, as a .nml file.")],
     output: Annotated[Path | None, _path("FILE.npz", "Write the final state.")] = None,
@@ -34,38 +44,45 @@ def hydro(
     frames: Annotated[Path, _path("FOLDER", "Where the VTK frames go.")] = Path(),
     checkpoint: Annotated[Path | None, _path("PATH", "Save the run here, and resume it.")] = None,
     device: DeviceOption = None,
-    fast: FastOption = False,
+    fast: FastOption = None,
     as_json: JsonOption = False,
+    *,
+    files: Files,
 ) -> None:
     """Run the Hydro benchmark: gas dynamics in two dimensions."""
+    files.reads(file)
     settings = read_settings(file)
-    if not settings.tend:
+    if not settings.has_end:
+        raise ht.InputError(f"{file}: nothing says when to stop. Set tend or nstepmax.")
+    if settings.tend == 0:
         warnings.warn(f"tend is 0, so no step is taken. Set it in {file}.", stacklevel=1)
-    if output:
-        require_ending("--output", output, ".npz")
+    files.writes("--output", output, ".npz")
+    files.writes("--plot", plot, ".png", ".pdf", ".svg")
+    files.writes("--checkpoint", checkpoint)
     if plot:
-        require_ending("--plot", plot, ".png", ".pdf", ".svg")
-        require_plot_extra("--plot", "matplotlib")
+        require_extra("plot", "--plot", "matplotlib")
+    files.require_one_job(settings)
 
-    cluster = ht.cluster(device, fast=fast)
+    cluster = ht.cluster(device, fast=bool(fast))
     simulation = Simulation(settings, cluster)
-    film = Frames(simulation, frames)
-    if cluster.rank == 0:
-        require_own_files([output, plot, checkpoint])
+    film = Frames(simulation, frames, files)
     saver = Checkpoint(checkpoint, cluster, simulation, film) if checkpoint else None
     if saver and saver.resume():
         note(f"Resuming from {checkpoint} at step {simulation.clock.steps}.")
-    if cluster.rank == 0 and film.wanted:
-        film.prepare_folder()
+    film.choose_series(checkpoint)
 
     with saver.catching_signals() if saver else nullcontext():
         _run(simulation, film, saver)
     if saver and not simulation.finished:
         note(f"Stopped after step {simulation.clock.steps}. The same command resumes the run.")
         raise typer.Exit(128 + saver.signal)
+    fields = simulation.fields() if output or plot else None
+    if fields:
+        files.write(output, lambda scratch: _save(fields, simulation, scratch))
     _report(simulation, cluster.size, as_json)
-    if output or plot:
-        _write(simulation, output, plot)
+    if fields and plot:
+        ending = plot.name.lower().rpartition(".")[2]
+        files.write(plot, lambda scratch: scratch.write_bytes(_picture(fields, simulation, ending)))
 
 
 def _run(simulation: Simulation, frames: Frames, checkpoint: Checkpoint | None) -> None:
@@ -76,7 +93,7 @@ def _run(simulation: Simulation, frames: Frames, checkpoint: Checkpoint | None) 
         def pause() -> bool:
             if progress:
                 clock = simulation.clock
-                done = max(clock.time / settings.tend, clock.steps / settings.nstepmax)
+                done = max(clock.time / settings.end_time, clock.steps / settings.nstepmax)
                 progress(int(min(done, 1) * _BAR_STEPS), _BAR_STEPS)
             return frames.due() or bool(checkpoint and checkpoint.due())
 
@@ -103,6 +120,7 @@ def _report(simulation: Simulation, ranks: int, as_json: bool) -> None:
                 "digest": digest,
                 "ns_per_cell_update": speed,
                 "device": spec,
+                "fast": simulation.grid.device.fast,
                 "ranks": ranks,
             }
         )
@@ -119,16 +137,15 @@ def _report(simulation: Simulation, ranks: int, as_json: bool) -> None:
     print_table(("", ""), rows, labels=2)
 
 
-def _write(simulation: Simulation, output: Path | None, plot: Path | None) -> None:
-    if (fields := simulation.fields()) is None:
-        return
+def _save(fields: Mapping[str, Any], simulation: Simulation, path: Path) -> None:
     steps, time, *_ = simulation.clock
-    if output:
-        arrays: dict[str, Any] = {**fields, "time": time, "steps": steps, "format": FORMAT}
-        with replacing(output) as scratch, scratch.open("wb") as file:
-            np.savez(file, **arrays)
-    if plot:
-        from hetero_apps.hydro import plots
+    arrays: dict[str, Any] = {**fields, "time": time, "steps": steps, "format": FORMAT}
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
 
-        with replacing(plot) as scratch:
-            plots.plot(fields, simulation.settings.dx, f"t = {time:.5g}, step {steps}", scratch)
+
+def _picture(fields: Mapping[str, Any], simulation: Simulation, ending: str) -> bytes:
+    from hetero_apps.hydro import plots
+
+    steps, time, *_ = simulation.clock
+    return plots.plot(fields, simulation.settings.dx, f"t = {time:.5g}, step {steps}", ending)

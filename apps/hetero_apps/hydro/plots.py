@@ -1,7 +1,7 @@
 """Pictures of the gas. This module needs the extra `plot`."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ _MOST_CELLS = 1024
 _PANEL_INCHES = 4.8
 
 
-def plot(fields: Mapping[str, NDArray[Any]], dx: float, title: str, path: Path) -> None:
+def plot(fields: Mapping[str, NDArray[Any]], dx: float, title: str, ending: str) -> bytes:
     """Density, speed and pressure: as maps, or as profiles if nothing varies along y."""
     ny, nx = fields["density"].shape
     is_planar = all((values == values[0]).all() for values in fields.values())
@@ -37,4 +37,6 @@ def plot(fields: Mapping[str, NDArray[Any]], dx: float, title: str, path: Path) 
             image = axes.imshow(values, "inferno", origin="lower", extent=(0, nx * dx, 0, ny * dx))
             axes.set(ylabel="y")
             figure.colorbar(image, ax=axes, shrink=0.85)
-    figure.savefig(path, dpi=120)
+    file = BytesIO()  # matplotlib does not recover from a write that fails
+    figure.savefig(file, format=ending, dpi=120)
+    return file.getvalue()

@@ -1,77 +1,79 @@
 """What defines a run. The names and defaults are those of the original's input files."""
 
 import math
-from dataclasses import dataclass, field, fields
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias
 
-from hetero.errors import InputError, suggestion
+from msgspec import Meta
+
+from hetero import InputError
+from hetero.settings import check_fields, checked, declared
 from hetero_apps.hydro.initial import SOD
-from hetero_apps.hydro.trace import SCHEMES
+from hetero_apps.hydro.sweep import Boundary
 
-_MOST_CELLS = 2**24
-"""Along one axis."""
-_LARGEST_INT = 2**63 - 1
-_TINY = 1e-300
+_ENDLESS = 2**31 - 1
+_SIDES = ("boundary_left", "boundary_right"), ("boundary_down", "boundary_up")
 
-
-def _number(default: float, least: float, most: float = math.inf) -> Any:
-    return field(default=default, metadata={"range": (least, most)})
+_Time: TypeAlias = Annotated[float, Meta(ge=0, extra={"unit": "s"})]
+_Steps: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_Cells: TypeAlias = Annotated[int, Meta(ge=1, le=2**24, extra={"unit": "cells?"})]
+_Side: TypeAlias = Annotated[int, Meta(ge=1)]
+_Positive: TypeAlias = Annotated[float, Meta(ge=1e-300)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """docs/hydro.md explains each."""
 
-    tend: float = _number(0.0, 0)
-    nstepmax: int = _number(2**31 - 1, 0, _LARGEST_INT)
-    noutput: int = _number(0, 0, _LARGEST_INT)
-    dtoutput: float = _number(0.0, 0)
+    tend: _Time | None = None
+    nstepmax: _Steps = _ENDLESS
+    noutput: _Steps = 0
+    dtoutput: _Time = 0.0
 
-    nx: int = _number(20, 1, _MOST_CELLS)
-    ny: int = _number(20, 1, _MOST_CELLS)
-    dx: float = _number(1.0, _TINY)
-    testcase: int = _number(0, -math.inf, SOD)
-    boundary_left: int = _number(1, 1)
-    boundary_right: int = _number(1, 1)
-    boundary_down: int = _number(1, 1)
-    boundary_up: int = _number(1, 1)
+    nx: _Cells = 20
+    ny: _Cells = 20
+    dx: Annotated[float, Meta(ge=1e-300, extra={"unit": "(?-i:m)"})] = 1.0
+    testcase: Annotated[int, Meta(le=SOD)] = 0
+    boundary_left: _Side = 1
+    boundary_right: _Side = 1
+    boundary_down: _Side = 1
+    boundary_up: _Side = 1
 
-    courant_factor: float = _number(0.5, _TINY)
-    niter_riemann: int = _number(10, 0, 1000)
-    iorder: int = _number(2, 1, 2)
-    slope_type: float = _number(1.0, 0)
-    scheme: str = "muscl"
-    smallr: float = _number(1e-10, _TINY)
-    smallc: float = _number(1e-10, _TINY)
+    courant_factor: _Positive = 0.5
+    niter_riemann: Annotated[int, Meta(ge=0, le=1000)] = 10
+    iorder: Annotated[int, Meta(ge=1, le=2)] = 2
+    slope_type: Annotated[float, Meta(ge=0, le=2)] = 1.0
+    scheme: Literal["muscl", "plmde", "collela"] = "muscl"
+    smallr: _Positive = 1e-10
+    smallc: _Positive = 1e-10
 
     def __post_init__(self) -> None:
-        for key in KEYS:
-            object.__setattr__(self, key, checked(key, getattr(self, key)))
+        object.__setattr__(self, "testcase", parse("testcase", self.testcase))
+        check_fields(self)
+        for pair in _SIDES:
+            other, periodic = sorted(pair, key=lambda side: getattr(self, side))
+            if getattr(self, other) < Boundary.PERIODIC <= getattr(self, periodic):
+                raise InputError(
+                    f"{periodic} is periodic and {other} is not. Periodic sides come in pairs: "
+                    "set both to 3, or neither."
+                )
+
+    @property
+    def has_end(self) -> bool:
+        """Whether a time or a number of steps was given. With neither, no step is taken."""
+        return self.tend is not None or self.nstepmax != _ENDLESS
+
+    @property
+    def end_time(self) -> float:
+        """`tend`, or no limit where `nstepmax` alone is given."""
+        if self.tend is not None:
+            return self.tend
+        return math.inf if self.has_end else 0.0
 
 
-KEYS = {entry.name: entry for entry in fields(Settings)}
+KEYS = declared(Settings)
 
 
-def checked(key: str, value: object) -> Any:
-    """A setting's value in its proper type, or an `InputError`."""
-    if key == "scheme":
-        if not isinstance(value, str) or value not in SCHEMES:
-            raise InputError(f"Unknown scheme {value!r}. {suggestion(str(value), SCHEMES)}")
-        return value
-    if key == "testcase" and value == "sod":
-        return SOD
-    whole, (least, most) = KEYS[key].type is int, KEYS[key].metadata["range"]
-    number: Any = value if isinstance(value, Real) else math.nan
-    if not (least <= number <= most and abs(number) < 1e308) or (whole and number != int(number)):
-        kind = "a whole number" if whole else "a finite number"
-        raise InputError(f"{key} must be {kind} {_span(least, most)}, not {value!r}.")
-    return int(number) if whole else float(number)
-
-
-def _span(least: float, most: float) -> str:
-    if least == _TINY:
-        return "above 0"
-    if least == -math.inf:
-        return f"up to {most}"
-    return f"from {least} up" if most == math.inf else f"from {least} to {most}"
+def parse(key: str, value: object) -> Any:
+    """A setting's value in its own type, from a number or from text."""
+    return SOD if (key, value) == ("testcase", "sod") else checked(key, value, KEYS[key])

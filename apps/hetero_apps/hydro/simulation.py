@@ -70,7 +70,8 @@ class Simulation:
 
     @property
     def finished(self) -> bool:
-        return self.clock.time >= self.settings.tend or self.clock.steps >= self.settings.nstepmax
+        clock, settings = self.clock, self.settings
+        return clock.time >= settings.end_time or clock.steps >= settings.nstepmax
 
     @property
     def ns_per_cell_update(self) -> float | None:

@@ -1,24 +1,31 @@
 """`hetero threephoton`"""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import hetero as ht
-from hetero.cli.console import note, print_json, progress_bar
-from hetero.clusters.ranks import rank
-from hetero.errors import InputError
-from hetero_apps.options import DeviceOption, FastOption, JsonOption
+from hetero.cli import (
+    DeviceOption,
+    FastOption,
+    Files,
+    JsonOption,
+    collective,
+    note,
+    print_json,
+    progress_bar,
+)
 from hetero_apps.threephoton.flags import FileArgument, parameter_flags
-from hetero_apps.threephoton.inputs import read_input
+from hetero_apps.threephoton.inputs import Input, read_input
 from hetero_apps.threephoton.outputs import Outputs
-from hetero_apps.threephoton.parameters import MAX_EVENTS, Parameters
+from hetero_apps.threephoton.parameters import MAX_EVENTS, Parameters, require_finite_cuts
 from hetero_apps.threephoton.report import describe_unweighting, print_result, print_scan
 from hetero_apps.threephoton.result import Result
-from hetero_apps.threephoton.run import Engine, checkpoint_for, generate
-from hetero_apps.threephoton.scans import Scan, parse_scan
+from hetero_apps.threephoton.run import Engine, checked_precision, checkpoint_for, generate
+from hetero_apps.threephoton.scans import parse_scan
 from hetero_apps.threephoton.unweighting import checked_count, unweight
 
 
@@ -26,11 +33,12 @@ def _option(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=f"<{metavar}>", help=meaning)
 
 
+@collective
 @parameter_flags
 def threephoton(
     file: FileArgument = None,
     device: DeviceOption = None,
-    fast: FastOption = False,
+    fast: FastOption = None,
     as_json: JsonOption = False,
     output: Annotated[
         list[Path] | None,
@@ -58,15 +66,20 @@ def threephoton(
     ] = None,
     *,
     flags: Mapping[str, Any],
+    files: Files,
 ) -> None:
     """Generate e⁺e⁻ → γγγ near the Z peak, and give its cross-section."""
-    scanned, points = _points(file, flags, scan)
+    files.reads(file)
+    stored = read_input(file) if file else Input()
+    scanned, points = _points(stored, flags, scan)
+    goal = checked_precision(precision)
     count = 0 if unweighted is None else checked_count(unweighted, points[0])
-    outputs = Outputs(output or [], histograms, plot, scanned)
-    if rank() == 0:
-        outputs.check(bool(count), checkpoint)
+    outputs = Outputs(files, output or [], histograms, plot, scanned)
+    outputs.declare(bool(count))
+    files.writes("--checkpoint", checkpoint)
+    files.require_one_job((points, goal, count))
     saved = checkpoint_for(checkpoint, points, outputs.need_distributions) if checkpoint else None
-    cluster = ht.cluster(device, fast=fast)
+    cluster = ht.cluster(device, fast=bool(stored.fast if fast is None else fast))
 
     results = []
     for number, point in enumerate(points, 1):
@@ -75,7 +88,7 @@ def threephoton(
             result = generate(
                 point,
                 cluster,
-                precision=precision,
+                precision=goal,
                 max_events=point.events if "events" in flags else MAX_EVENTS,
                 histograms=outputs.need_distributions,
                 checkpoint=saved,
@@ -83,35 +96,54 @@ def threephoton(
             )
         results.append(result)
 
+    outputs.write_results(results)
     if as_json:
         print_json(outputs.document(results))
     elif scanned:
         print_scan(scanned, results)
     else:
         print_result(results[0])
-    if rank() == 0:
-        outputs.write(results)
+    outputs.write_distributions(results)
+    if fast is None and _differs(stored, results):
+        warnings.warn(
+            f"The digest is not that in {file}. Runs with --fast differ from others and between "
+            "devices, and releases may round differently.",
+            stacklevel=1,
+        )
+    if any(result.short_of_goal for result in results):
+        files.fail(f"The result is short of the precision of {goal:g}, and is marked so.")
     if count:
-        _write_events(results[0], count, cluster, outputs.event_files[0])
+        _write_events(results[0], count, cluster, outputs.event_files[0], files)
 
 
 def _points(
-    file: Path | None, flags: Mapping[str, Any], scan: str | None
+    stored: Input, flags: Mapping[str, Any], scan: str | None
 ) -> tuple[str | None, tuple[Parameters, ...]]:
     """The name of the parameter that is scanned, if one is, and the parameters of each run."""
-    stored = read_input(file) if file else Parameters()
-    name, points = stored if isinstance(stored, Scan) else (None, (stored,))
-    points = tuple(point.updated(flags) for point in points)
+    name, points = stored.scanned, tuple(point.updated(flags) for point in stored.points)
     if scan is not None:
         name, points = parse_scan(scan, points[0])
     if name in flags:
-        raise InputError(f"{name} is scanned, so it can't be given a value too. Remove that flag.")
+        raise ht.InputError(
+            f"{name} is scanned, so it can't be given a value too. Remove the flag."
+        )
+    for point in points:
+        require_finite_cuts(point)
     return name, points
 
 
-def _write_events(result: Result, count: int, device: Engine, path: Path) -> None:
+def _differs(stored: Input, results: Sequence[Result]) -> bool:
+    """Whether a stored run was repeated, and did not give its digest."""
+    return any(
+        result.parameters == point and digest not in (None, result.digest)
+        for point, digest, result in zip(stored.points, stored.digests, results, strict=False)
+    )
+
+
+def _write_events(result: Result, count: int, device: Engine, path: Path, files: Files) -> None:
     with progress_bar("Finding the maximum weight") as progress:
         events = unweight(result, count, device, progress=progress)
     with progress_bar("Writing events") as progress:
-        events.write(path, progress)
-    note(describe_unweighting(events, path))
+        is_written = files.attempt(path, lambda: events.write(path, progress))
+    if is_written:
+        note(describe_unweighting(events, path))

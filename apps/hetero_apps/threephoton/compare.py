@@ -8,10 +8,15 @@ from typing import Annotated, Any
 import typer
 
 import hetero as ht
-from hetero.cli.console import print_json, print_table, progress_bar
-from hetero.clusters.ranks import rank
-from hetero.errors import HeteroError
-from hetero_apps.options import FastOption, JsonOption
+from hetero.cli import (
+    FastOption,
+    Files,
+    JsonOption,
+    collective,
+    print_json,
+    print_table,
+    progress_bar,
+)
 from hetero_apps.threephoton.flags import FileArgument, parameter_flags
 from hetero_apps.threephoton.inputs import read_parameters
 from hetero_apps.threephoton.parameters import Parameters
@@ -24,6 +29,7 @@ _PATIENCE_SECONDS = 5.0
 _FAST_TOLERANCE = 1e-10
 
 
+@collective
 @parameter_flags
 def compare(
     file: FileArgument = None,
@@ -31,23 +37,27 @@ def compare(
         list[str] | None,
         typer.Option("--device", metavar="SPEC", help="Repeat it to choose; default: every one."),
     ] = None,
-    fast: FastOption = False,
+    fast: FastOption = None,
     as_json: JsonOption = False,
     *,
     flags: Mapping[str, Any],
+    files: Files,
 ) -> None:
     """Run the γγγ generator on each device, and fail if they disagree.
 
     Unless --events is given, a slow device stops after a few seconds. The table then has the σ and
     digest of the longest run that all finished, and the speed of each one's own longest.
     """
-    if rank():
-        return  # the devices are those of one machine
+    files.reads(file)
     parameters = (read_parameters(file) if file else Parameters()).updated(flags)
+    files.require_one_job((parameters, specs, fast))
+    if not files.leads:
+        return  # the devices are those of one machine
     counts = [parameters.events]
     while "events" not in flags and counts[0] > _FIRST_EVENTS:
         counts.insert(0, counts[0] // _STEP)
-    devices = [ht.device(spec, fast=fast) for spec in specs or (d.spec for d in ht.devices())]
+    devices = [ht.device(spec, fast=bool(fast)) for spec in specs or (d.spec for d in ht.devices())]
+    fast = any(device.fast for device in devices)
     runs = [(device.spec, _climb(parameters, counts, device)) for device in devices]
 
     common = min(len(results) for _, results in runs) - 1
@@ -70,7 +80,7 @@ def compare(
     else:
         _print(rows, counts[common])
     if different := [row["spec"] for row in rows if not row["matches"]]:
-        raise HeteroError(
+        raise ht.HeteroError(
             f"{', '.join(different)} and {reference_spec} disagree. "
             "Run `hetero conformance SPEC` on each to find the faulty one."
         )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import hetero as ht
 from hetero.language.types import Bool, Integer, Real
-from hetero.runtime.collecting.filling import Filler
 from hetero_apps.threephoton.amplitudes import OTHERS, Terms, helicity_sums
 from hetero_apps.threephoton.couplings import weight_factors
 from hetero_apps.threephoton.fused import real_dot
@@ -90,7 +89,7 @@ def weight_parts(factors: Terms, terms: Terms) -> Parts:
 
 @ht.kernel
 def integrand(
-    index: Integer, stream: Stream, setup: Setup, histograms: Filler | None = None
+    index: Integer, stream: Stream, setup: Setup, histograms: ht.Filler | None = None
 ) -> Sums:
     """One event's share of the sums, and of the distributions."""
     photons, selected, terms, weight = generate_event(index, stream, setup)

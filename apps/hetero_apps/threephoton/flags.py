@@ -3,13 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import Field
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from hetero_apps.threephoton.parameters import FIELDS
+from hetero_apps.threephoton.parameters import FIELDS, Parameters
 
 FileArgument = Annotated[
     Path | None,
@@ -30,19 +29,20 @@ def parameter_flags(command: Callable[..., None]) -> Callable[..., None]:
         command(**arguments, flags=flags)
 
     own = [one for one in inspect.signature(command).parameters.values() if one.name != "flags"]
-    parameters = [*own, *map(_flag, FIELDS.values())]
+    parameters = [*own, *map(_flag, FIELDS)]
     with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {one.name: one.annotation for one in parameters}
     return with_flags
 
 
-def _flag(field: Field[Any]) -> inspect.Parameter:
-    name, meaning = field.name.replace("_", "-"), field.metadata["meaning"]
+def _flag(name: str) -> inspect.Parameter:
+    (kind, meta), flag = FIELDS[name], name.replace("_", "-")
     annotation: Any
-    if field.type is bool:
-        annotation = Annotated[bool | None, typer.Option(f"--{name}/--no-{name}", help=meaning)]
+    if kind is bool:
+        option = typer.Option(f"--{flag}/--no-{flag}", help=meta.description)
+        annotation = Annotated[bool | None, option]
     else:  # as text, so that flags and files have one parser
-        described = f"{meaning} (default: {field.default})"
-        annotation = Annotated[str | None, typer.Option(f"--{name}", metavar="N", help=described)]
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return inspect.Parameter(field.name, kind, default=None, annotation=annotation)
+        described = f"{meta.description} (default: {getattr(Parameters, name)})"
+        annotation = Annotated[str | None, typer.Option(f"--{flag}", metavar="N", help=described)]
+    only_keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, only_keyword, default=None, annotation=annotation)

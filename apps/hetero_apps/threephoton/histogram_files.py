@@ -6,16 +6,14 @@ from pathlib import Path
 import uhi.io.json
 import uproot
 
-from hetero.host.files import replacing
 from hetero_apps.threephoton.result import Result
 
 
-def write_histograms(result: Result, path: Path) -> None:
+def write_histograms(result: Result, path: Path, ending: str) -> None:
     """Write a run's histograms by their names. A ROOT file also gets its JSON, as `result`."""
-    with replacing(path) as scratch:
-        if path.suffix.lower() == ".json":
-            scratch.write_text(json.dumps(dict(result.histograms), default=uhi.io.json.default))
-            return
-        # As an open file, since uproot would read a colon in a name as part of a URL.
-        with scratch.open("w+b") as file, uproot.recreate(file) as root:
-            root.update({"result": json.dumps(result.to_json()), **result.histograms})
+    if ending == "json":
+        path.write_text(json.dumps(dict(result.histograms), default=uhi.io.json.default))
+        return
+    # As an open file, since uproot would read a colon in a name as part of a URL.
+    with path.open("w+b") as file, uproot.recreate(file) as root:
+        root.update({"result": json.dumps(result.to_json()), **result.histograms})

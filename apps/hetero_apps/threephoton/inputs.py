@@ -5,115 +5,148 @@ import os
 import re
 import tomllib
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hetero.errors import InputError
-from hetero_apps.threephoton.parameters import FIELDS, Parameters, parse, parse_logical
+from hetero import InputError
+from hetero.settings import Setting, checked, located, read_text
+from hetero_apps.remarks import remark_after
+from hetero_apps.threephoton.parameters import FIELDS, Parameters, canonical_name, parse
 from hetero_apps.threephoton.result import FORMAT
-from hetero_apps.threephoton.scans import Scan
 
-_MAX_CHARACTERS = 10**7
 _VALEURS_NUMBERS = list(FIELDS)[:16]
 _VALEURS_SWITCHES = {
     "the switch to print events": "use --unweighted N --output events.lhe",
     "the switch to fill histograms": "use --histograms FILE or --plot FILE",
 }
-# Fortran would read 0,9 as 0, 1/137 as 1 and 10 000 as 10. Those stay whole here, to be refused.
-_FIRST_ITEM = re.compile(r"""(?:[^\s,/;'"!#]|[,/'](?=\d)|(?<=\d)[^\S\t](?=\d{3}(?![\d.])))*""")
+_FIRST_ITEM = re.compile(r"""(?:[^\s,/;'"!#]|[,/'](?=\d))*+""")
+_ADVICE = "Give a file that --json wrote."
+
+
+class Input(NamedTuple):
+    """What a file asks for."""
+
+    points: tuple[Parameters, ...] = (Parameters(),)
+    scanned: str | None = None
+    """The parameter that varies among the points, if the file holds a scan."""
+    fast: bool | None = None
+    """The mode of a stored result, if it tells."""
+    digests: tuple[object, ...] = ()
+    """Those that a stored result has for the points."""
 
 
 def read_parameters(path: str | os.PathLike[str]) -> Parameters:
     """The parameters in a `.toml` file, a `.json` result or, by any other name, a `valeurs`."""
     found = read_input(Path(path))
-    if isinstance(found, Scan):
+    if found.scanned:
         raise InputError(f"{path} holds a scan, not one run. Give it to `hetero threephoton`.")
-    return found
+    return found.points[0]
 
 
-def read_input(path: Path) -> Parameters | Scan:
-    """The same, or the scan in a stored result."""
+def read_input(path: Path) -> Input:
+    """The same, with what else a stored result holds."""
     reader = {".toml": _toml, ".json": _stored}.get(path.suffix.lower(), _valeurs)
-    try:
-        # Only comments are ever outside ASCII, so their encoding does not matter.
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(_MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}. Check the file's name.") from None
-    with _located(str(path)):
-        if len(text) > _MAX_CHARACTERS:
-            raise InputError("it is over 10 MB, too large for a file of parameters.")
-        if "\0" in text:
-            raise InputError("it is not plain text. Save it as UTF-8.")
+    text = read_text(path)
+    with located(path):
         return reader(text)
 
 
-@contextmanager
-def _located(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
-def _toml(text: str) -> Parameters:
+def _toml(text: str) -> Input:
     try:
         values = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        culprit = " in " + repr(text.split("\n")[int(line[1]) - 1].strip()[:60]) if line else ""
+        lines, said = text.rstrip().split("\n"), re.search(r"at line (\d+)", str(error))
+        number = min(int(said[1]), len(lines)) if said else len(lines)
         raise InputError(
-            f"{error}{culprit}. Write each line as in `beam_cut = 0.9`, with a decimal point."
+            f"line {number}: {lines[number - 1].strip()[:60]!r} is not TOML ({error}). Write each "
+            "line as in `beam_cut = 0.9`, with a decimal point, and any remark after a #."
         ) from None
     if not values:
         warnings.warn("The file sets no parameter, so the defaults hold.", stacklevel=1)
-    return Parameters().updated(values)
+    return Input((_parameters(values, text),))
 
 
-def _stored(text: str) -> Parameters | Scan:
+def _parameters(values: Mapping[str, Any], text: str) -> Parameters:
+    """The parameters that a parser found in `text`. A bad one is refused with its line."""
+    known: dict[str, Any] = {}
+    for spelled, value in values.items():
+        try:
+            if (name := canonical_name(spelled)) in known:
+                raise InputError(f"{name} is given twice. Remove one.")
+            known[name] = parse(name, value)
+        except InputError as error:
+            raise _at_key(spelled, text, str(error)) from None
+    return Parameters(**known)
+
+
+def _at_key(key: str, text: str, problem: str) -> InputError:
+    """Neither parser tells where a key stood. Of several lines, as in a scan, all are named."""
+    pattern = re.compile(rf"""(?:^|[{{,\[])\s*["']?{re.escape(key)}["']?\s*[=:.\]]""")
+    lines = enumerate(text.split("\n"), 1)
+    found = [str(n) for n, line in lines if pattern.search(line.partition("#")[0])]
+    return InputError(f"line {' or '.join(found[:5])}: {problem}" if found else problem)
+
+
+def _stored(text: str) -> Input:
+    def table(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for key, value in pairs:
+            if values.setdefault(key, value) is not value:
+                raise _at_key(key, text, f"{key} is given twice. Remove one.")
+        return values
+
     try:
-        document = json.loads(text)
+        document = json.loads(text, object_pairs_hook=table)
+    except InputError:
+        raise
     except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not JSON ({error}). Give a file that --json wrote.") from None
+        place = f"line {error.lineno}: " if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{place}it is not JSON ({error}). {_ADVICE}") from None
+    scanned, runs = None, [document]
     match document:
         case {"format": int(version)} if version > FORMAT:
             raise InputError(f"it has format {version}, and this is {FORMAT}. Upgrade hetero.")
         case {"scan": str(name), "points": [_, *_] as points} if name in FIELDS:
-            return Scan(name, tuple(map(_stored_parameters, points)))
-    return _stored_parameters(document)
+            scanned, runs = name, points
+    parameters = tuple(_stored_parameters(run, text) for run in runs)
+    fast = checked("fast", runs[0]["fast"], Setting(bool)) if "fast" in runs[0] else None
+    return Input(parameters, scanned, fast, tuple(run.get("digest") for run in runs))
 
 
-def _stored_parameters(document: Any) -> Parameters:
+def _stored_parameters(document: Any, text: str) -> Parameters:
     match document:
         case {"format": int(), "parameters": dict(values)}:
-            parameters = Parameters().updated(values)
+            parameters = _parameters(values, text)
         case _:
-            raise InputError("it has no format and parameters. Give a file that --json wrote.")
-    for name in ("seed", "events"):
+            raise InputError(f"it has no format and parameters. {_ADVICE}")
+    for name in FIELDS:
         if name in document and parse(name, document[name]) != getattr(parameters, name):
-            raise InputError(f"it has two values of {name}. To change it, use --{name}.")
+            flag = name.replace("_", "-")
+            raise _at_key(name, text, f"it has two values of {name}. To change it, use --{flag}.")
     return parameters
 
 
-def _valeurs(text: str) -> Parameters:
+def _valeurs(text: str) -> Input:
     names = [*_VALEURS_NUMBERS, *_VALEURS_SWITCHES]
-    lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    stripped = enumerate(map(str.strip, text.split("\n")), 1)
+    lines = [(number, line) for number, line in stripped if line and line[0] not in "#!"]
     values = {}
     for name, (number, line) in zip(names, lines, strict=False):
-        item = line[: len(_FIRST_ITEM.findall(line[:200])[0])] or line
-        with _located(f"line {number}"):
-            if re.match(r"[\w-]+\s*=", line):
+        with located(f"line {number}"):
+            if re.match(r"[^\W\d][\w-]*+\s*=", line):
                 raise InputError("this looks like TOML. Give the file a name that ends in .toml.")
-            if name in FIELDS:
-                values[name] = parse(name, item)
-            elif parse_logical(name, item):
-                remedy = _VALEURS_SWITCHES[name]
-                warnings.warn(f"Line {number}, {name}, does nothing here: {remedy}.", stacklevel=1)
+            setting, item = FIELDS.get(name, Setting(bool)), _FIRST_ITEM.findall(line[:200])[0]
+            value = checked(name, item or line, setting)
+            remark_after(name, item, line[len(item) :], (setting.meta.extra or {}).get("unit"))
+        if name in FIELDS:
+            values[name] = value
+        elif value:
+            remedy = _VALEURS_SWITCHES[name]
+            warnings.warn(f"Line {number}, {name}, does nothing here: {remedy}.", stacklevel=1)
     if len(lines) < len(names):
         raise InputError(
             f"it has {len(lines)} values, and a valeurs file needs {len(names)}, one to a line. "
             f"The first that is missing is {names[len(lines)]}."
         )
-    return Parameters(**values)
+    return Input((Parameters(**values),))

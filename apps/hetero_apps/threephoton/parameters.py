@@ -1,48 +1,59 @@
-"""The parameters of a run: their meanings, defaults and ranges, and how values are spelled."""
+"""The parameters of a run: their meanings, defaults and ranges."""
 
-import numbers
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from decimal import Decimal, InvalidOperation
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
-from hetero.errors import InputError, suggestion
+from msgspec import Meta
+
+from hetero import InputError
+from hetero.settings import check_fields, checked, declared, suggestion
 
 MAX_EVENTS = 2**47
-_GEV = 1e-6, 1e6
+_MAX_SEED = 2**64 - 1
 
 
-def _parameter(default: Any, meaning: str, low: float = 0, high: float = 1) -> Any:
-    return field(default=default, metadata={"meaning": meaning, "range": (low, high)})
+def _within(low: float, high: float, meaning: str, unit: str | None = None) -> Meta:
+    return Meta(ge=low, le=high, description=meaning, extra={"unit": unit})
+
+
+def _gev(meaning: str, low: float = 1e-6) -> Meta:
+    return _within(low, 1e6, f"{meaning} in GeV", r"GeV(?:/c\^?[2²])?")
 
 
 @dataclass(frozen=True)
 class Parameters:
     """All that a result depends on. A value may be given as text; a bad one is an `InputError`."""
 
-    events: int = _parameter(10_000_000, "events to generate", 1, MAX_EVENTS)
-    energy: float = _parameter(91.187, "√s in GeV", *_GEV)
-    beam_cut: float = _parameter(0.9, "largest |cos| between a photon and the beam")
-    pair_cut: float = _parameter(0.9396, "largest cos between two photons", -1, 1)
-    min_energy: float = _parameter(4.559, "smallest photon energy in GeV", 0, _GEV[1])
-    plane_cut: float = _parameter(0.0, "smallest |cos| between the beam and the plane's normal")
-    alpha: float = _parameter(7.297353079644818e-3, "fine-structure constant")
-    alpha_z: float = _parameter(7.8125e-3, "fine-structure constant at the Z peak")
-    gev2_to_pb: float = _parameter(0.38937966e9, "(ħc)² in pb·GeV²", 1e-15, 1e15)
-    z_mass: float = _parameter(91.187, "mass of the Z in GeV", *_GEV)
-    z_width: float = _parameter(2.49, "width of the Z in GeV", *_GEV)
-    sin2_weinberg: float = _parameter(0.2319, "sin² of the weak mixing angle", 0.001, 0.999)
-    z_branching: float = _parameter(0.03367, "BR(Z → e⁺e⁻), which is only recorded")
-    beta_plus: float = _parameter(1.0, "anomalous coupling β₊", -1e9, 1e9)
-    beta_minus: float = _parameter(1.0, "anomalous coupling β₋", -1e9, 1e9)
-    bins: int = _parameter(200, "bins of each 1D histogram", 1, 10_000)
-    seed: int = _parameter(1, "seed of the random numbers", 0, 2**64 - 1)
-    legacy: bool = _parameter(False, "reproduce the original program, with its random numbers")
+    events: Annotated[int, _within(1, MAX_EVENTS, "events to generate")] = 10_000_000
+    energy: Annotated[float, _gev("√s")] = 91.187
+    beam_cut: Annotated[float, _within(0, 1, "largest |cos| between a photon and the beam")] = 0.9
+    pair_cut: Annotated[float, _within(-1, 1, "largest cos between two photons")] = 0.9396
+    min_energy: Annotated[float, _gev("smallest photon energy", low=0)] = 4.559
+    plane_cut: Annotated[
+        float, _within(0, 1, "smallest |cos| between the beam and the plane's normal")
+    ] = 0.0
+    alpha: Annotated[float, _within(0, 1, "fine-structure constant")] = 7.297353079644818e-3
+    alpha_z: Annotated[float, _within(0, 1, "fine-structure constant at the Z peak")] = 7.8125e-3
+    gev2_to_pb: Annotated[
+        float, _within(1e-15, 1e15, "(ħc)² in pb·GeV²", r"(?:pb\W*)?GeV\^?-?[2²]")
+    ] = 0.38937966e9
+    z_mass: Annotated[float, _gev("mass of the Z")] = 91.187
+    z_width: Annotated[float, _gev("width of the Z")] = 2.49
+    sin2_weinberg: Annotated[float, _within(0.001, 0.999, "sin² of the weak mixing angle")] = 0.2319
+    z_branching: Annotated[float, _within(0, 1, "BR(Z → e⁺e⁻), which is only recorded")] = 0.03367
+    beta_plus: Annotated[float, _within(-1e9, 1e9, "anomalous coupling β₊")] = 1.0
+    beta_minus: Annotated[float, _within(-1e9, 1e9, "anomalous coupling β₋")] = 1.0
+    bins: Annotated[int, _within(1, 10_000, "bins of each 1D histogram")] = 200
+    seed: Annotated[int, Meta(ge=0, description="seed of the random numbers")] = 1
+    legacy: Annotated[
+        bool, Meta(description="reproduce the original program, with its random numbers")
+    ] = False
 
     def __post_init__(self) -> None:
-        for name in FIELDS:
-            object.__setattr__(self, name, parse(name, getattr(self, name)))
+        check_fields(self)
+        if self.seed > _MAX_SEED:  # msgspec's bounds end at 2**63
+            raise InputError(f"seed is {self.seed}. It must be at most {_MAX_SEED}.")
         if self.legacy and self.seed != Parameters.seed:
             raise InputError("legacy has one stream of random numbers, so it takes no seed.")
 
@@ -53,28 +64,18 @@ class Parameters:
             raise InputError(f"A parameter is given twice among {', '.join(values)}. Remove one.")
         return replace(self, **changes)
 
-    @property
-    def diverges(self) -> bool:
-        """Whether the cuts let in a pole of the QED term."""
-        # A photon along the beam puts the beam in the photons' plane, which plane_cut excludes.
-        return self.min_energy == 0 or (self.beam_cut == 1 and self.plane_cut == 0)
+
+FIELDS = declared(Parameters)
 
 
-FIELDS = {parameter.name: parameter for parameter in fields(Parameters)}
-
-
-def divergence(consequence: str) -> str:
-    """The message about cuts that let in a pole."""
-    return (
-        f"The QED term diverges with these cuts, so {consequence}. "
-        "Keep beam_cut below 1 and min_energy above 0."
-    )
-
-
-def require_finite_cuts(parameters: Parameters, consequence: str) -> None:
-    """Refuse cuts that let in a pole."""
-    if parameters.diverges:
-        raise InputError(divergence(consequence))
+def require_finite_cuts(p: Parameters) -> None:
+    """Refuse cuts that let in a pole of the QED term."""
+    # A photon along the beam puts the beam in the photons' plane, which plane_cut excludes.
+    if p.alpha and (p.min_energy == 0 or (p.beam_cut == 1 and p.plane_cut == 0)):
+        raise InputError(
+            "The QED term diverges with these cuts, so σ is infinite. Keep beam_cut below 1 and "
+            "min_energy above 0, or set alpha to 0 for the anomalous terms alone."
+        )
 
 
 def canonical_name(spelled: str) -> str:
@@ -87,37 +88,4 @@ def canonical_name(spelled: str) -> str:
 
 def parse(name: str, value: object) -> Any:
     """A parameter's value in its own type, from a number or from text."""
-    kind = FIELDS[name].type
-    if kind is bool:
-        return parse_logical(name, value)
-    return parse_number(name, value, *FIELDS[name].metadata["range"], whole=kind is int)
-
-
-def parse_number(name: str, value: object, low: float, high: float, *, whole: bool = False) -> Any:
-    """A float, or an int if `whole`, from `low` to `high`. Text may have Fortran's D exponent."""
-    shown = f"{name} is {str(value)[:40]!r}" if isinstance(value, str) else f"{name} is {value}"
-    try:
-        if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
-            raise InvalidOperation
-        # Decimal keeps every digit of a seed, and can compare 1e999999999 without expanding it.
-        number = Decimal(str(value).lower().replace("d", "e").replace("−", "-"))
-    except InvalidOperation:
-        grouped = re.search(r"\d[,\s']\d", str(value))
-        remedy = "Use a decimal point, and no separators" if grouped else "Write a plain one"
-        example = "1000 or 1e6" if whole else "0.9 or 9e-1"
-        raise InputError(f"{shown}, which is not a number. {remedy}, as in {example}.") from None
-    in_range = number.is_finite() and Decimal(str(low)) <= number <= Decimal(str(high))
-    if not in_range or (whole and number != number.to_integral_value()):
-        limits = (
-            f"whole number from {low} to {high}" if whole else f"number from {low:g} to {high:g}"
-        )
-        raise InputError(f"{shown}. It must be a {limits}.")
-    return int(number) if whole else float(number)
-
-
-def parse_logical(name: str, value: object) -> bool:
-    """A bool, from itself or from `true`, `F`, `.FALSE.` and the like."""
-    word = str(value).lower().strip(".")
-    if word not in ("true", "t", "false", "f"):
-        raise InputError(f"{name} is {str(value)[:40]!r}. It must be true or false.")
-    return word.startswith("t")
+    return checked(name, value, FIELDS[name])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
+from io import BytesIO
 
 import matplotlib.style
 import mplhep
@@ -12,7 +12,6 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hetero.host.files import replacing
 from hetero_apps.threephoton.observables import PAIRS, Observables, histogram_name
 from hetero_apps.threephoton.parameters import FIELDS, Parameters
 from hetero_apps.threephoton.result import Result
@@ -46,24 +45,26 @@ _STYLE = {
 Panel = Callable[[Axes], None]
 
 
-def plot_distributions(result: Result, path: Path) -> None:
-    """A PDF with a page for each distribution, or a PNG with all of them."""
+def plot_distributions(result: Result, ending: str) -> bytes:
+    """A `pdf` with a page for each distribution, or a `png` with all of them."""
     title = _title(result.parameters)
     lines: list[Panel] = [partial(_lines, result, [name]) for name in Observables._fields]
     maps: list[list[Panel]] = [
         [partial(_map, result, pair, part) for part in _PARTS] for pair in PAIRS
     ]
-    with matplotlib.style.context(_STYLE), replacing(path) as scratch:
-        if path.suffix.lower() == ".pdf":
-            with PdfPages(scratch) as pages:
+    file = BytesIO()  # matplotlib does not recover from a write that fails
+    with matplotlib.style.context(_STYLE):
+        if ending == "pdf":
+            with PdfPages(file) as pages:
                 for page in [[panel] for panel in lines] + maps:
                     pages.savefig(_figure(title, [page]))
         else:
             rows = [lines[first : first + 3] for first in range(0, len(lines), 3)]
-            _figure(title, rows + maps).savefig(scratch, format="png")
+            _figure(title, rows + maps).savefig(file, format="png")
+    return file.getvalue()
 
 
-def plot_scan(name: str, results: Sequence[Result], path: Path) -> None:
+def plot_scan(name: str, results: Sequence[Result], ending: str) -> bytes:
     """σ and its parts against the parameter `name`; against `energy`, that is the line shape."""
 
     def panel(axes: Axes) -> None:
@@ -75,9 +76,11 @@ def plot_scan(name: str, results: Sequence[Result], path: Path) -> None:
         axes.set(xlabel=_axis_label(name), ylabel=r"$\sigma$ (pb)", xmargin=0.03)
         _add_legend(axes)
 
-    with matplotlib.style.context(_STYLE), replacing(path) as scratch:
+    file = BytesIO()
+    with matplotlib.style.context(_STYLE):
         title = _title(results[0].parameters, scanned=name)
-        _figure(title, [[panel]]).savefig(scratch, format=path.suffix[1:].lower())
+        _figure(title, [[panel]]).savefig(file, format=ending)
+    return file.getvalue()
 
 
 def _title(parameters: Parameters, scanned: str = "") -> str:
@@ -91,7 +94,7 @@ def _title(parameters: Parameters, scanned: str = "") -> str:
 
 def _axis_label(name: str) -> str:
     if name not in _HEADLINES:
-        return str(FIELDS[name].metadata["meaning"])
+        return str(FIELDS[name].meta.description)
     symbol, unit = _HEADLINES[name]
     return f"{symbol} ({unit})" if unit else symbol
 

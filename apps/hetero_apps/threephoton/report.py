@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from hetero.cli.console import print_table
-from hetero.runtime.reductions.shares import added, format_shares
+from hetero.cli import print_shares, print_table
 from hetero_apps.threephoton.result import Estimate, Result
 from hetero_apps.threephoton.unweighting import Unweighted
 
@@ -16,7 +15,8 @@ def print_result(result: Result) -> None:
     stream = "the original program's numbers and conventions" if p.legacy else f"seed {p.seed}"
     print(f"e⁺e⁻ → γγγ at √s = {p.energy} GeV, β₊ = {p.beta_plus:g}, β₋ = {p.beta_minus:g}")
     print(f"{p.events} events, {result.selected} selected; {stream}\n")
-    print(f"σ = {result.cross_section.value:.14g} ± {result.cross_section.error:.4g} pb\n")
+    print(f"σ = {result.cross_section.value:.14g} ± {result.cross_section.error:.4g} pb")
+    print(f"This is short of the precision of {result.goal:g}.\n" if result.short_of_goal else "")
     columns = result.terms, *result.helicities.values()
     print_table(
         ("term (pb, without β)", "unpolarised", "e⁻(L) e⁺(R)", "e⁻(R) e⁺(L)"),
@@ -40,7 +40,7 @@ def print_scan(name: str, results: Sequence[Result]) -> None:
     rows = [
         (
             f"{getattr(result.parameters, name):.10g}",
-            _rounded(result.cross_section),
+            _rounded(result.cross_section) + (" (short of goal)" if result.short_of_goal else ""),
             *(f"{result.terms[term].value + 0.0:.6g}" for term in terms),
             str(result.parameters.events),
         )
@@ -65,8 +65,10 @@ def describe_unweighting(events: Unweighted, path: Path) -> str:
 
 def _print_work(results: Sequence[Result]) -> None:
     """Which devices did the work, and how fast."""
-    shares = added(*(result.shares for result in results))
-    print(f"\n{format_shares(shares, 'events')}\n")
+    shares = [share for result in results for share in result.shares]
+    print()
+    print_shares(shares, "events")
+    print()
     seconds = sum(result.seconds for result in results)
     compiling = sum(result.compile_seconds for result in results)
     generated = sum(share.indices for share in shares if share.spec != "checkpoint")

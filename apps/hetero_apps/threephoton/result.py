@@ -45,11 +45,20 @@ class Result:
     """A hash of the raw sums: runs with equal digests agree in every bit."""
     shares: Sequence[Share]
     """How many events each device generated, or a checkpoint held."""
-    seconds: float
+    seconds: float = field(compare=False)
     """Wall time, without compilation."""
-    compile_seconds: float
+    compile_seconds: float = field(compare=False)
     histograms: Mapping[str, "Hist[Any]"] = field(default_factory=dict, repr=False)
     """dσ/dx by name, such as `energy_1_qed`, if they were asked for."""
+    fast: bool = False
+    """Whether the run was in fast mode, which changes the digest."""
+    goal: float | None = None
+    """The relative error that was asked for, if one was."""
+
+    @property
+    def short_of_goal(self) -> bool:
+        """Whether the run stopped before it had the precision that was asked for."""
+        return self.goal is not None and not self.cross_section.relative_error <= self.goal
 
     @property
     def selected(self) -> int:
@@ -123,6 +132,9 @@ class Result:
             "parameters": asdict(self.parameters),
             "seed": self.parameters.seed,
             "events": self.parameters.events,
+            "fast": self.fast,
+            "goal": self.goal,
+            "short_of_goal": self.short_of_goal,
             "selected": self.selected,
             "cross_section_pb": self.cross_section.value,
             "error_pb": _defined(self.cross_section.error),

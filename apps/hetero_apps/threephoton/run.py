@@ -5,29 +5,25 @@ import math
 import os
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from typing import TypeAlias
 
+from msgspec import Meta
+
 import hetero as ht
-from hetero.runtime.reductions.checkpoint import Where
-from hetero.runtime.reductions.chunks import Progress
-from hetero_apps.checks import require_plot_extra
+from hetero.settings import Setting, checked
+from hetero_apps.checks import require_extra
 from hetero_apps.threephoton.distributions import as_densities, empty_histograms
 from hetero_apps.threephoton.event import integrand, setup_for
-from hetero_apps.threephoton.parameters import (
-    MAX_EVENTS,
-    Parameters,
-    divergence,
-    parse,
-    parse_number,
-    require_finite_cuts,
-)
+from hetero_apps.threephoton.parameters import MAX_EVENTS, Parameters, parse, require_finite_cuts
 from hetero_apps.threephoton.result import Result
 from hetero_apps.threephoton.streams import stretches
 
 Engine: TypeAlias = ht.Device | ht.Pool | ht.Cluster
+Progress: TypeAlias = Callable[[int, int], None]
 
+_PRECISION = Setting(float, Meta(ge=1e-7, le=1))
 _PHYSICS = 1  # raise it when events change their meaning, so that old checkpoints are refused
 _MAX_GROWTH = 16  # from one look at the error to the next, as early estimates are rough
 _OVERSHOOT = 1.01  # so that the last look seldom falls just short
@@ -41,33 +37,35 @@ def generate(
     precision: float | str | None = None,
     max_events: int = MAX_EVENTS,
     histograms: bool = False,
-    checkpoint: Where = None,
+    checkpoint: ht.Checkpoint | str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Generate `parameters.events` events on a device, a pool or a cluster.
 
     With a `precision`, generate instead until σ has that relative error, or up to `max_events`.
     """
-    if precision is not None:
-        precision = float(parse_number("precision", precision, 1e-7, 1))
-        require_finite_cuts(parameters, "no precision can be reached")
-    elif parameters.diverges:
-        warnings.warn(divergence("σ and its error mean nothing"), stacklevel=2)
+    goal = checked_precision(precision)
+    require_finite_cuts(parameters)
     if histograms:
-        require_plot_extra("Filling histograms", "hist")
+        require_extra("plot", "Filling histograms", "hist")
     if isinstance(checkpoint, str | os.PathLike):
         checkpoint = checkpoint_for(checkpoint, [parameters], histograms)
 
     run = _Run(parameters, device or ht.device(), histograms, checkpoint, progress)
-    if precision is None:
+    if goal is None:
         result = run.extend(parameters.events, parameters.events)
     else:
-        result = _refine(run, precision, parse("events", max_events))
+        result = replace(_refine(run, goal, parse("events", max_events)), goal=goal)
     if not result.selected:
         warnings.warn("No event passed the cuts, so σ = 0. Loosen them.", stacklevel=2)
     if histograms and run.total:
         result = replace(result, histograms=as_densities(run.total.histograms, result.parameters))
     return result
+
+
+def checked_precision(precision: float | str | None) -> float | None:
+    """The relative error to aim for, if there is one."""
+    return None if precision is None else float(checked("precision", precision, _PRECISION))
 
 
 def checkpoint_for(
@@ -119,6 +117,7 @@ class _Run:
             self.total.shares,
             seconds=time.perf_counter() - self.began - compiling,
             compile_seconds=compiling,
+            fast=self.device.fast,
         )
 
 
@@ -132,9 +131,9 @@ def _refine(run: _Run, precision: float, max_events: int) -> Result:
     events = needed = min(ht.BLOCK, max_events)
     while True:
         result = run.extend(events, min(needed, max_events))
-        ratio = result.cross_section.relative_error / precision
-        if ratio <= 1:
+        if result.cross_section.relative_error <= precision:
             return result
+        ratio = result.cross_section.relative_error / precision
         if events == max_events or (math.isnan(ratio) and events >= _HOPELESS_EVENTS):
             shortfall = f"Stopped at {events} events, short of a precision of {precision:g}."
             remedy = "Allow more events." if events == max_events else "σ is 0: loosen the cuts."

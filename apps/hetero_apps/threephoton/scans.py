@@ -7,11 +7,14 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from hetero.errors import InputError
-from hetero_apps.threephoton.parameters import Parameters, canonical_name, parse, parse_number
+from msgspec import Meta
+
+from hetero import InputError
+from hetero.settings import Setting, checked
+from hetero_apps.threephoton.parameters import FIELDS, Parameters, canonical_name, parse
 from hetero_apps.threephoton.result import FORMAT, Result
 
-_MAX_POINTS = 1000
+_COUNT = Setting(int, Meta(ge=2, le=1000))
 
 
 class Scan(NamedTuple):
@@ -27,11 +30,11 @@ def parse_scan(text: str, base: Parameters) -> Scan:
     if not parts:
         raise InputError(f"--scan is {text!r}. Write NAME=FIRST:LAST:COUNT, as in energy=88:94:25.")
     name = canonical_name(parts[1])
-    if name == "legacy":
-        raise InputError("legacy is not a number, so it can't be scanned. Make two runs.")
+    if FIELDS[name].kind not in (int, float):
+        raise InputError(f"{name} is not a number, so it can't be scanned. Make separate runs.")
     # In decimal, 0.1 to 0.4 passes through 0.3 and not 0.30000000000000004.
     first, last = (Decimal(str(parse(name, end))) for end in (parts[2], parts[3]))
-    steps = parse_number("The scan's count", parts[4], 2, _MAX_POINTS, whole=True) - 1
+    steps = checked("The scan's count", parts[4], _COUNT) - 1
     values = (first + (last - first) * step / steps for step in range(steps + 1))
     return Scan(name, tuple(base.updated({name: str(value)}) for value in values))
 
@@ -55,3 +58,4 @@ def _cells(result: Result, first_column: str) -> Iterable[tuple[str, object]]:
             yield f"{name}_{key}", value
     yield from document["parameters"].items()
     yield from (("digest", result.digest), ("format", FORMAT))
+    yield from ((key, document[key]) for key in ("fast", "short_of_goal"))

@@ -1,7 +1,8 @@
 """Events of equal weight, by keeping each with the probability weight/maximum.
 
-The maximum is not known beforehand. A first pass assumes one, and whenever a weight exceeds it,
-raises it and begins again. The events come from a second pass, in which no weight is over it.
+The maximum comes from the events of the integration run, whatever number is to be kept: one that
+came from the sample's own trials would be too low for a small sample, and starve its tail. A first
+pass over the trials raises it if a weight still exceeds it. The events come from a second.
 """
 
 import math
@@ -12,30 +13,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 import hetero as ht
-from hetero.clusters.ranks import rank
-from hetero.errors import InputError
-from hetero.host.files import replacing, require_writable
+from hetero import InputError
+from hetero.cli import replacing, require_writable
 from hetero.language.types import Integer, Real
-from hetero.runtime.collecting.records import Emitter
-from hetero.runtime.reductions.chunks import Progress
+from hetero.settings import Setting, checked
 from hetero_apps.threephoton.event import Setup, generate_event, setup_for
 from hetero_apps.threephoton.lhe import write_lhe
-from hetero_apps.threephoton.parameters import Parameters, parse_number, require_finite_cuts
+from hetero_apps.threephoton.parameters import Parameters
 from hetero_apps.threephoton.result import Result
-from hetero_apps.threephoton.run import Engine
+from hetero_apps.threephoton.run import Engine, Progress
 from hetero_apps.threephoton.streams import Philox
 
 _MARGIN = 1.2  # of the maximum over the largest weight seen
-_MAX_COUNT = 10**11
+_COUNT = Setting(int, Meta(ge=1, le=10**11))
+_MOST_SEARCHED = 2**28  # of a longer run's events; more would cost time and remove no bias
+_LEAST_YIELD = 2000
+"""The maximum is sought among events enough to yield this many, so that weights over it hold about
+one part in so many of σ."""
 _TRIALS_AT_ONCE = 2**19
 _SPARE_DRAW = 3  # the photons take 0, 1 and 2
 
 
 @ht.kernel
-def trial(index: Integer, stream: Philox, setup: Setup, maximum: Real, kept: Emitter) -> Real:
+def trial(index: Integer, stream: Philox, setup: Setup, maximum: Real, kept: ht.Emitter) -> Real:
     """Keep an event or not, and return its weight."""
     event = generate_event(index, stream, setup)
     if stream.uniforms(index, _SPARE_DRAW)[0] * maximum < event.weight:
@@ -65,9 +69,9 @@ class Unweighted:
             yield photons
 
     def write(self, path: str | os.PathLike[str], progress: Progress | None = None) -> None:
-        """Write a Les Houches file, compressed if its name ends in .gz. Only rank 0 writes."""
+        """Write a Les Houches file, compressed if it is named .gz. Of a cluster, rank 0 writes."""
         batches = (photons for _, photons in self._trials(progress))
-        if rank():
+        if isinstance(self.device, ht.Cluster) and self.device.rank:
             for _ in batches:
                 pass
             return
@@ -87,14 +91,12 @@ class Unweighted:
 
     def _trials(self, progress: Progress | None = None) -> Iterator[tuple[float, NDArray[Any]]]:
         """For each range of trials until there are enough, the largest weight and those kept."""
-        stream = Philox(np.uint64(self.result.parameters.seed))
-        setup = setup_for(self.result.parameters)
-        kept = ht.Records(((np.float64,) * 4,) * 3, capacity=_TRIALS_AT_ONCE)
         start = done = 0
         while done < self.count:
             stop = start + min(max(start, ht.BLOCK), _TRIALS_AT_ONCE)
-            arguments = stream, setup, self.maxima[-1], kept
-            partial = self.device.partial(trial, range(start, stop), *arguments, op="max")
+            partial = _tried(
+                self.result.parameters, range(start, stop), self.maxima[-1], self.device
+            )
             photons = np.transpose(partial.records[0], (2, 0, 1))[: self.count - done]
             start, done = stop, done + len(photons)
             yield float(partial.value), photons
@@ -106,8 +108,9 @@ def checked_count(count: object, parameters: Parameters) -> int:
     """The number of events to unweight, if that can be done with these parameters."""
     if parameters.legacy:
         raise InputError("legacy weights count the interference twice. Unweight without legacy.")
-    require_finite_cuts(parameters, "weights have no maximum")
-    return int(parse_number("unweighted", count, 1, _MAX_COUNT, whole=True))
+    if parameters.events < 2:
+        raise InputError("One event gives σ no error for the file's header. Raise events.")
+    return int(checked("unweighted", count, _COUNT))
 
 
 def unweight(
@@ -117,12 +120,30 @@ def unweight(
     count = checked_count(count, result.parameters)
     if not result.cross_section.value > 0:
         raise InputError("σ is 0, so there are no events to unweight. Loosen the cuts.")
-    sample = Unweighted(result, count, device or ht.device(), maxima=(math.inf,))
-    largest, _ = next(sample._trials())
-    sample = replace(sample, maxima=(_MARGIN * max(largest, result.cross_section.value),))
+    device = device or ht.device()
+    sample = Unweighted(result, count, device, (_MARGIN * _largest_weight(result, device),))
     while True:
         weights = (largest for largest, _ in sample._trials(progress))
         excess = next((weight for weight in weights if weight > sample.maxima[-1]), None)
         if excess is None:
             return sample
         sample = replace(sample, maxima=(*sample.maxima, _MARGIN * excess))
+
+
+def _largest_weight(result: Result, device: Engine) -> float:
+    """That among the run's events, which go on if they are too few to have met the tail."""
+    parameters, largest, searched = result.parameters, 0.0, 0
+    enough = max(min(parameters.events, _MOST_SEARCHED), _LEAST_YIELD)
+    while searched < enough:
+        stop = ht.BLOCK * math.ceil(enough / ht.BLOCK)
+        found = _tried(parameters, range(searched, stop), math.inf, device)
+        largest, searched = max(largest, float(found.value)), stop
+        enough = math.ceil(_LEAST_YIELD * largest / result.cross_section.value)
+    return largest
+
+
+def _tried(parameters: Parameters, events: range, maximum: float, device: Engine) -> ht.Partial:
+    """The largest weight of some events, with a record of each that is kept."""
+    kept = ht.Records(((np.float64,) * 4,) * 3, capacity=_TRIALS_AT_ONCE)
+    arguments = Philox(np.uint64(parameters.seed)), setup_for(parameters), maximum, kept
+    return device.partial(trial, events, *arguments, op="max")

@@ -1,10 +1,8 @@
-"""The command-line options that the applications share."""
+"""The options that most commands share, as annotations for their parameters."""
 
 from typing import Annotated
 
 import typer
-
-__all__ = ["DeviceOption", "FastOption", "JsonOption"]
 
 DeviceOption = Annotated[
     str | None,
@@ -15,7 +13,7 @@ DeviceOption = Annotated[
     ),
 ]
 FastOption = Annotated[
-    bool,
-    typer.Option("--fast", help="Give up identical bits and bounds checks for speed."),
+    bool | None,
+    typer.Option("--fast/--no-fast", help="Give up identical bits and bounds checks for speed."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
