@@ -18,7 +18,7 @@ from hetero.errors import (
     TaskError,
 )
 from hetero.language import atomic
-from hetero.language.functions import sincospi
+from hetero.language.functions import erf, erfc, sincospi
 from hetero.language.groups import Group, groups
 from hetero.language.kernel import Kernel, kernel
 from hetero.language.primitives import fma, private
@@ -77,6 +77,8 @@ __all__ = [
     "cluster",
     "device",
     "devices",
+    "erf",
+    "erfc",
     "fma",
     "groups",
     "host_task",

@@ -105,10 +105,6 @@ def quotient_and_remainder(a: Real, b: Real) -> tuple[Real, Real]:
     return a // b, a % b
 
 
-def nearest_integer(x: Real) -> Integer:
-    return int(np.rint(x)) if isinstance(x, (float, np.floating)) else int(x)
-
-
 def index(x: Integer) -> Integer:
     """`operator.index`."""
     return x if _is_python_int(type(x)) else int(x)
@@ -152,8 +148,17 @@ def maximum_number(a: Real, b: Real) -> Real:
     return maximum(b if a != a else a, a if b != b else b)
 
 
-def clip(x: Real, low: Real, high: Real) -> Real:
-    return minimum(maximum(x, low), high)
+def clip(
+    a: Real, a_min: Real = None, a_max: Real = None, *, min: Real = None, max: Real = None
+) -> Real:
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    a = concrete(type(a))(a)
+    if isinstance(a, np.integer):  # a Python int that is beyond the type's range limits nothing
+        least, most = np.iinfo(type(a)).min, np.iinfo(type(a)).max
+        low = greatest(low, least) if type(low) is int else low
+        high = high if type(high) is not int or most >= 2**63 else most if high > most else high
+    a = a if low is None else maximum(a, low)
+    return a if high is None else minimum(a, high)
 
 
 def where(condition: Bool, a: Number, b: Number) -> Number:

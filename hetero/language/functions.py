@@ -7,7 +7,8 @@ import numpy as np
 
 from hetero.language import mathlib
 from hetero.language.kernel import built_in, memoized, static
-from hetero.language.promotion import COMPLEX, REAL, WEAK, Kind, common, concrete, describe, rank
+from hetero.language.mathlib.representation import to_half
+from hetero.language.promotion import COMPLEX, REAL, WEAK, Kind, common, concrete, rank
 from hetero.language.types import Function, Number, Real
 
 built_in(globals(), plain=True)
@@ -66,8 +67,8 @@ def _resolve(name: str, complex_valued: bool, kinds: tuple[Kind, ...]) -> tuple[
             return kind, _unchanged
         if name == "fmod" and kind is not np.int64:
             raise TypeError("fmod takes floats in a kernel. Use % for integers")
-        if np.dtype(kind).itemsize == 1 and name not in _PREDICATES:
-            raise TypeError(f"{name} of {describe(kind)} would be a float16. Cast it to a float")
+        if np.dtype(kind).itemsize == 1 and name not in (*_PREDICATES, "sincospi"):
+            return np.float32, _in_half_precision(REAL_FUNCTIONS[name])
         kind = np.result_type(kind, np.float32).type
     return kind, REAL_FUNCTIONS[name]
 
@@ -83,12 +84,17 @@ def _weakened(kind: Kind) -> Kind:
     return _WEAKENED.get(kind, kind)
 
 
+def _in_half_precision(function: Function) -> Function:
+    """NumPy gives a float16 for an 8-bit integer. This has its value, in a float32."""
+    return lambda *arguments: to_half(function(*arguments))
+
+
 def _unchanged(x: Real) -> Real:
     return x
 
 
 complex_magnitude = portable("absolute", weak=True, complex_valued=True)
-_sincospi = portable("sincospi", weak=True)
+_sincospi, _erf, _erfc = (portable(name, weak=True) for name in ("sincospi", "erf", "erfc"))
 
 
 def sincospi(x: Real) -> tuple[Real, Real]:
@@ -96,3 +102,15 @@ def sincospi(x: Real) -> tuple[Real, Real]:
     with np.errstate(all="ignore"):
         sine, cosine = _sincospi(x)
     return sine, cosine
+
+
+def erf(x: Real) -> Real:
+    """The error function. Unlike `math.erf`, it keeps a float32 a float32."""
+    with np.errstate(all="ignore"):
+        return _erf(x)
+
+
+def erfc(x: Real) -> Real:
+    """`1 - erf(x)`, with all its digits. Unlike `math.erfc`, it keeps a float32 a float32."""
+    with np.errstate(all="ignore"):
+        return _erfc(x)

@@ -3,10 +3,11 @@
 import cmath
 import math
 import operator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hetero.language import arithmetic, functions, mathlib
+from hetero.language import arithmetic, functions, mathlib, scientific
 from hetero.language.functions import REAL_FUNCTIONS, portable, pythonic
 from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
@@ -86,14 +87,12 @@ def _named_functions() -> dict[Function, Function]:
     return table
 
 
-STANDINS: dict[Function, Function] = _named_functions() | {
+_COMMON: dict[Function, Function] = _named_functions() | {
     all: arithmetic.all_of,
     any: arithmetic.any_of,
     divmod: arithmetic.quotient_and_remainder,
     max: arithmetic.greatest,
     min: arithmetic.least,
-    pow: _OPERATORS[operator.pow, np.power],
-    round: arithmetic.nearest_integer,
     sum: arithmetic.total,
     math.ceil: _to_int(np.ceil),
     math.floor: _to_int(np.floor),
@@ -124,9 +123,27 @@ STANDINS: dict[Function, Function] = _named_functions() | {
     np.rad2deg: portable("degrees", weak=False),
     np.real: arithmetic.real_part,
     np.reciprocal: arithmetic.reciprocal,
-    np.round: portable("rint", weak=False),
     np.sign: arithmetic.sign,
     np.square: arithmetic.square,
     np.where: arithmetic.where,
-    functions.sincospi: portable("sincospi", weak=True),
+    **{getattr(functions, name): portable(name, weak=True) for name in ("sincospi", "erf", "erfc")},
 }
+
+
+class _Standins(Mapping[Function, Function]):
+    """A table that also finds SciPy's functions, which it can't list without importing them."""
+
+    def __init__(self, listed: dict[Function, Function]) -> None:
+        self._listed = listed
+
+    def __getitem__(self, function: Function) -> Function:
+        return scientific.from_scipy(function) or self._listed[function]
+
+    def __iter__(self) -> Iterator[Function]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+
+STANDINS = _Standins(_COMMON | scientific.LESS_COMMON)

@@ -1,6 +1,5 @@
 """The prices of European options by the Black-Scholes formula, in float32."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ RATE, VOLATILITY = 0.02, 0.30
 
 
 def normal_cdf(x: Real) -> Real:
-    return 0.5 + 0.5 * np.float32(math.erf(x * 0.5**0.5))
+    return 0.5 + 0.5 * ht.erf(x * 0.5**0.5)
 
 
 @ht.kernel

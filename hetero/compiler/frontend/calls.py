@@ -7,6 +7,8 @@ from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
 from hetero.compiler import source
 from hetero.compiler.frontend import expressions, intrinsics, names, statements
 from hetero.compiler.frontend.joins import Join
@@ -18,13 +20,16 @@ from hetero.compiler.frontend.values import (
     Number,
     Refusal,
     Unusable,
+    kind_of,
     noun,
     require_plain,
 )
 from hetero.compiler.notes import RESULT
 from hetero.language.kernel import STATIC, Kernel, is_internal
+from hetero.language.promotion import KINDS
 from hetero.language.standins import STANDINS
 
+_ABOUT_TYPES = {np.dtype, np.finfo, np.iinfo}
 _ARRAY_MAKERS = ("array", "asarray", "empty", "zeros", "ones", "full", "arange", "linspace")
 
 
@@ -63,6 +68,9 @@ def call(
             return _inline(t, frame, _bind(node, arguments, keywords, defaults, keyword_defaults))
     if not callable(callee) or type(callee).__hash__ is None:
         raise Refusal(f"A kernel can't call {noun(callee)}")
+    if _asks_about_types(callee, arguments):
+        types = [kind_of(x) if type(x) is Number else x for x in arguments]
+        return evaluate_static(partial(callee, **keywords), *types)
     if built_in := intrinsics.find(t, callee, arguments):
         return _intrinsic(t, built_in, arguments, keywords)
     if is_record := isinstance(callee, type) and hasattr(callee, "_fields"):
@@ -73,6 +81,11 @@ def call(
     if not isinstance(callee, FunctionType) or f"{callee.__module__}.".startswith("numpy."):
         raise _outside_the_language(callee)
     return _helper(t, callee, arguments, keywords)
+
+
+def _asks_about_types(callee: Any, arguments: Sequence[Any]) -> bool:
+    """Whether a call has nothing to compute, as `np.finfo(x.dtype)` or `float("inf")`."""
+    return callee in _ABOUT_TYPES or (callee in KINDS and [*map(type, arguments)] == [str])
 
 
 def _outside_the_language(callee: Any) -> Refusal:

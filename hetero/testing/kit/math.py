@@ -1,6 +1,7 @@
 """Math functions: each has the bits of the portable library run as plain Python."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 
 import hetero as ht
 from hetero.language import mathlib
+from hetero.language.mathlib.special import SPECIAL
+from hetero.language.scientific import SCIPY_SPECIAL
 from hetero.language.types import Array, Function, Integer, Real
 from hetero.testing.kit import samples
 from hetero.testing.kit.case import case, require
 from hetero.testing.kit.table import Formulas, check_formulas
 
-_BINARY = ("power", "hypot", "arctan2", "copysign")
+_BINARY = ("power", "hypot", "arctan2", "copysign", "xlogy", "xlog1py")
 
 
 def _operands(kind: type) -> NDArray[Any]:
@@ -77,6 +80,38 @@ def complex128(device: ht.Device) -> None:
 @case("exact_float32")
 def complex64(device: ht.Device) -> None:
     check_formulas(device, _library(mathlib.COMPLEX, np.complex64), _operands)
+
+
+def _special(names: Iterable[str], kind: type) -> list[Formulas]:
+    """The kit does without SciPy, so it calls the stand-ins for that library's functions."""
+    return [
+        Formulas(SCIPY_SPECIAL[name], (kind,) * (1 + (name in _BINARY)), SPECIAL[name])
+        for name in names
+    ]
+
+
+@case("exact_float32")
+def special_functions(device: ht.Device) -> None:
+    doubles = [name for name in SPECIAL if not name.endswith("e")]
+    table = _special(doubles, np.float64) + _special(["ndtr", "expit", "j0"], np.float32)
+    check_formulas(device, table, _operands)
+
+
+def _taken_apart(a: Real, b: Real) -> tuple[Real, ...]:
+    return (
+        *np.frexp(a),
+        *np.modf(a),
+        np.ldexp(a, -140),
+        np.nextafter(a, b),
+        np.round(a, 2),
+        np.clip(a, 1, None),
+    )
+
+
+@case("exact_float32")
+def floats_taken_apart(device: ht.Device) -> None:
+    table = [Formulas(_taken_apart, (kind,) * 2) for kind in samples.FLOATS]
+    check_formulas(device, table, _operands)
 
 
 def _common(x: Any) -> tuple[Any, ...]:

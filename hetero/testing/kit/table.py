@@ -3,6 +3,7 @@
 import ast
 import functools
 import inspect
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -94,7 +95,7 @@ def _expected(row: Formulas, operands: Callable[[type], NDArray[Any]]) -> list[_
 def _texts(function: Function, count: int) -> list[str]:
     """The formulas as they are written in the function's last line, or else the function's name."""
     if inspect.isfunction(function):
-        match ast.parse(inspect.getsource(function)).body:
+        match ast.parse(textwrap.dedent(inspect.getsource(function))).body:
             case [ast.FunctionDef(body=[*_, ast.Return(value=ast.Tuple(elts=formulas))])]:
                 if len(formulas) == count:
                     return [f"`{ast.unparse(formula)}`" for formula in formulas]
