@@ -22,7 +22,7 @@ EXPORTS = {
     "hetero.cli": """DeviceOption FastOption Files JsonOption collective note print_json
         print_shares print_table progress_bar replacing require_writable""",
     "hetero.settings": """Setting check_fields checked declared located read_text suggestion""",
-    "hetero.testing": """Agreement Difference agreement assert_compatible
+    "hetero.testing": """Agreement Difference agreement assert_close assert_compatible
         assert_same_bits assert_same_on_devices
         first_difference""",
     "hetero_kernels": """Pipe argmax argmin argsort compact cumsum dot histogram sort""",

@@ -9,7 +9,7 @@ from .outside import install, python
 PLUGINS = """
     from dataclasses import replace
 
-    from hetero.backend import Backend, Capabilities, Queue
+    from hetero.backend import Backend, Capabilities, DeviceError, Queue
     from hetero_serial import SerialBackend, SerialQueue
 
     class Sound(SerialBackend):
@@ -55,13 +55,29 @@ PLUGINS = """
 
     class Mute(SerialQueue):
         def compile(self, program):
-            raise RuntimeError("unknown target CPU 'generic'")
+            raise DeviceError("unknown target CPU 'generic'")
 
     class Listed(Sound):
         changes = {"priority": 1000}
 
         def open(self, device):
             return Mute()
+
+    class Misspelt(SerialQueue):
+        def compile(self, program):
+            return program.nmae
+
+    class Typo(Sound):
+        def open(self, device):
+            return Misspelt()
+
+    class Short(SerialQueue):
+        def launch(self, executable, groups, memories, scalars):
+            return super().launch(executable, groups - 1, memories, scalars)
+
+    class OffByOne(Sound):
+        def open(self, device):
+            return Short()
 
     Stranger = dict
 """
@@ -77,6 +93,8 @@ PROBLEMS = {
     "Empty": "no device",
     "Single": "lacks float64",
     "Listed": "unknown target CPU",
+    "Typo": "in compile\n    return program.nmae",
+    "OffByOne": "gave [0, 0], not [1, 2]",
     "Stranger": "not a subclass",
     "Absent": "failed to load",
 }
@@ -112,7 +130,7 @@ def test_the_others_are_unharmed(listing):
 
 
 def test_asking_for_a_broken_device_gets_no_substitute(site):
-    ended = python("-m", "hetero", "conformance", "listed", path=[site])
+    ended = python("-m", "hetero", "threephoton", "--device", "listed", path=[site])
     assert (ended.returncode, ended.stdout) == (2, "")
     assert "can't compile" in ended.stderr
     assert "Traceback" not in ended.stderr
@@ -129,3 +147,4 @@ def test_only_the_backend_asked_for_is_imported(site):
     imported = set(python("-c", code, path=[site]).stdout.split())
     assert "hetero_serial" in imported
     assert not imported & {"plugins", "hetero_numba", "hetero_opencl", "llvmlite", "pyopencl"}
+    assert "numba" not in imported

@@ -1,8 +1,11 @@
 """Choosing a device: by argument, environment and file, in that order."""
 
+import os
+
 import pytest
 
 import hetero as ht
+from hetero.selection.specs import parse_specs, spelled
 
 SETTINGS = 'device = "numba"\n\n[backends.numba]\nthreads = 1\n'
 
@@ -67,6 +70,12 @@ def test_listed_specs_select_their_devices():
         ("numba:", "BACKEND"),
         ("", "BACKEND"),
         (0, "string"),
+        ([], "list of preferences"),
+        ("numba|", "BACKEND"),
+        ("numba:threads=0|serial", "threads=0"),
+        ("numba:fast=yes", "true or false"),
+        ("numba:fast,serial", "one mode"),
+        ('numba:cpu="native', "closing quote"),
     ],
 )
 def test_bad_spec(spec, clue):
@@ -83,7 +92,9 @@ def test_bad_spec(spec, clue):
         (b"[numba]\nthreads = 2", r"\[backends.numba\]"),
         (b"device = 3", "must be a string"),
         (b"backends = 3", "must be a table"),
-        (b"[backends.nmba]", "Did you mean 'numba'"),
+        (b"device = []", "must be a string or a list"),
+        (b'fast = "no"', "true or false"),
+        (b"[backends]\nthreads = 2", r"\[backends.numba\]"),
         (b'device = "numba"\n[backends.numba]\nthread = 1', "Did you mean 'threads'"),
         (b'device = "numba"\n[backends.numba]\nthreads = -1', "threads=-1.*hetero.toml"),
         (SETTINGS.encode("utf-16"), "UTF-8"),
@@ -105,3 +116,72 @@ def test_an_error_says_where_the_choice_came_from(folder, monkeypatch, choose):
         choose()
     with pytest.raises(ht.InputError, match=r"^Unknown backend"):
         choose("nmuba")
+
+
+def test_the_nearest_file_above_counts(folder, monkeypatch):
+    (below := folder / "package" / "tests").mkdir(parents=True)
+    monkeypatch.chdir(below)
+    (folder / "hetero.toml").write_text('device = "serial"')
+    (folder / "package" / "pyproject.toml").write_text('[project]\ndependencies = ["hetero"]')
+    (below / "pyproject.toml").write_text("not ours, and not TOML")
+    assert ht.device().spec == "serial"
+    (folder / "package" / "pyproject.toml").write_text('[tool.hetero]\ndevice = "numba:lanes=2"')
+    assert ht.device().spec == "numba:lanes=2"
+
+
+def test_another_users_file_is_passed_over(folder, monkeypatch):
+    (below := folder / "mine").mkdir()
+    monkeypatch.chdir(below)
+    (path := folder / "hetero.toml").write_text('device = "serial"')
+    if os.geteuid():
+        monkeypatch.setattr(os, "geteuid", lambda: 54321)
+    else:
+        os.chown(path, 54321, -1)
+    with pytest.warns(UserWarning, match="another user"):
+        assert ht.device().spec != "serial"
+
+
+def test_one_file_serves_machines_with_different_plugins(folder, recwarn):
+    (folder / "hetero.toml").write_text(SETTINGS + '[backends.hip]\narch = "gfx90a"')
+    assert ht.device().spec == "numba:threads=1"
+    assert not recwarn
+    (folder / "hetero.toml").write_text('device = "serial"\n[backends.nmba]\nthreads = 1')
+    with pytest.warns(UserWarning, match="Did you mean 'numba'"):
+        ht.device()
+
+
+@pytest.mark.parametrize("choose", [ht.device, ht.cluster])
+def test_preferences_say_which_was_taken(folder, choose, recwarn):
+    assert choose("serial | hip").spec == "serial"
+    assert not recwarn
+    (folder / "hetero.toml").write_text('device = ["hip", "numba:7", "serial", "numba"]')
+    for named in (None, "hip|numba:7|serial", ["hip", "numba:7", "serial"]):
+        with pytest.warns(UserWarning, match="Using serial, and not hip: .* Nor numba:7: "):
+            assert choose(named).spec == "serial"
+    with pytest.raises(ht.DeviceUnavailableError, match=r"None of these.*\n  hip: .*\n  numba:7"):
+        choose("hip|numba:7")
+
+
+def test_fast_from_an_argument_a_spec_or_a_file(folder):
+    exact, fast = ht.device("numba"), ht.device("numba", fast=True)
+    assert ht.device("numba:FAST") is ht.device("numba:cpu:fast=true") is fast
+    assert ht.device("auto:fast").fast
+    assert ht.cluster("numba:fast").fast
+    (folder / "hetero.toml").write_text('device = "numba"\nfast = true')
+    assert ht.device() is ht.device("numba") is fast
+    assert ht.device(fast=False) is ht.device("numba:fast=false") is ht.device(exact) is exact
+
+
+@pytest.mark.parametrize("value", ["-O2,-g", "C:\\a b|c", 'it\'s "so"', "k=v", "'", " "])
+def test_any_value_can_be_quoted(value):
+    first, second = parse_specs(spelled("x:0", {"flags": value, "n": "1"}) + ", y:flags='a,b'")
+    assert (first.options, second.options) == ({"flags": value, "n": "1"}, {"flags": "a,b"})
+
+
+def test_keywords_listings_and_devices_choose_too():
+    one = ht.device("numba:threads=1")
+    assert ht.device("numba", threads=1, lanes=None) is ht.device(one) is one
+    assert ht.device(one.info, threads=1) is ht.device(ht.device("numba"), threads=1) is one
+    assert ht.device(one, fast=True) is ht.device("numba:threads=1:fast")
+    with pytest.raises(ht.InputError, match="Did you mean 'threads'"):
+        ht.device("numba", thread=1)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from hetero.host.cores import Quota
+
 _Item = TypeVar("_Item", int, str)
 
 
@@ -14,6 +16,7 @@ class Claim(NamedTuple):
     cards: frozenset[str]
     """The `DeviceInfo.hardware` of those that it would take."""
     cpu: Literal["always", "never", "without a card"]
+    quota: Quota | None = None
 
 
 class Allotment(NamedTuple):
@@ -23,7 +26,10 @@ class Allotment(NamedTuple):
 
 
 def allot(claims: Sequence[Claim]) -> list[Allotment]:
-    """No card or core goes to two ranks. A rank that only feeds cards gets a core for each."""
+    """No card or core goes to two ranks. A rank that only feeds cards gets a core for each.
+
+    Ranks that are under one quota share that too.
+    """
     cards = _deal([claim.cards for claim in claims], [math.inf] * len(claims))
     limits = [
         math.inf
@@ -31,6 +37,10 @@ def allot(claims: Sequence[Claim]) -> list[Allotment]:
         else max(1, len(own))
         for claim, own in zip(claims, cards, strict=True)
     ]
+    for quota in {claim.quota for claim in claims if claim.quota}:
+        reach = [frozenset(range(quota.cores * (claim.quota == quota))) for claim in claims]
+        for k, hand in enumerate(_deal(reach, limits)):
+            limits[k] = len(hand) if reach[k] else limits[k]
     cores = _deal([claim.cores for claim in claims], limits)
     return [Allotment(max(1, len(a)), frozenset(b)) for a, b in zip(cores, cards, strict=True)]
 

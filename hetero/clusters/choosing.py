@@ -8,31 +8,41 @@ from hetero.clusters import ranks
 from hetero.clusters.allotment import Claim, allot
 from hetero.clusters.cluster import Cluster
 from hetero.clusters.mailbox import wait_for
-from hetero.host.cores import own_cores
+from hetero.host.cores import core_count, own_cores, quota
 from hetero.pool.choosing import host_opener, pool_of
-from hetero.selection.choices import Choice, choices_for, opened_from, sharing, wanted
-from hetero.selection.config import Settings, Spec
-from hetero.selection.opening import shared_device
+from hetero.selection.choices import Choice, choices_for, choices_of, opened_from, sharing
+from hetero.selection.config import Settings
+from hetero.selection.opening import require_usable, shared_device
+from hetero.selection.requests import Named, Request, first_available, wanted
+from hetero.selection.specs import Spec
 
 
-def cluster(spec: str | None = None, *, fast: bool = False) -> Cluster:
+def cluster(spec: Named = None, *, fast: bool | None = None, **options: object) -> Cluster:
     """The devices of all MPI ranks, each chosen as by `device`. Every rank must call it.
 
     The ranks on one machine share out its GPUs and cores. A single process needs no MPI.
     """
     world = ranks.world()
-    with wanted(spec) as (specs, configured):
+    with wanted(spec, fast, options) as requests:
+        request = first_available(requests, _listed)
         if world:
-            choices = _among_ranks(specs, configured, world.node)
+            choices = _among_ranks(request.specs, request.configured, world.node)
         else:
-            choices = [choice for each in specs for choice in choices_for(each, configured)]
-            choices = sharing(choices, len(own_cores()))
+            choices = sharing(choices_of(request), core_count())
         own = (
-            pool_of(choices, fast).devices
+            pool_of(choices, request.fast).devices
             if choices[1:]
-            else opened_from(choices, shared_device, fast)
+            else opened_from(choices, shared_device, request.fast)
         )
-    return Cluster(own, host_opener(fast), world)
+    return Cluster(own, host_opener(request.fast), world)
+
+
+def _listed(request: Request) -> Request:
+    """Ranks settle on a preference before they share out the cards, so before they open any."""
+    for choice in choices_of(request):
+        if not choice.optional:
+            require_usable(choice.candidates[0], request.fast)
+    return request
 
 
 def _among_ranks(specs: Sequence[Spec], configured: Settings, node: Any) -> list[Choice]:
@@ -44,7 +54,7 @@ def _among_ranks(specs: Sequence[Spec], configured: Settings, node: Any) -> list
     cards = [x for x in choices if x.optional and not x.is_cpu]
     cpu: Literal["always", "never"] = "always" if any(x.is_cpu for x in choices) else "never"
     hardware = frozenset(choice.candidates[0].hardware for choice in cards)
-    claim = Claim(own_cores(), hardware, "without a card" if is_auto else cpu)
+    claim = Claim(own_cores(), hardware, "without a card" if is_auto else cpu, quota())
     wait_for(node.Ibarrier().Test)
     cores, allotted = allot(node.allgather(claim))[node.rank]
     kept = [

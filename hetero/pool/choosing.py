@@ -5,36 +5,48 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from hetero.errors import InputError
-from hetero.host.cores import own_cores
+from hetero.host.cores import core_count
 from hetero.host.forks import after_fork
 from hetero.pool.pool import Pool
 from hetero.runtime.device import Device
-from hetero.selection.choices import Choice, choices_for, open_host, opened_from, sharing, wanted
+from hetero.selection.choices import Choice, choices_of, open_host, opened_from, sharing
 from hetero.selection.opening import open_device, shared_device
+from hetero.selection.requests import Named, Request, first_available, wanted
 
 _pools: dict[tuple[str, bool], Pool] = {}
 _pooling = threading.Lock()
 after_fork(_pools.clear)
 
 
-def device(spec: str | None = None, *, fast: bool = False) -> Device | Pool:
+def device(
+    spec: Named | Device | Pool = None, *, fast: bool | None = None, **options: object
+) -> Device | Pool:
     """The device that `spec` names, or else `HETERO_DEVICE`, `hetero.toml` or `auto`.
 
-    Several specs joined by commas, or "all", give a pool. `fast` gives up the same bits and the
-    checks, for contraction and the device's own math. Asking twice gives the same device.
+    Several specs joined by commas, or "all", give a pool; a list gives the first that can be had.
+    `options` are the backend's. `fast` gives up the same bits and the checks, for contraction and
+    the device's own math. Asking twice gives the same device.
     """
-    with wanted(spec) as (specs, configured):
-        choices = [choice for each in specs for choice in choices_for(each, configured)]
-        if len(specs) == 1 and specs[0].backend != "all":
-            return opened_from(choices, shared_device, fast)[0]
-        return pool_of(sharing(choices, len(own_cores())), fast)
+    if isinstance(spec, Device | Pool):
+        if not options and fast in (None, spec.fast):
+            return spec
+        spec, fast = spec.spec, spec.fast if fast is None else fast
+    with wanted(spec, fast, options) as requests:
+        return first_available(requests, _opened)
 
 
-def one_device(spec: str | None = None, *, fast: bool = False) -> Device:
+def one_device(spec: str | None = None, *, fast: bool | None = None) -> Device:
     """Like `device`, for work that a pool can't do."""
     if isinstance(found := device(spec, fast=fast), Pool):
         raise InputError(f"This needs a single device, not the pool {found.spec}. Name just one.")
     return found
+
+
+def _opened(request: Request) -> Device | Pool:
+    choices = choices_of(request)
+    if len(request.specs) == 1 and request.specs[0].backend != "all":
+        return opened_from(choices, shared_device, request.fast)[0]
+    return pool_of(sharing(choices, core_count()), request.fast)
 
 
 def pool_of(choices: Sequence[Choice], fast: bool) -> Pool:

@@ -1,17 +1,18 @@
 """From a spec to the devices that would do, and to the first of them that opens."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hetero.backend import DeviceInfo
 from hetero.errors import DeviceUnavailableError, InputError
-from hetero.host.cores import own_cores
+from hetero.host.cores import core_count
 from hetero.runtime.device import Device
-from hetero.selection.config import Settings, Spec, parse_specs, settings
+from hetero.selection.config import Settings
 from hetero.selection.opening import listed_by, listed_by_all, open_device, survey
 from hetero.selection.plugins import backend_names, load_backend
+from hetero.selection.requests import Request
+from hetero.selection.specs import Spec
 
 _HOST = "host"
 _KINDS = "cpu", "gpu", "accelerator"
@@ -46,20 +47,8 @@ def devices() -> list[DeviceInfo]:
     return [info for info in survey() if not info.problem]
 
 
-@contextmanager
-def wanted(spec: str | None) -> Iterator[tuple[list[Spec], Settings]]:
-    """What is asked for. An error inside names the settings, which the caller may not know of."""
-    configured = settings()
-    try:
-        yield parse_specs(configured.device if spec is None else spec), configured
-    except InputError as error:
-        text = str(error)
-        if configured.backends and not isinstance(error, DeviceUnavailableError):
-            text += f" Options also come from {configured.file}."
-        if spec is None and configured.chosen_by:
-            text = f"{configured.chosen_by} asks for {configured.device!r}. {text}"
-        error.args = (text,)
-        raise
+def choices_of(request: Request) -> list[Choice]:
+    return [choice for spec in request.specs for choice in choices_for(spec, request.configured)]
 
 
 def choices_for(spec: Spec, configured: Settings) -> list[Choice]:
@@ -117,7 +106,7 @@ def sharing(choices: Sequence[Choice], cores: int) -> list[Choice]:
     spare, shared = cores - (len(choices) - len(cpus)), list(choices)
     for turn, k in enumerate(cpus):
         threads = max(1, len(range(turn, spare, len(cpus))))
-        shared[k] = replace(choices[k], threads=threads if threads < len(own_cores()) else None)
+        shared[k] = replace(choices[k], threads=threads if threads < core_count() else None)
     return shared
 
 

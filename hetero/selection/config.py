@@ -1,115 +1,133 @@
-"""Device specs, and the settings that a project keeps in `hetero.toml` or `pyproject.toml`."""
+"""The settings that a project keeps in `hetero.toml` or `pyproject.toml`."""
 
+import difflib
 import os
+import re
 import tomllib
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from hetero.errors import InputError, suggestion
 from hetero.selection.plugins import backend_names
+from hetero.selection.specs import as_text
+from hetero.settings import read_text
+
+_OWN_FILE, _SHARED_FILE = "hetero.toml", "pyproject.toml"
 
 
-@dataclass(frozen=True)
-class Spec:
-    """`BACKEND[:WHICH][:KEY=VALUE]…`"""
+class _Table(msgspec.Struct, forbid_unknown_fields=True):
+    """What the file may say."""
 
-    backend: str
-    which: str = ""
-    options: Mapping[str, str] = field(default_factory=dict)
+    device: str | Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
+    fast: bool = False
+    backends: dict[str, dict[str, Any]] = {}
+
+
+_FORMS = {
+    "device": 'a string or a list of them, as in device = ["cuda", "numba"]',
+    "fast": "true or false",
+    "backends": "a table of tables",
+}
 
 
 @dataclass(frozen=True)
 class Settings:
     device: str = "auto"
+    fast: bool = False
     backends: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Each backend's options, for the specs that don't give them."""
     file: str = ""
-    """The file that has `backends`."""
+    """The file that was read, if one was."""
     chosen_by: str = ""
     """The variable or file that names `device`, if one does."""
 
 
-def parse_specs(text: str) -> list[Spec]:
-    """The specs in a text that joins them by commas."""
-    if not isinstance(text, str):
-        raise InputError(
-            f"A device is chosen by a string such as 'numba' or 'cuda:0,numba', not by {text!r}."
-        )
-    return [_parse_spec(part, text) for part in text.split(",")]
-
-
-def _parse_spec(part: str, text: str) -> Spec:
-    backend, *rest = (word.strip() for word in part.split(":"))
-    which = rest.pop(0).lower() if rest and "=" not in rest[0] else None
-    pairs = [word.partition("=") for word in rest]
-    options = {key.strip().lower(): value.strip() for key, _, value in pairs}
-    complete = backend and which != "" and all(key and value for key, _, value in pairs)
-    if not complete or "=" in backend or len(options) < len(pairs):
-        raise InputError(
-            f"{text!r} is not a device. Write BACKEND[:WHICH][:KEY=VALUE]…, with each key once, "
-            "as in 'opencl:gpu' or 'numba:threads=1:lanes=4'; commas join several devices."
-        )
-    return Spec(backend.lower(), which or "", options)
-
-
 def settings() -> Settings:
-    """What the environment and the working directory ask for."""
-    path = Path("hetero.toml")
-    if path.is_file():
-        table = _read(path)
-    elif (path := Path("pyproject.toml")).is_file():
-        table = _table(_table(_read(path), "tool", path), "hetero", path)
-    else:
-        table = {}
-    _require_known(table, ["device", "backends"], "key", path, _layout(path))
-    backends = _table(table, "backends", path)
-    if backends:
-        _require_known(backends, backend_names(), "backend", path)
-    device = table.get("device", "auto")
-    if not isinstance(device, str):
-        raise InputError(f'In {path}, `device` must be a string, as in device = "numba".')
+    """What the environment and the nearest project's file ask for."""
+    file, table = _nearest()
     variable = os.environ.get("HETERO_DEVICE", "").strip()
+    device = "|".join(table.device) if isinstance(table.device, list) else table.device
     return Settings(
-        variable or device,
+        variable or ("auto" if device is None else device),
+        table.fast,
         {
-            name: {key: _as_text(value) for key, value in _table(backends, name, path).items()}
-            for name in backends
+            name: {key: as_text(value) for key, value in options.items()}
+            for name, options in table.backends.items()
         },
-        file=str(path),
-        chosen_by="HETERO_DEVICE" if variable else str(path) if "device" in table else "",
+        file,
+        "HETERO_DEVICE" if variable else "" if device is None else file,
     )
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _nearest() -> tuple[str, _Table]:
+    folders = [Path()]
+    with suppress(OSError):  # the working directory may be gone
+        folders += Path.cwd().parents
+    for path in (folder / name for folder in folders for name in (_OWN_FILE, _SHARED_FILE)):
+        if not _speaks_of_hetero(path):
+            continue
+        if not _is_trusted(path):
+            warnings.warn(f"{path} is not used, since another user owns it.", stacklevel=1)
+        elif (table := _read(path)) is not None:
+            return str(path), _validated(table, path)
+    return "", _Table()
+
+
+def _speaks_of_hetero(path: Path) -> bool:
+    """Another project's file is not ours to find fault with."""
+    with suppress(OSError):
+        return path.is_file() and (path.name == _OWN_FILE or b"hetero" in path.read_bytes())
+    return False
+
+
+def _is_trusted(path: Path) -> bool:
+    """Anyone can leave a file in /tmp. To work in a folder is to trust its owner, though."""
+    if not hasattr(os, "geteuid"):
+        return True
+    owners = {0, os.geteuid(), *[Path().stat().st_uid] * (path.parent == Path())}
+    return {path.stat().st_uid, path.lstat().st_uid} <= owners
+
+
+def _read(path: Path) -> Any:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+        document = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"Can't read {path}: {error}. It must be TOML, in UTF-8, with strings in quotes."
+            f"Can't read {path}: {error}. It must be TOML, with strings in quotes."
         ) from None
+    if path.name == _OWN_FILE:
+        return document
+    return tool.get("hetero") if isinstance(tool := document.get("tool"), dict) else None
 
 
-def _table(parent: Mapping[str, Any], name: str, path: Path) -> dict[str, Any]:
-    table = parent.get(name, {})
-    if not isinstance(table, dict):
-        raise InputError(f"In {path}, `{name}` must be a table, under a heading in brackets.")
+def _validated(contents: Any, path: Path) -> _Table:
+    try:
+        table = msgspec.convert(contents, _Table)
+    except msgspec.ValidationError as error:
+        raise InputError(_complaint(str(error), path)) from None
+    # One file serves many machines, so a table for a backend that is not here is no error.
+    installed = backend_names() if table.backends else []
+    for name in table.backends.keys() - installed:
+        for near in difflib.get_close_matches(name.lower(), installed, 1, 0.75):
+            warnings.warn(
+                f"{path} has options for {name!r}, which is not installed. Did you mean {near!r}?",
+                stacklevel=1,
+            )
     return table
 
 
-def _require_known(
-    table: Mapping[str, Any], known: list[str], what: str, path: Path, advice: str = ""
-) -> None:
-    for key in table:
-        if key not in known:
-            raise InputError(f"Unknown {what} {key!r} in {path}. {suggestion(key, known)}{advice}")
-
-
-def _layout(path: Path) -> str:
-    heading = "backends" if path.name == "hetero.toml" else "tool.hetero.backends"
-    return f" A backend's options go under a heading such as [{heading}.numba]."
-
-
-def _as_text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _complaint(error: str, path: Path) -> str:
+    heading = "backends" if path.name == _OWN_FILE else "tool.hetero.backends"
+    layout = f"A backend's options go under a heading such as [{heading}.numba]."
+    if unknown := re.search(r"unknown field `(.*)`", error):
+        return f"Unknown key {unknown[1]!r} in {path}. {suggestion(unknown[1], _FORMS)} {layout}"
+    if key := re.search(r"at `\$\.(\w+)", error):
+        advice = f" {layout}" if key[1] == "backends" else ""
+        return f"In {path}, `{key[1]}` must be {_FORMS[key[1]]}.{advice}"
+    return f"In {path}, `tool.hetero` must be a table, under a heading in brackets."

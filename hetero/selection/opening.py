@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from hetero.backend import DeviceInfo
-from hetero.errors import DeviceUnavailableError, HeteroError, InputError, suggestion
+from hetero.errors import DeviceError, DeviceUnavailableError, HeteroError, InputError, suggestion
 from hetero.host.forks import after_fork
 from hetero.language.types import Array, Integer
 from hetero.runtime.device import Device
-from hetero.selection.plugins import backend_names, load_backend
+from hetero.selection.plugins import backend_names, load_backend, mistake
+from hetero.selection.specs import spelled
 
 _open: dict[tuple[str, bool], Device] = {}
 _opening = threading.RLock()
@@ -32,26 +34,46 @@ def survey() -> list[DeviceInfo]:
 
 def open_device(info: DeviceInfo, options: Mapping[str, str], *, fast: bool) -> Device:
     """A new device with a queue of its own, which has compiled and run a kernel."""
-    backend, lacks = load_backend(info.backend), info.problem or _shortcoming(info, fast)
-    if lacks:
-        raise DeviceUnavailableError(f"The device {info.spec} can't be used. {lacks}")
-    parsed = {key: _parse_option(info.backend, key, text) for key, text in options.items()}
-    try:
-        opened = Device(info, backend.open(info, **parsed), spec=spec_of(info, options), fast=fast)
+    opened = open_untried(info, options, fast=fast)
+    with _explaining(info):
         answer = opened.zeros(2, "int64")
         opened.launch(_trial, 2, answer)
-        if answer.numpy().tolist() != [1, 2]:
-            raise DeviceUnavailableError(
-                f"The device {info.spec} computes wrong results. Reinstall it."
-            )
+        found = answer.numpy().tolist()
+    if found != [1, 2]:
+        raise DeviceUnavailableError(
+            f"The device {info.spec} computes wrong results: `out[i] = i + 1` over two indices "
+            f"gave {found}, not [1, 2]. `hetero conformance {info.spec}` shows what else fails."
+        )
+    return opened
+
+
+def open_untried(info: DeviceInfo, options: Mapping[str, str], *, fast: bool) -> Device:
+    require_usable(info, fast)
+    parsed = {key: _parse_option(info.backend, key, text) for key, text in options.items()}
+    with _explaining(info):
+        queue = load_backend(info.backend).open(info, **parsed)
+        return Device(info, queue, spec=spelled(info.spec, options), fast=fast)
+
+
+def require_usable(info: DeviceInfo, fast: bool) -> None:
+    if lacks := info.problem or _shortcoming(info, fast):
+        raise DeviceUnavailableError(f"The device {info.spec} can't be used. {lacks}")
+
+
+@contextmanager
+def _explaining(info: DeviceInfo) -> Iterator[None]:
+    """A backend reports its device's failures as `DeviceError`s. All else is its own mistake."""
+    try:
+        yield
     except InputError:
         raise
-    except Exception as error:
+    except DeviceError as error:
         raise DeviceUnavailableError(
-            f"The device {info.spec} is listed, but can't compile and run a kernel. Update its "
+            f"The device {info.spec} is listed, but can't compile and run a kernel. Check its "
             f"driver or runtime, or choose another device. The cause: {error}"
         ) from error
-    return opened
+    except Exception as error:
+        raise mistake(info.backend, "can't compile and run a kernel", error) from error
 
 
 def _trial(i: Integer, out: Array) -> None:
@@ -76,13 +98,9 @@ def _parse_option(backend: str, key: str, text: str) -> Any:
         raise InputError(f"The option {key}={text} of {backend} is wrong: {error}.") from None
 
 
-def spec_of(info: DeviceInfo, options: Mapping[str, str]) -> str:
-    return ":".join([info.spec, *(f"{key}={text}" for key, text in sorted(options.items()))])
-
-
 def shared_device(info: DeviceInfo, options: Mapping[str, str], *, fast: bool) -> Device:
     """The process's one device for these options."""
-    key = spec_of(info, options), fast
+    key = spelled(info.spec, options), fast
     with _opening:
         if key not in _open:
             _open[key] = open_device(info, options, fast=fast)
@@ -95,9 +113,7 @@ def listed_by(backend: str) -> Sequence[DeviceInfo]:
     except DeviceUnavailableError:
         raise
     except Exception as error:
-        raise DeviceUnavailableError(
-            f"The backend {backend} failed to list its devices: {error!r}. Reinstall it."
-        ) from error
+        raise mistake(backend, "failed to list its devices", error) from error
     if not listed:
         raise DeviceUnavailableError(f"The backend {backend} has no device. Install its driver.")
     return listed

@@ -1,8 +1,11 @@
 """Finds backends in the entry-point group `hetero.backends`, importing only those asked for."""
 
 import inspect
+import itertools
+import traceback
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 from stevedore import DriverManager
@@ -12,6 +15,7 @@ from hetero.backend import CONTRACT, Backend
 from hetero.errors import DeviceUnavailableError, suggestion
 
 _GROUP = "hetero.backends"
+_CORE = Path(__file__).parents[1]
 
 
 def backend_names() -> list[str]:
@@ -40,11 +44,19 @@ def load_backend(name: str) -> Backend:
             "Uninstall all but one."
         ) from error
     except (Exception, SystemExit) as error:
-        raise DeviceUnavailableError(
-            f"The backend {name!r} failed to load: {error!r}. "
-            "Reinstall or remove the package that provides it."
-        ) from error
+        raise mistake(name, "failed to load", error) from error
     return backend
+
+
+def mistake(name: str, failure: str, error: BaseException) -> DeviceUnavailableError:
+    """For an exception that a backend did not mean to raise. Its author needs the traceback."""
+    frames = traceback.extract_tb(error.__traceback__)
+    foreign = itertools.dropwhile(lambda frame: Path(frame.filename).is_relative_to(_CORE), frames)
+    lines = [*traceback.format_list(list(foreign)), *traceback.format_exception_only(error)]
+    return DeviceUnavailableError(
+        f"The backend {name!r} {failure}. Report this to its author, or remove its package.\n"
+        f"Traceback (most recent call last):\n{''.join(lines).rstrip()}"
+    )
 
 
 def _breach(cls: object) -> str | None:

@@ -2,6 +2,7 @@
 
 from hetero.testing.bits import (
     Difference,
+    assert_close,
     assert_same_bits,
     assert_same_on_devices,
     first_difference,
@@ -12,6 +13,7 @@ __all__ = [
     "Agreement",
     "Difference",
     "agreement",
+    "assert_close",
     "assert_compatible",
     "assert_same_bits",
     "assert_same_on_devices",

@@ -1,9 +1,11 @@
-"""Comparing results bit for bit."""
+"""Comparing results bit for bit, or within a tolerance."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+import math
+import numbers
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 import hetero as ht
 from hetero.language.promotion import KINDS
+from hetero.testing.snapshots import Parts, snapshot
 
 Result = TypeVar("Result")
 
@@ -34,78 +37,129 @@ class Difference:
         return f"{self.where} is {self.actual!r}, not {self.expected!r}{distance}{others}".lstrip()
 
 
-def first_difference(actual: Any, expected: Any) -> Difference | None:
+def first_difference(
+    actual: Any, expected: Any, *, ulps: int = 0, rtol: float = 0, atol: float = 0
+) -> Difference | None:
     """Compare numbers, arrays, buffers, and tuples, lists, dicts and dataclasses of them.
 
-    Types and shapes must match, −0 differs from +0, and any NaN equals any other.
+    Types and shapes must match, −0 differs from +0, and any NaN equals any other. Finite floats
+    may be `ulps` apart, or `atol + rtol * abs(expected)`.
     """
-    return _compare(_on_host(actual), _on_host(expected), "")
+    return _compare(snapshot(actual), snapshot(expected), "", _Tolerance(ulps, rtol, atol))
 
 
 def assert_same_bits(actual: Any, expected: Any, name: str = "result") -> None:
     """Raise an `AssertionError` that describes the `first_difference`, if there is one."""
     __tracebackhide__ = True
-    if difference := first_difference(actual, expected):
-        raise AssertionError(f"{name}{'' if difference.where else ' '}{difference}")
+    _require_none(first_difference(actual, expected), name)
+
+
+def assert_close(
+    actual: Any,
+    expected: Any,
+    name: str = "result",
+    *,
+    ulps: int = 0,
+    rtol: float = 0,
+    atol: float = 0,
+) -> None:
+    """The same within a tolerance, as for the results of a `fast` device."""
+    __tracebackhide__ = True
+    _require_none(first_difference(actual, expected, ulps=ulps, rtol=rtol, atol=atol), name)
 
 
 def assert_same_on_devices(
-    function: Callable[[Any], Result], devices: Iterable[str | ht.Device | ht.Pool] | None = None
+    function: Callable[[Any], Result],
+    devices: Iterable[str | ht.DeviceInfo | ht.Device | ht.Pool] | None = None,
+    *,
+    ulps: int = 0,
+    rtol: float = 0,
+    atol: float = 0,
 ) -> Result:
-    """Call `function` with each device, by default every usable one, and return the one result."""
+    """Call `function` with each device, by default every usable one, and return the first result.
+
+    Each result is copied as it comes, so the function may reuse its arrays.
+    """
     __tracebackhide__ = True
-    wanted = [found.spec for found in ht.devices()] if devices is None else list(devices)
+    tolerance = _Tolerance(ulps, rtol, atol)
+    wanted = [ht.device(x, fast=False) for x in ht.devices()] if devices is None else list(devices)
     if isinstance(devices, str) or len(wanted) < 2:
         raise ht.InputError(f"Give a list of two or more devices to compare, not {devices!r}.")
-    first, *others = (ht.device(each) if isinstance(each, str) else each for each in wanted)
-    expected = function(first)
+    first, *others = (x if isinstance(x, ht.Cluster) else ht.device(x) for x in wanted)
+    result, expected = _result_on(first, function)
     for device in others:
-        name = f"{device.spec} differs from {first.spec}: result"
-        assert_same_bits(function(device), expected, name)
-    return expected
+        difference = _compare(_result_on(device, function)[1], expected, "", tolerance)
+        _require_none(difference, f"{_label(device)} differs from {_label(first)}: result")
+    return result
 
 
-def _on_host(value: Any) -> Any:
-    return value.numpy() if isinstance(value, ht.Buffer) else value
+def _result_on(device: Any, function: Callable[[Any], Result]) -> tuple[Result, Any]:
+    result = function(device)
+    if not isinstance(device, ht.Cluster):
+        device.wait()
+    if result is None or isinstance(result, ht.Event):
+        raise ht.InputError(f"The function gave {result!r}. Return the arrays that it computed.")
+    return result, snapshot(result)
 
 
-def _parts(value: Any) -> dict[str, Any] | None:
-    if is_dataclass(value):
-        return {f".{field.name}": getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {f"[{key!r}]": part for key, part in value.items()}
-    if isinstance(value, tuple | list):
-        return {f"[{position}]": part for position, part in enumerate(value)}
-    return None
+def _label(device: Any) -> str:
+    return f"{device.spec}{':fast' * device.fast}"
 
 
-def _compare(actual: Any, expected: Any, where: str) -> Difference | None:
-    actual_parts, expected_parts = _parts(actual), _parts(expected)
-    if actual_parts is None and expected_parts is None:
-        return _compare_arrays(np.asarray(actual), np.asarray(expected), where)
-    if actual_parts is None or expected_parts is None:
-        return Difference(f"{where}'s layout", type(actual).__name__, type(expected).__name__)
-    if actual_parts.keys() != expected_parts.keys():
-        return Difference(f"{where}'s layout", list(actual_parts), list(expected_parts))
-    names = getattr(expected, "_fields", None)
-    for position, (key, part) in enumerate(expected_parts.items()):
-        step = f".{names[position]}" if names else key
-        if difference := _compare(_on_host(actual_parts[key]), _on_host(part), where + step):
+def _require_none(difference: Difference | None, name: str) -> None:
+    __tracebackhide__ = True
+    if difference:
+        raise AssertionError(f"{name}{'' if difference.where else ' '}{difference}")
+
+
+@dataclass(frozen=True)
+class _Tolerance:
+    ulps: int
+    rtol: float
+    atol: float
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
+                raise ht.InputError(f"{name} is {value!r}. Give a finite number from 0 up.")
+
+    def allows(self, actual: NDArray[Any], expected: NDArray[Any]) -> Any:
+        """Which elements are near enough, though their bits may differ."""
+        if expected.dtype.kind not in "fc" or not (self.ulps or self.rtol or self.atol):
+            return np.False_
+        with np.errstate(all="ignore"):
+            wide = expected.astype(np.result_type(expected, np.float64))
+            near = abs(actual - wide) <= self.atol + self.rtol * abs(wide)
+        near |= _distance(actual, expected) <= self.ulps
+        return near & np.isfinite(actual) & np.isfinite(expected)
+
+
+def _compare(actual: Any, expected: Any, where: str, tolerance: _Tolerance) -> Difference | None:
+    """Of two snapshots."""
+    if not (isinstance(actual, Parts) or isinstance(expected, Parts)):
+        return _compare_arrays(actual, expected, where, tolerance)
+    if not (isinstance(actual, Parts) and isinstance(expected, Parts)):
+        kinds = (
+            x.kind if isinstance(x, Parts) else "an array or a number" for x in (actual, expected)
+        )
+        return Difference(f"{where}'s layout", *kinds)
+    if actual.items.keys() != expected.items.keys():
+        return Difference(f"{where}'s layout", list(actual.items), list(expected.items))
+    for key, part in expected.items.items():
+        step = expected.names.get(key, key)
+        if difference := _compare(actual.items[key], part, where + step, tolerance):
             return difference
     return None
 
 
-def _compare_arrays(actual: NDArray[Any], expected: NDArray[Any], where: str) -> Difference | None:
+def _compare_arrays(
+    actual: NDArray[Any], expected: NDArray[Any], where: str, tolerance: _Tolerance
+) -> Difference | None:
     if actual.shape != expected.shape:
         return Difference(f"{where}.shape", actual.shape, expected.shape)
-    if expected.dtype.names and actual.dtype.names:
-        actual_columns, expected_columns = (
-            {name: array[name] for name in array.dtype.names or ()} for array in (actual, expected)
-        )
-        return _compare(actual_columns, expected_columns, where)
     if _kind(actual) is not _kind(expected):
         return Difference(f"{where}.dtype", actual.dtype.name, expected.dtype.name)
-    wrong = np.argwhere(differs(actual, expected))
+    wrong = np.argwhere(differs(actual, expected) & ~tolerance.allows(actual, expected))
     if not len(wrong):
         return None
     index = tuple(wrong[0])
@@ -134,11 +188,18 @@ def _ulps(one: Any, other: Any) -> int | None:
         return abs(int(one) - int(other))
     if not isinstance(one, np.inexact) or np.isnan(one) or np.isnan(other):
         return None
-    pairs = (one.real, other.real), (one.imag, other.imag)
-    return max(abs(_rank(a) - _rank(b)) for a, b in pairs)
+    return int(_distance(one, other))
 
 
-def _rank(x: Any) -> int:
+def _distance(one: Any, other: Any) -> Any:
+    """In steps of their type; of complex numbers, that of the parts which are further apart."""
+    if np.iscomplexobj(one):
+        return np.maximum(_distance(one.real, other.real), _distance(one.imag, other.imag))
+    a, b = _rank(one), _rank(other)
+    return np.maximum(a, b) - np.minimum(a, b)
+
+
+def _rank(x: Any) -> Any:
     """A float's place among all floats of its type; −0 comes just before +0."""
-    magnitude = int(abs(x).view(f"u{x.itemsize}"))
-    return -magnitude - 1 if np.signbit(x) else magnitude
+    bits = np.array(x, x.dtype.type).view(f"u{x.itemsize}")
+    return np.where(np.signbit(x), ~bits, bits | 1 << 8 * x.itemsize - 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 
 import pytest
@@ -22,10 +23,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     for spec in config.getoption("hetero_device") or ():
-        try:
-            ht.device(spec)
-        except ht.HeteroError as error:
-            raise pytest.UsageError(f"--hetero-device {spec}: {error}") from None
+        _require(spec, f"--hetero-device {spec}")
+
+
+def _require(spec: str, origin: str) -> None:
+    try:
+        ht.device(spec)
+    except ht.HeteroError as error:
+        raise pytest.UsageError(f"{origin}: {error}") from None
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -34,9 +39,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def device_specs(config: pytest.Config) -> list[str]:
-    """The devices of this run: those on the command line, or else every usable one."""
+    """The devices of this run: those on the command line, `HETERO_DEVICE`, or all usable ones."""
     if _SPECS not in config.stash:
         chosen = config.getoption("hetero_device")
+        if not chosen and (variable := os.environ.get("HETERO_DEVICE", "").strip()):
+            _require(variable, f"HETERO_DEVICE={variable}")
+            chosen = [variable]
         config.stash[_SPECS] = chosen or [found.spec for found in ht.devices()]
     return config.stash[_SPECS]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hetero import Histogram
 from hetero.errors import InputError
 
 
@@ -31,8 +32,20 @@ class Agreement:
         )
 
 
-def agreement(a: ArrayLike, a_error: ArrayLike, b: ArrayLike, b_error: ArrayLike = 0) -> Agreement:
-    """Compare estimates `a` and `b`, numbers or arrays, given their standard errors."""
+def agreement(
+    a: ArrayLike | Histogram,
+    a_error: ArrayLike | Histogram,
+    b: ArrayLike | None = None,
+    b_error: ArrayLike = 0,
+) -> Agreement:
+    """Compare estimates `a` and `b`, numbers or arrays, given their standard errors.
+
+    Two `Histogram`s, filled from equally many indices, need no more: `agreement(one, other)`.
+    """
+    if isinstance(a, Histogram) and isinstance(a_error, Histogram) and b is None:
+        a, a_error, b, b_error = _estimates(a, a_error)
+    elif b is None or any(isinstance(x, Histogram) for x in (a, a_error, b)):
+        raise InputError("Give a, a_error, b and perhaps b_error, or else two histograms.")
     one, one_error, other, other_error = _arrays(a, a_error, b, b_error)
     error = np.hypot(one_error, other_error)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -42,7 +55,12 @@ def agreement(a: ArrayLike, a_error: ArrayLike, b: ArrayLike, b_error: ArrayLike
 
 
 def assert_compatible(
-    a: ArrayLike, a_error: ArrayLike, b: ArrayLike, b_error: ArrayLike = 0, *, sigmas: float = 4
+    a: ArrayLike | Histogram,
+    a_error: ArrayLike | Histogram,
+    b: ArrayLike | None = None,
+    b_error: ArrayLike = 0,
+    *,
+    sigmas: float = 4,
 ) -> Agreement:
     """Fail if χ², or the largest pull, is less likely than one fluctuation of `sigmas`."""
     __tracebackhide__ = True
@@ -57,7 +75,13 @@ def assert_compatible(
     return result
 
 
-def _arrays(*values: ArrayLike) -> tuple[NDArray[Any], ...]:
+def _estimates(one: Histogram, other: Histogram) -> tuple[NDArray[Any], ...]:
+    if len(one.edges) != len(other.edges) or not all(map(np.array_equal, one.edges, other.edges)):
+        raise InputError("The histograms have different bins. Fill both with the same.")
+    return one.sums, np.sqrt(one.squares), other.sums, np.sqrt(other.squares)
+
+
+def _arrays(*values: Any) -> tuple[NDArray[Any], ...]:
     arrays = [np.asarray(value, np.float64) for value in values]
     shapes = {array.shape for array in arrays if array.ndim}
     if len(shapes) > 1 or not all(array.size for array in arrays):

@@ -71,6 +71,75 @@ def test_same_on_devices():
             testing.assert_same_on_devices(on, too_few)
 
 
+class Plain:
+    pass
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: {"x": [x]}, np.ma.asarray, None])
+def test_a_reused_array_does_not_hide_a_difference(wrap):
+    out, holder = np.zeros(3), Plain()
+    holder.out = out
+
+    def on(device):
+        out[:] = len(device.spec)
+        return wrap(out) if wrap else holder
+
+    with pytest.raises(AssertionError, match="numba differs from serial"):
+        testing.assert_same_on_devices(on, ["serial", "numba"])
+
+
+def test_a_function_that_returns_nothing_proves_nothing():
+    with pytest.raises(ht.InputError, match="Return the arrays"):
+        testing.assert_same_on_devices(lambda device: None, ["serial", "numba"])
+
+
+def fill(i, seed, histogram):
+    histogram.fill((i * seed) % 101 / 101)
+    return i * seed
+
+
+def filled(device, seed=7, top=1):
+    return device.partial(fill, 500, seed, ht.Histograms(ht.Bins(5, 0, top)))
+
+
+def test_partial_results_are_compared_by_what_they_hold():
+    testing.assert_same_on_devices(filled, ["serial", "numba"])
+    device = ht.device("numba")
+    assert testing.first_difference(filled(device), filled(device, 7 + 101)).where == ".value"
+    assert ".histograms[0]" in testing.first_difference(filled(device), filled(device, 0)).where
+
+
+def test_two_histograms_are_compatible_in_one_call():
+    device = ht.device("numba")
+    (one,), (other,), (peaked,) = (filled(device, seed).histograms for seed in (7, 9, 0))
+    assert testing.assert_compatible(one, other).degrees == 5
+    with pytest.raises(AssertionError, match="largest pull"):
+        testing.assert_compatible(one, peaked)
+    with pytest.raises(ht.InputError, match="different bins"):
+        testing.assert_compatible(one, filled(device, top=2).histograms[0])
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64, np.complex64])
+def test_tolerances(kind):
+    eps, expected = float(np.finfo(kind).eps), np.array([1, 0, np.inf, np.nan], kind)
+    actual = np.array([1 + 3 * eps, -0.0, np.inf, np.nan], kind)
+    for enough in ({"ulps": 3}, {"rtol": 3 * eps}, {"atol": 3 * eps}):
+        testing.assert_close(actual, expected, **enough)
+        with pytest.raises(AssertionError, match=r"result\[0\].*3 ulp"):
+            testing.assert_close(actual, expected, **{k: x * 2 / 3 for k, x in enough.items()})
+    assert testing.first_difference(kind(np.finfo(kind).max), kind(np.inf), ulps=9, rtol=1)
+    assert testing.first_difference(1, 2, ulps=9, atol=9)
+
+
+def test_a_fast_device_is_compared_within_ulps():
+    def on(device):
+        return 1 + device.fast * 2.0**-51
+
+    testing.assert_same_on_devices(on, ["numba", "numba:fast"], ulps=2)
+    with pytest.raises(AssertionError, match="numba:fast differs from numba"):
+        testing.assert_same_on_devices(on, ["numba", "numba:fast"], ulps=1)
+
+
 @pytest.mark.parametrize("bins", [1, 2, 7, 200, 5001])
 @pytest.mark.parametrize("spread", [0.5, 1.0, 1.3])
 def test_p_value(bins, spread):
@@ -97,8 +166,9 @@ def test_estimates_that_would_pass_for_the_wrong_reason(arguments):
 
 
 def test_fixture_repeats_a_test_over_devices(tmp_path):
-    def run(*options):
-        return python("-m", "pytest", "-v", "-p", "no:hypothesispytest", *options, cwd=tmp_path)
+    def run(*options, **variables):
+        options = "-v", "-p", "no:hypothesispytest", *options
+        return python("-m", "pytest", *options, cwd=tmp_path, **variables)
 
     test = "def test_it(hetero_device):\n    assert hetero_device.info.backend != 'serial'\n"
     (tmp_path / "test_mine.py").write_text(test)
@@ -107,4 +177,7 @@ def test_fixture_repeats_a_test_over_devices(tmp_path):
     assert "test_it[serial] FAILED" in everywhere
     assert "test_it[numba:threads=1] PASSED" in narrowed
     assert "serial" not in narrowed
+    by_variable = run(HETERO_DEVICE="serial:fast").stdout
+    assert "test_it[serial:fast] FAILED" in by_variable
+    assert "test_it[numba" not in by_variable
     assert "Did you mean 'numba'?" in run("--hetero-device", "nmba").stderr

@@ -7,8 +7,10 @@ import pytest
 from hetero.backend import DeviceInfo
 from hetero.clusters import choosing
 from hetero.clusters.allotment import Claim, allot
+from hetero.host.cores import Quota
 from hetero.selection import choices as selection
-from hetero.selection.config import Settings, parse_specs
+from hetero.selection.config import Settings
+from hetero.selection.specs import parse_specs
 
 CORES = frozenset(range(16))
 MACHINE = [
@@ -25,7 +27,8 @@ MACHINE = [
 
 @pytest.fixture(autouse=True)
 def machine(monkeypatch):
-    monkeypatch.setattr(selection, "own_cores", lambda: CORES)
+    monkeypatch.setattr(selection, "core_count", lambda: len(CORES))
+    monkeypatch.setattr(choosing, "quota", lambda: None)
     monkeypatch.setattr(choosing, "own_cores", lambda: CORES)
     monkeypatch.setattr(selection, "listed_by_all", lambda: MACHINE)
     monkeypatch.setattr(selection, "listed_by", lambda x: [y for y in MACHINE if y.backend == x])
@@ -80,3 +83,8 @@ def test_what_the_launcher_has_shared_out_stays_so():
         Claim(frozenset(range(4, 16)), frozenset(["pci:0"]), "always"),
     ]
     assert allot(claims) == [(4, {"pci:1"}), (12, {"pci:0"})]
+
+
+def test_ranks_under_one_quota_share_it():
+    job, other = (Claim(CORES, frozenset(), "always", Quota(*x)) for x in [(5, "a"), (2, "b")])
+    assert [share.cores for share in allot([job, other, job])] == [3, 2, 2]
