@@ -148,3 +148,13 @@ def test_only_the_backend_asked_for_is_imported(site):
     assert "hetero_serial" in imported
     assert not imported & {"plugins", "hetero_numba", "hetero_opencl", "llvmlite", "pyopencl"}
     assert "numba" not in imported
+
+
+@pytest.mark.parametrize(
+    ("name", "clues"),
+    [("typo", ["Traceback", "program.nmae"]), ("offbyone", ["failed  ", " is np.", ", not np."])],
+)
+def test_the_kit_shows_an_author_what_is_wrong(site, name, clues):
+    ended = python("-m", "hetero", "conformance", name, "--only", "launches", path=[site])
+    assert ended.returncode == 1, ended.stderr
+    assert all(clue in ended.stdout for clue in clues), ended.stdout

@@ -185,3 +185,10 @@ def test_keywords_listings_and_devices_choose_too():
     assert ht.device(one, fast=True) is ht.device("numba:threads=1:fast")
     with pytest.raises(ht.InputError, match="Did you mean 'threads'"):
         ht.device("numba", thread=1)
+
+
+def test_the_listing_says_who_chose(cli, folder, monkeypatch):
+    (folder / "hetero.toml").write_text('device = "serial"')
+    assert "The default is serial, from hetero.toml." in cli("devices").out
+    monkeypatch.setenv("HETERO_DEVICE", "numba:fast")
+    assert "numba:fast, from HETERO_DEVICE. Other settings come from het" in cli("devices").out

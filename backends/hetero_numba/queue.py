@@ -76,7 +76,7 @@ class NumbaQueue(Queue):
         return emit_llvm(program)
 
     def compile(self, program: Program) -> Code:
-        library = machine.load(emit_llvm(program), self._cpu, program.name)
+        library = machine.load(program.generated(emit_llvm), self._cpu, program.name)
         return Code(library, program.name, program.bounded)
 
     def launch(

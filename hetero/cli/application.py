@@ -90,10 +90,13 @@ def devices(as_json: JsonOption = False) -> None:
 def _default() -> str:
     """A sentence on what `ht.device()` gives here."""
     try:
-        chosen_by = settings().chosen_by
-        return f"The default is {device().spec}{f', from {chosen_by}' if chosen_by else ''}."
+        configured, chosen = settings(), device()
     except HeteroError as error:
         return f"There is no default: {error}"
+    source, file = configured.chosen_by, configured.file
+    origin = f"from {source}" if source else "since no file or variable names one"
+    others = f" Other settings come from {file}." if file not in ("", source) else ""
+    return f"The default is {chosen.spec}{':fast' * chosen.fast}, {origin}.{others}"
 
 
 def _commands(wanted: str) -> dict[str, Callable[..., None]]:

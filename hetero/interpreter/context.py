@@ -18,7 +18,7 @@ from hetero.compiler.source import SPECIAL_METHODS
 from hetero.interpreter import memory, numbers
 from hetero.interpreter.numbers import cast
 from hetero.interpreter.rewrite import Rewriter, is_rewritten
-from hetero.language import arithmetic, atomic, functions, primitives
+from hetero.language import arithmetic, atomic, from_numba, functions, primitives
 from hetero.language.kernel import STATIC, Kernel, built_in, is_plain
 from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, concrete, operation, rank
 from hetero.language.standins import STANDINS
@@ -56,7 +56,7 @@ class Context:
 
     def runnable(self, function: Any) -> Callable[..., Any]:
         """What to call for a function that is to run in this context."""
-        match function:
+        match function := from_numba.plain(function):
             case Kernel():
                 return self.runnable(function.function)
             case MethodType():

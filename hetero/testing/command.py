@@ -9,7 +9,10 @@ import typer
 
 from hetero.cli.console import print_json
 from hetero.pool.choosing import one_device
-from hetero.testing import kit
+from hetero.runtime.device import Device
+from hetero.selection.choices import choices_of, opened_from
+from hetero.selection.opening import open_untried
+from hetero.selection.requests import wanted
 
 
 def conformance(
@@ -24,7 +27,9 @@ def conformance(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Run the conformance kit on one device."""
-    cases, device = kit.cases(*only or ()), one_device(spec)
+    from hetero.testing import kit  # `hetero --help` needs none of it
+
+    cases, device = kit.cases(*only or ()), _examinee(spec)
     outcomes = []
     for outcome in kit.climb(device, cases, keep_going=keep_going):
         outcomes.append(outcome)
@@ -43,3 +48,12 @@ def conformance(
         typer.echo(f"{device.spec}: {summary}")
     if counts["failed"]:
         raise typer.Exit(1)
+
+
+def _examinee(spec: str) -> Device:
+    """A device that is named need not pass the usual trial: the kit says more of what is wrong."""
+    with wanted(spec, False, {}) as (request, *others):
+        choices = choices_of(request) if not others else []
+        if len(choices) == 1 and not choices[0].optional:
+            return opened_from(choices, open_untried, fast=False)[0]
+    return one_device(spec, fast=False)

@@ -85,7 +85,7 @@ def gallery(
     require_extra("gallery", "The gallery", "scipy", "PIL", "threadpoolctl")
     output = _picture_path(name, output, files)
 
-    devices, library = ht.device(device, fast=bool(fast)), library and example.has_library
+    devices, library = ht.device(device, fast=fast), library and example.has_library
     options = {"library": True} if library else {}
     problem = example.problem(devices, length, **options)
     with sharing_cores(devices):

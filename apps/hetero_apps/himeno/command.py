@@ -36,7 +36,7 @@ def himeno(
     """Run the Himeno benchmark, a 19-point stencil."""
     iterations = checked("iterations", count, Setting(int, Meta(ge=1)))
     files.require_one_job((size.upper(), iterations))
-    cluster = ht.cluster(device, fast=bool(fast))
+    cluster = ht.cluster(device, fast=fast)
     problem = Himeno(size, cluster)
     result = problem.iterate(iterations)
     digest = problem.grid.digest(problem.pressure)

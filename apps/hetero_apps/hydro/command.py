@@ -63,7 +63,7 @@ def hydro(
         require_extra("plot", "--plot", "matplotlib")
     files.require_one_job(settings)
 
-    cluster = ht.cluster(device, fast=bool(fast))
+    cluster = ht.cluster(device, fast=fast)
     simulation = Simulation(settings, cluster)
     film = Frames(simulation, frames, files)
     saver = Checkpoint(checkpoint, cluster, simulation, film) if checkpoint else None

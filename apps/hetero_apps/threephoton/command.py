@@ -79,7 +79,7 @@ def threephoton(
     files.writes("--checkpoint", checkpoint)
     files.require_one_job((points, goal, count))
     saved = checkpoint_for(checkpoint, points, outputs.need_distributions) if checkpoint else None
-    cluster = ht.cluster(device, fast=bool(stored.fast if fast is None else fast))
+    cluster = ht.cluster(device, fast=stored.fast if fast is None else fast)
 
     results = []
     for number, point in enumerate(points, 1):

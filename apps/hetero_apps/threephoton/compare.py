@@ -56,7 +56,7 @@ def compare(
     counts = [parameters.events]
     while "events" not in flags and counts[0] > _FIRST_EVENTS:
         counts.insert(0, counts[0] // _STEP)
-    devices = [ht.device(spec, fast=bool(fast)) for spec in specs or (d.spec for d in ht.devices())]
+    devices = [ht.device(spec, fast=fast) for spec in specs or (d.spec for d in ht.devices())]
     fast = any(device.fast for device in devices)
     runs = [(device.spec, _climb(parameters, counts, device)) for device in devices]
 

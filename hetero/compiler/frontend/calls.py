@@ -25,12 +25,15 @@ from hetero.compiler.frontend.values import (
     require_plain,
 )
 from hetero.compiler.notes import RESULT
+from hetero.language import from_numba
 from hetero.language.kernel import STATIC, Kernel, is_internal
 from hetero.language.promotion import KINDS
 from hetero.language.standins import STANDINS
 
 _ABOUT_TYPES = {np.dtype, np.finfo, np.iinfo}
 _ARRAY_MAKERS = ("array", "asarray", "empty", "zeros", "ones", "full", "arange", "linspace")
+_OPAQUE = "numpy.", "numba."
+"""Their own functions are not for users to read about."""
 
 
 def evaluate_call(t: Tracer, node: ast.Call) -> Any:
@@ -49,7 +52,7 @@ def call(
 ) -> Any:
     """Trace a call, and return its result."""
     keywords = keywords or {}
-    match callee:
+    match callee := from_numba.plain(callee):
         case Kernel():
             return call(t, callee.function, arguments, keywords)
         case MethodType() if _is_random(callee):
@@ -78,7 +81,7 @@ def call(
     if is_record or callee in STATIC:
         return evaluate_static(partial(callee, **keywords), *arguments)
     callee = STANDINS.get(callee, callee)
-    if not isinstance(callee, FunctionType) or f"{callee.__module__}.".startswith("numpy."):
+    if not isinstance(callee, FunctionType) or f"{callee.__module__}.".startswith(_OPAQUE):
         raise _outside_the_language(callee)
     return _helper(t, callee, arguments, keywords)
 

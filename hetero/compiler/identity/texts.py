@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from hetero.language import from_numba
 from hetero.language.kernel import Kernel
 
 MISSING: Any = type("Missing", (), {"__repr__": lambda _: "not set"})()
@@ -82,7 +83,7 @@ class Catalogue:
         return shortened(self._text(value, place))
 
     def _text(self, value: Any, place: str) -> str:
-        match value:
+        match value := from_numba.plain(value):
             case Enum():
                 name = f"{self._text(type(value), place)}.{value.name}"
                 self._enter(value, name)
