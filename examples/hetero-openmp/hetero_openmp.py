@@ -26,6 +26,7 @@ from hetero.backend import (
     Queue,
     Target,
     cached,
+    core_count,
     positive_integer,
     render_c,
 )
@@ -133,5 +134,6 @@ class OpenMPBackend(Backend):
         return [DeviceInfo("openmp", "", "C with OpenMP", "cpu", can)]
 
     def open(self, device: DeviceInfo, **options: Any) -> Queue:
-        cores = os.cpu_count() or 1
-        return OpenMPQueue(min(options.get("threads", cores), cores))
+        asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        most = int(asked) if asked.isdecimal() and int(asked) else core_count()
+        return OpenMPQueue(min(options.get("threads", most), most))

@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any, NoReturn, TypeVar, cast
 
 from hetero.errors import InputError, KernelError
+from hetero.language import from_numba
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -20,6 +21,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         if isinstance(function, Kernel):
             function = function.function
+        function = from_numba.plain(function)
         if not inspect.isfunction(function):
             raise KernelError(f"A kernel must be a plain Python function, not {function!r}.")
         self.function: Callable[..., Any] = function

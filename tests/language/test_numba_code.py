@@ -74,7 +74,6 @@ def whose(n):
 def test_what_cannot_be_read_is_refused_at_its_own_line(helper, line, clue):
     with pytest.raises(ht.KernelError) as refused:
         ht.device("numba").reduce(lambda i: helper(i), 4)
-    assert f"test_numba_code.py:{helper.py_func.__code__.co_firstlineno + line}" in str(
-        refused.value
-    )
+    line += helper.py_func.__code__.co_firstlineno
+    assert f'test_numba_code.py", line {line}' in str(refused.value)
     assert clue in str(refused.value)
