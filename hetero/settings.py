@@ -4,9 +4,11 @@ A program declares each setting once, as a field of a dataclass whose annotation
 meaning, and msgspec holds values to that.
 """
 
+import math
 import numbers
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal, InvalidOperation
@@ -78,6 +80,8 @@ def checked(name: str, value: object, setting: Setting) -> Any:
 
     Text may be in any case, and in Fortran's spelling: `1d-3`, `.true.`.
     """
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        value = math.inf  # `str` refuses an int of thousands of digits
     shown = f"{name} is {value[:40]!r}" if isinstance(value, str) else f"{name} is {value!s:.40}"
     kind, meta = setting
     plain: object

@@ -31,7 +31,7 @@ from hetero_apps.threephoton.streams import Philox
 _MARGIN = 1.2  # of the maximum over the largest weight seen
 _COUNT = Setting(int, Meta(ge=1, le=10**11))
 _MOST_SEARCHED = 2**28  # of a longer run's events; more would cost time and remove no bias
-_LEAST_YIELD = 2000
+_LEAST_YIELD = 1000
 """The maximum is sought among events enough to yield this many, so that weights over it hold about
 one part in so many of σ."""
 _TRIALS_AT_ONCE = 2**19
