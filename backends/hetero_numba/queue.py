@@ -77,13 +77,12 @@ class NumbaQueue(Queue):
 
     def compile(self, program: Program) -> Code:
         library = machine.load(program.generated(emit_llvm), self._cpu, program.name)
-        return Code(library, program.name, program.bounded)
+        return Code(library, program)
 
     def launch(
         self, executable: Code, groups: int, memories: Sequence[HostMemory], scalars: bytes
     ) -> Marker:
-        can_block = executable.bounded and not self._busy
-        if can_block and groups == 1:
+        if groups == 1 and executable.bounded and not self._busy:
             call = executable.one_group
             for memory in memories:
                 call += memory.cached
@@ -91,24 +90,27 @@ class NumbaQueue(Queue):
             return FINISHED
         arguments = b"".join([x.streamed if groups >= _MANY_GROUPS else x.cached for x in memories])
         arguments += scalars
-        work = groups * executable.seconds_per_group
+        timing = executable.timing(scalars)
+        work, can_block = groups * timing.seconds_per_group, executable.steady and not self._busy
         if can_block and work < ALONE_SECONDS:
             start = time.perf_counter()
             self._alone(header(executable.address, groups) + arguments)
-            executable.seconds_per_group = (time.perf_counter() - start + 1e-9) / groups
+            timing.seconds_per_group = (time.perf_counter() - start + 1e-9) / groups
             return FINISHED
         threads = min(self.width, self._layer.allowed()) if self.width > 1 and groups > 1 else 1
-        limit = _INLINE_SECONDS if groups == executable.groups else _UNTRIED_SECONDS
+        limit = _INLINE_SECONDS if groups == timing.groups else _UNTRIED_SECONDS
         if can_block and work < limit * threads:
-            self._sharing.run(executable, groups, arguments, threads, memories)
+            self._sharing.run(executable, timing, groups, arguments, threads, memories)
             return FINISHED
-        run = partial(self._sharing.run, executable, groups, arguments, threads, memories)
+        run = partial(self._sharing.run, executable, timing, groups, arguments, threads, memories)
         command = self._background.submit(run)
         if threads > 1 and self._layer.exclusive:
             try:
                 command.wait()
             except KeyboardInterrupt:
                 self.interrupt()
+                if internals.has_functions():  # to call one now would abort the process
+                    command.wait()
                 raise
         return command
 

@@ -5,6 +5,7 @@ import math
 import struct
 import time
 
+from hetero.backend import Program
 from hetero_numba import machine
 from hetero_numba.entries import ARGUMENTS, ENTRY, GRAIN, JOB_WORDS, NEXT, entries
 from hetero_numba.layer import layer
@@ -15,6 +16,7 @@ _SHORT_SECONDS = 2e-3
 """A longer one always is, even if the threads must be woken."""
 _GRAIN_SECONDS = 30e-6
 """How much a thread takes at a time, so that all seldom touch the shared counter."""
+_MOST_TIMINGS = 256
 _MOST_CREDIT = 0.05
 _RETRY_SHARE = 1 / 32
 """While sharing loses time, the part of the time that goes into trying it again."""
@@ -23,18 +25,39 @@ header = struct.Struct("Pq").pack
 """What precedes the arguments in a call of `Entries.alone`."""
 
 
-class Code:
-    """A compiled kernel, and how long it took."""
+class Timing:
+    """How long some like launches took."""
 
-    def __init__(self, library: machine.Library, name: str, bounded: bool) -> None:
-        self._library, self.address = library, library.address(name)
-        self.one_group = header(self.address, 1)
-        self.bounded = bounded
-        """Whether its time is much the same whatever the data."""
+    __slots__ = ("groups", "launches", "seconds_per_group")
+
+    def __init__(self) -> None:
         self.seconds_per_group = math.inf
         """On one thread."""
         self.groups = self.launches = 0
-        """The size of the last launch that was timed, and how many have been."""
+        """The size of the last one, and how many there have been."""
+
+
+class Code:
+    """A compiled kernel, and how long it took."""
+
+    def __init__(self, library: machine.Library, program: Program) -> None:
+        self._library, self.address = library, library.address(program.name)
+        self.one_group = header(self.address, 1)
+        self.bounded, self.steady = program.bounded, program.steady
+        self.latest = Timing()
+        self._integer_bits = program.integer_bits
+        self._timings: dict[int, Timing] = {}
+
+    def timing(self, scalars: bytes) -> Timing:
+        """That of the launches from which one with these scalars can be foreseen, if any can."""
+        if self.bounded or not self.steady:
+            return self.latest
+        integers = int.from_bytes(scalars, "little") & self._integer_bits
+        if (found := self._timings.get(integers)) is None:
+            if len(self._timings) == _MOST_TIMINGS:
+                self._timings.clear()
+            found = self._timings[integers] = Timing()
+        return found
 
 
 class Sharing:
@@ -55,16 +78,18 @@ class Sharing:
         """Make the running launch end after the groups that have begun."""
         self._job[NEXT] = 2**62
 
-    def run(self, code: Code, groups: int, arguments: bytes, threads: int, keep: object) -> None:
+    def run(
+        self, code: Code, timing: Timing, groups: int, arguments: bytes, threads: int, keep: object
+    ) -> None:
         """Run all the groups. `keep` holds the memory that `arguments` point to."""
-        work = groups * code.seconds_per_group
-        code.launches += 1
-        is_short = code.bounded and work < _SHORT_SECONDS and threads > 1
+        work = groups * timing.seconds_per_group
+        timing.launches += 1
+        is_short = code.steady and work < _SHORT_SECONDS and threads > 1
         # Ever more seldom, a short launch runs alone to show what sharing is to be compared with.
-        is_trial = code.launches.bit_count() == 1
+        is_trial = timing.launches.bit_count() == 1
         if groups == 1 or (is_short and (self._saved < 0 or is_trial)):
             threads = 1
-        grain = min(int(_GRAIN_SECONDS / code.seconds_per_group), groups // (8 * threads))
+        grain = min(int(_GRAIN_SECONDS / code.latest.seconds_per_group), groups // (8 * threads))
         job, cells = self._job, ctypes.create_string_buffer(arguments)
         job[ENTRY : ARGUMENTS + 1] = code.address, groups, ctypes.addressof(cells)
         job[GRAIN], job[NEXT] = grain or 1, 0
@@ -81,7 +106,8 @@ class Sharing:
         if is_short:
             gain = work - seconds if threads > 1 else seconds * _RETRY_SHARE
             self._saved = min(self._saved + gain, _MOST_CREDIT)
-        if is_short and threads > 1 and groups == code.groups:
-            at_most = min(at_most, 1.01 * code.seconds_per_group)  # waiting is no part of the work
-        if groups > 1:
-            code.seconds_per_group, code.groups = at_most, groups
+        if is_short and threads > 1 and groups == timing.groups:
+            at_most = min(
+                at_most, 1.01 * timing.seconds_per_group
+            )  # waiting is no part of the work
+        timing.seconds_per_group, timing.groups, code.latest = at_most, groups, timing

@@ -9,6 +9,7 @@ from hetero import errors
 from hetero.compiler import ir
 from hetero.compiler.faults import Site
 from hetero.compiler.frontend import Traced
+from hetero.compiler.steadiness import is_steady
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Facts:
     sites: tuple[Site, ...]
     bounded: bool
     """Whether the user's code is free of run-time loops."""
+    steady: bool
+    """Whether launches with equal integer arguments take much the same time."""
     operations: int
     types: frozenset[ir.Type]
     """Those in which the kernel computes."""
@@ -49,6 +52,7 @@ def facts_of(traced: Traced, function: ir.Function) -> Facts:
         written=slots(filter(ir.writes, statements)),
         sites=traced.sites,
         bounded=traced.bounded,
+        steady=traced.bounded or is_steady(function),
         operations=max(1, len(statements)),
         types=frozenset(x.type for s in statements for x in ir.operands(s))
         | {x.type for x in values},

@@ -43,12 +43,20 @@ class Program:
         """What the kernel read from outside."""
         self.bounded = self.facts.bounded
         """Whether a group takes much the same time whatever the data: the kernel has no loops."""
+        self.steady = self.facts.steady
+        """Whether launches with equal integer arguments take much the same time."""
         self.read, self.written = self.facts.read, self.facts.written
         formats = "".join(FORMATS[scalar] for scalar in self.facts.scalars)
         self.layout = struct.Struct("=" + formats + ("" if fast else "Q"))
         """How a launch packs its scalars. Unless `fast`, the last is the launch's number."""
         self.memories = self.facts.memories + (not fast)
         """How many a launch passes. Unless `fast`, the last is the status."""
+
+    @cached_property
+    def integer_bits(self) -> int:
+        """A mask for the integer arguments, in packed scalars read as one little-endian number."""
+        words = (k for k, scalar in enumerate(self.facts.scalars) if scalar.kind != "f")
+        return sum(2**64 - 1 << 64 * k for k in words)
 
     def generated(self, generate: Callable[..., str], *settings: Any) -> str:
         """`generate(self, *settings)`, which a later process finds on disk, with no front end.

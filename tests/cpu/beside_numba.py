@@ -24,7 +24,7 @@ def ramp(i, step, out):
 
 def churn(i, out):
     x = i
-    while x < i + 100_000:
+    while x < i + 20_000:
         x += 1 + out[0]
     out[1 + i % 2] = 0
 

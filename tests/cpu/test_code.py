@@ -6,6 +6,7 @@ import pytest
 
 import hetero as ht
 from hetero_numba import machine
+from hetero_numba.background import Background
 
 from ..outside import python
 
@@ -96,3 +97,38 @@ def test_an_output_too_large_for_the_caches_is_written_whole_however_it_is_align
     out = device.zeros(size + skip)
     device.launch(ramp, size, out[skip:])
     assert np.array_equal(out.numpy(), np.r_[np.zeros(skip), np.arange(size)])
+
+
+def counted(i, x, n):
+    for j in range(i, n):
+        if x[j] > 0:
+            x[i] = np.sin(x[j])
+
+
+def left_early(i, x, n):
+    for _ in range(n):
+        if x[i] > 1:
+            break
+
+
+def loaded_length(i, x, n):
+    for _ in range(int(x[i])):
+        x[i] = 0
+
+
+def waiting(i, x, n):
+    while x[i] > 0:
+        pass
+
+
+@pytest.mark.parametrize("kernel", [counted, left_early, loaded_length, waiting])
+def test_only_a_launch_whose_length_is_known_stays_in_the_caller(kernel, monkeypatch):
+    device, handed = ht.device("numba"), []
+    x, submit = device.zeros(8), Background.submit
+    monkeypatch.setattr(Background, "submit", lambda *a: handed.append(1) or submit(*a))
+    for _ in range(20):
+        device.launch(kernel, 1, x, 7).wait()
+    assert len(handed) < 10 if kernel is counted else len(handed) == 20
+    handed.clear()
+    device.launch(kernel, 1, x, 8).wait()
+    assert handed
