@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hetero.language.derivatives.duals import plain, with_tangents
 from hetero.language.integers import require_integer
 from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs, representation
@@ -81,8 +82,9 @@ def _rounded_integer(n: int, digits: int) -> int:
 def exact_sum(values: Any) -> float:
     """`math.fsum`: the terms are added as one long integer, which is then rounded."""
     limbs, unbounded = private(_LIMBS, np.int64), np.float64(0)
+    rough = np.float64(0)  # only its derivatives are used
     for value in values:
-        x = np.float64(value)
+        x, rough = np.float64(plain(value)), rough + np.float64(value)
         if abs(x) < math.inf:
             bits = abs(x).view(np.int64)
             place = np.maximum((bits >> 52) - 1, 0)
@@ -104,7 +106,7 @@ def exact_sum(values: Any) -> float:
     high, low = pairs.add(limbs[top] * 2.0 ** (2 * _LIMB), limbs[top - 1] * 2.0**_LIMB)
     size = high + (low + (limbs[top - 2] + sticky))
     total = sign * representation.ldexp(size, np.float64(_LIMB * (top - 2) - 1074))
-    return float(total if unbounded == 0 else unbounded)
+    return float(with_tangents(total if unbounded == 0 else unbounded, rough))
 
 
 def _carried(limbs: Any, sign: int) -> Integer:

@@ -101,12 +101,12 @@ def _is_close_to(
     return near | (a == b) | (bool(equal_nan) & (a != a) & (b != b))
 
 
-def _log_add_exp(a: Real, b: Real) -> Real:
+def log_add_exp(a: Real, b: Real) -> Real:
     larger = np.maximum(a, b) + np.log1p(np.exp(-abs(a - b)))
     return a + type(a)(math.log(2)) if a == b else larger
 
 
-def _sinc(x: Real) -> Real:
+def sinc(x: Real) -> Real:
     return mathlib.REAL["sincospi"](x)[0] / (math.pi * x) if abs(x) > 1e-9 or x != x else type(x)(1)
 
 
@@ -164,10 +164,10 @@ LESS_COMMON: dict[Function, Function] = {
     np.isclose: _is_close_to,
     np.lcm: integers.typed_lcm,
     np.ldexp: _ldexp,
-    np.logaddexp: _alike("logaddexp", _log_add_exp),
+    np.logaddexp: _alike("logaddexp", log_add_exp),
     np.nan_to_num: _nan_to_num,
     np.round: decimals.rounded_as_numpy,
-    np.sinc: _special("sinc", _sinc),
+    np.sinc: _special("sinc", sinc),
 }
 
 SCIPY_SPECIAL: dict[str, Function] = {

@@ -139,6 +139,9 @@ class _Standins(Mapping[Function, Function]):
     def __getitem__(self, function: Function) -> Function:
         return scientific.from_scipy(function) or self._listed[function]
 
+    def add(self, function: Function, standin: Function) -> None:
+        self._listed[function] = standin
+
     def __iter__(self) -> Iterator[Function]:
         return iter(self._listed)
 

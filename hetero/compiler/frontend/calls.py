@@ -26,6 +26,7 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.notes import RESULT
 from hetero.language import from_numba
+from hetero.language.derivatives import duals, operations
 from hetero.language.kernel import STATIC, Kernel, is_internal
 from hetero.language.promotion import KINDS
 from hetero.language.standins import STANDINS
@@ -72,8 +73,10 @@ def call(
     if not callable(callee) or type(callee).__hash__ is None:
         raise Refusal(f"A kernel can't call {noun(callee)}")
     if _asks_about_types(callee, arguments):
-        types = [kind_of(x) if type(x) is Number else x for x in arguments]
+        types = [kind_of(x) if type(x) is Number else x for x in map(duals.plain, arguments)]
         return evaluate_static(partial(callee, **keywords), *types)
+    if operations.applies(callee, arguments) and not keywords:
+        return evaluate_static(operations.call, callee, arguments)
     if built_in := intrinsics.find(t, callee, arguments):
         return _intrinsic(t, built_in, arguments, keywords)
     if is_record := isinstance(callee, type) and hasattr(callee, "_fields"):

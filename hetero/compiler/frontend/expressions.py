@@ -18,6 +18,7 @@ from hetero.compiler.frontend import (
     statements,
 )
 from hetero.compiler.frontend.casts import integer, number, truth
+from hetero.compiler.frontend.derivatives import TracingMachine
 from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Tracer, too_large
 from hetero.compiler.frontend.values import (
     SYMBOLIC,
@@ -31,6 +32,8 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.ir import BOOL, Value
 from hetero.compiler.source import SPECIAL_METHODS, SYMBOLS, counts_from_end, literal_int
+from hetero.language.derivatives.custom import stop_gradient
+from hetero.language.derivatives.duals import plain
 from hetero.language.trees import SEQUENCES, leaves
 
 
@@ -68,7 +71,7 @@ def evaluate(t: Tracer, node: ast.expr) -> Any:
         case ast.UnaryOp(sign, operand):
             value = evaluate(t, operand)
             t.visit(node)
-            return operators.unary(t, SYMBOLS[type(sign)], value)
+            return TracingMachine(t).unary(SYMBOLS[type(sign)], value)
         case ast.Compare(left):
             return _chain(t, node, evaluate(t, left), 0)
         case ast.BoolOp(_, operands):
@@ -120,8 +123,8 @@ def spread(t: Tracer, nodes: list[ast.expr]) -> list[Any]:
 def combine(t: Tracer, op: ast.operator, left: Any, right: Any) -> Any:
     """A binary operator on numbers or tuples."""
     symbol = SYMBOLS[type(op)]
-    if is_number(left) and is_number(right) and symbol != "@":
-        return operators.binary(t, symbol, left, right)
+    if is_number(plain(left)) and is_number(plain(right)) and symbol != "@":
+        return TracingMachine(t).binary(symbol, left, right)
     for owner, other, prefix in ((left, right, "__"), (right, left, "__r")):
         name = f"{prefix}{SPECIAL_METHODS[symbol]}__"
         if isinstance(owner, tuple) and isinstance(getattr(owner, name, None), MethodType):
@@ -166,6 +169,7 @@ def _chain(t: Tracer, node: ast.Compare, left: Any, link: int) -> Any:
 
 
 def _compare(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
+    left, right = plain(left), plain(right)
     op, numbers = t.ir.op, is_number(left) and is_number(right)
     if symbol in ("is", "is not"):
         if any(isinstance(x, (*SYMBOLIC, *SEQUENCES)) or is_number(x) for x in (left, right)) and (
@@ -188,6 +192,7 @@ def _compare(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
 
 
 def _equal(t: Tracer, left: Any, right: Any) -> Value:
+    left, right = plain(left), plain(right)
     if is_number(left) and is_number(right):
         return operators.compare(t, "==", left, right)
     if isinstance(left, SEQUENCES) and isinstance(right, SEQUENCES):
@@ -237,8 +242,9 @@ def _subscript(t: Tracer, node: ast.Subscript) -> Any:
 
 def _choose(t: Tracer, items: Any, index: Value) -> Any:
     """An item of a tuple, by a run-time subscript."""
-    op, form = t.ir.op, forms.form_of(items[0]) if items else forms.UNSET
-    if isinstance(form, forms.Clash) or any(forms.form_of(item) != form for item in items):
+    op, form = t.ir.op, reduce(forms.meet, map(forms.form_of, items)) if items else forms.UNSET
+    first, *others = [forms.form_of(stop_gradient(item)) for item in items] or [form]
+    if isinstance(form, forms.Clash) or any(other != first for other in others):
         raise Refusal("A tuple can take a run-time subscript only if its items have one type")
     index = op("select", op("lt", index, 0), op("add", index, len(items)), index)
     t.check(index, t.ir.constant(len(items)), faults.TUPLE_SITE)

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from hetero.compiler.frontend import dual_forms
 from hetero.compiler.frontend.casts import number, parts_as
+from hetero.compiler.frontend.dual_forms import DualForm
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import (
     Array,
@@ -22,6 +24,7 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.ir import BOOL, Memory, Value
 from hetero.compiler.signature import Constant, TupleType
+from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import COMPLEX, describe, meeting, rank
 from hetero.language.trees import SEQUENCES, remake
 
@@ -60,6 +63,8 @@ def form_of(value: Any) -> Form:
     if isinstance(value, SEQUENCES):
         return _tuple(type(value), tuple(map(form_of, value)))
     match value:
+        case Dual():
+            return dual_forms.form_of(value)
         case Array():
             return View(value.memory, len(value.shape), value)
         case SetIf():
@@ -78,6 +83,9 @@ def meet(first: Form, second: Form) -> Form:
             return clash
         case (Optional(a), Optional(b)) | (Optional(a), b) | (a, Optional(b)):
             return form if isinstance(form := meet(a, b), Clash) else Optional(form)
+        case (DualForm(), _) | (_, DualForm()):
+            form = meet(*(x.kind if isinstance(x, DualForm) else x for x in (first, second)))
+            return form if isinstance(form, Clash) else dual_forms.meet(form, first, second)
         case type(), type() if kind := meeting(first, second):
             return kind
         case TupleType(cls, a), TupleType(other, b) if cls is other and len(a) == len(b):
@@ -100,6 +108,8 @@ def flatten(t: Tracer, value: Any, form: Form) -> list[Value]:
     match form:
         case type():
             return list(parts_as(t, value, form))
+        case DualForm():
+            return dual_forms.flatten(t, value, form)
         case TupleType(_, fields):
             pairs = zip(value, fields, strict=True)
             return [part for item, inner in pairs for part in flatten(t, item, inner)]
@@ -117,6 +127,8 @@ def assemble(form: Form, values: Iterator[Value]) -> Any:
     match form:
         case type():
             return number(form, *[next(values) for _ in range(1 + (rank(form) == COMPLEX))])
+        case DualForm():
+            return dual_forms.assemble(form, values)
         case TupleType(cls, fields):
             return remake(cls, [assemble(inner, values) for inner in fields])
         case View(ndim=ndim, example=example):

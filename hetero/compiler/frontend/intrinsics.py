@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hetero.compiler.frontend import arrays, calls, expansions, iteration, operators
+from hetero.compiler.frontend import arrays, calls, derivatives, expansions, iteration, operators
 from hetero.compiler.frontend.casts import cast, number, parts_as, truth
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import SYMBOLIC, Array, Refusal, is_number, kind_of, noun
 from hetero.language import atomic, mathlib, primitives
+from hetero.language.derivatives.duals import current_machine
 from hetero.language.mathlib.floats import rarely
 from hetero.language.promotion import COMPLEX, KINDS, REAL, Kind, common, rank
 
@@ -127,6 +128,7 @@ def _table() -> dict[Any, Implementation]:
         primitives.fma: _fma,
         primitives.private: arrays.private,
         rarely: _rarely,
+        current_machine: derivatives.machine,
         abs: operators.absolute,
         breakpoint: _nothing,
         enumerate: iteration.make_enumerate,

@@ -29,6 +29,7 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.identity.account import How
 from hetero.compiler.identity.texts import MISSING
+from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import INTEGER, KINDS, REAL, WEAK, component, rank
 from hetero.language.trees import SEQUENCES, remake
 
@@ -87,6 +88,8 @@ def attribute(t: Tracer, owner: Any, name: str) -> Any:
     """`owner.name`."""
     if is_number(owner):
         found = _of_number(t, owner, name)
+    elif isinstance(owner, Dual):
+        found = owner.level.machine.attribute(owner, name)
     elif isinstance(owner, SEQUENCES):
         found = _of_tuple(t, owner, name)
     elif isinstance(owner, Array):

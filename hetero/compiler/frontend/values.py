@@ -11,6 +11,7 @@ import numpy as np
 
 from hetero.compiler import ir
 from hetero.compiler.source import SPECIAL_METHODS, Definition
+from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import KINDS, Kind, component, concrete, describe
 
 
@@ -130,7 +131,7 @@ class NeedsUnrolling(Exception):
         self.loop = loop
 
 
-SYMBOLIC = (Number, Array, PerItem, Group, Sweep, Range, OneShot, Closure, Intrinsic, Text)
+SYMBOLIC = (Number, Dual, Array, PerItem, Group, Sweep, Range, OneShot, Closure, Intrinsic, Text)
 
 
 _TUPLE_BEHAVIOUR = {
@@ -153,6 +154,11 @@ def kind_of(value: Any) -> Kind:
         if not 0 <= value < 2**64:
             raise Refusal("This int does not fit in 64 bits. Write it as a float")
         return np.uint64
+    if cls is Dual:
+        raise Refusal(
+            "This number is being differentiated, and its derivative would be lost here, as in an "
+            "atomic or in an array from outside the function. Return it, or take `ht.stop_gradient`"
+        )
     if cls not in KINDS:
         raise Refusal(f"A number is needed here, not {noun(value)}")
     return KINDS[cls]
@@ -184,6 +190,7 @@ def noun(value: Any) -> str:
         return "None"
     names = {
         Array: "an array",
+        Dual: "a float",
         PerItem: "a `group.private` array",
         Sweep: "`group.items()`",
         OneShot: "an iterator",
