@@ -1,17 +1,12 @@
 """Where `hetero` and `python -m hetero` begin."""
 
-import os
-import signal
+from hetero.host.signals import interruptible_at_once
 
 
 def main() -> None:
-    # An import that is interrupted ends in a traceback, and there is nothing to clean up yet.
-    previous = signal.getsignal(signal.SIGINT)
-    if previous is not signal.SIG_IGN:
-        signal.signal(signal.SIGINT, lambda number, _: os._exit(128 + number))
-    from hetero.cli import application
+    with interruptible_at_once():
+        from hetero.cli import application
 
-    signal.signal(signal.SIGINT, previous)
     application.main()
 
 

@@ -92,6 +92,13 @@ def test_devices_names_the_default(cli, monkeypatch):
     assert "There is no default: HETERO_DEVICE asks for 'nmuba'" in out
 
 
+def test_help_lists_the_commands_without_loading_the_compiler():
+    arguments = [sys.executable, "-X", "importtime", "-m", "hetero", "--help"]
+    ended = subprocess.run(arguments, capture_output=True, encoding="utf-8", check=True)
+    assert "Run the Himeno benchmark, a 19-point stencil." in ended.stdout
+    assert "numpy" not in ended.stderr
+
+
 def test_help_has_whole_summaries(cli, plugins):
     assert SUMMARY in " ".join(cli("--help").out.split())
 

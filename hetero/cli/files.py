@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from hetero.cli.console import note
-from hetero.clusters import ranks
+from hetero.cli.launchers import gathered
 from hetero.errors import HeteroError, InputError
 from hetero.host.files import is_same, real, replacing, require_writable
 
@@ -72,10 +72,8 @@ class Files:
 
     def require_one_job(self, job: object) -> None:
         """Refuse ranks that were given different jobs, or outputs that rank 0 would not write."""
-        if not (world := ranks.world()):
-            return
         outputs = {path.absolute(): f"{flag} {path}" for flag, path in self._outputs}
-        (first_job, written), *others = world.shared.allgather((job, outputs))
+        (first_job, written), *others = gathered((job, outputs))
         for rank, (other_job, wanted) in enumerate(others, 1):
             differences = [text for path, text in wanted.items() if path not in written]
             if differences or other_job != first_job:

@@ -5,18 +5,16 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from hetero.cli.console import note
 from hetero.cli.files import Files
-from hetero.clusters.ranks import rank
+from hetero.cli.launchers import leads
 from hetero.runtime.measuring import tuning
 from hetero.runtime.measuring.profile import profile
 from hetero.selection.config import settings
-
-_Command = TypeVar("_Command", bound=Callable[..., None])
 
 _TRACE = typer.Option(metavar="FILE", help="Show where the time went; write a Perfetto trace.")
 _TUNE = typer.Option("--tune", help="First tune each kernel that has not been, and remember it.")
@@ -24,19 +22,6 @@ _OPTIONS = {
     "trace": (Annotated[Path | None, _TRACE], None),
     "tune": (Annotated[bool, _TUNE], False),
 }
-
-
-def collective(command: _Command) -> _Command:
-    """Mark a command that MPI ranks run together: rank 0 prints and writes, and all fail as one.
-
-    The copies that a launcher starts of any other command are independent.
-    """
-    vars(command)["is_collective"] = True
-    return command
-
-
-def is_collective(command: Callable[..., None]) -> bool:
-    return getattr(command, "is_collective", False)
 
 
 def instrumented(command: Callable[..., None]) -> Callable[..., None]:
@@ -48,7 +33,7 @@ def instrumented(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**options: Any) -> None:
         given = {name: options.pop(name) for name in added}
-        files = Files(leads=not (is_collective(command) and rank()))
+        files = Files(leads=leads(command))
         with ExitStack() as stack:
             stack.callback(files.release)
             if given.get("trace"):

@@ -1,5 +1,6 @@
-"""Ending on a signal as on an exception, so that `finally` runs."""
+"""How a signal ends the process."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(s
 
 @contextmanager
 def terminable() -> Iterator[None]:
-    """Turn SIGTERM and SIGHUP into `SystemExit`, unless the program handles them itself."""
+    """Turn an unhandled SIGTERM or SIGHUP into `SystemExit`, so that `finally` runs."""
     is_main = threading.current_thread() is threading.main_thread()
     taken = [x for x in _ENDINGS if is_main and signal.getsignal(x) == signal.SIG_DFL]
 
@@ -27,3 +28,17 @@ def terminable() -> Iterator[None]:
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def interruptible_at_once() -> Iterator[None]:
+    """Let Ctrl-C end the process on the spot: an import that is interrupted ends in a traceback."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda number, _: os._exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
