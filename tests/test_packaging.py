@@ -11,7 +11,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 ROOT = Path(__file__).parent.parent
-EXTRAS = "pyopencl cuda mpi4py numba hist matplotlib mplhep uhi uproot scipy mpmath pytest"
+EXTRAS = "pyopencl cuda mpi4py hist matplotlib mplhep uhi uproot scipy mpmath pytest"
 
 # -S keeps out the editable install's path file; the libraries are then added back by hand.
 HETERO = f"""

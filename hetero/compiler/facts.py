@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from hetero import errors
+import hetero.errors
 from hetero.compiler import ir
 from hetero.compiler.faults import Site
 from hetero.compiler.frontend import Traced
@@ -65,4 +65,6 @@ def encode(facts: Facts) -> bytes:
 
 
 def decode(data: bytes) -> Facts:
-    return msgspec.json.decode(data, type=Facts, dec_hook=lambda _, name: getattr(errors, name))
+    return msgspec.json.decode(
+        data, type=Facts, dec_hook=lambda _, name: getattr(hetero.errors, name)
+    )
