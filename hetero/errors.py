@@ -41,7 +41,15 @@ class KernelAssertionError(LaunchError, AssertionError):
 
 
 class KernelOverflowError(LaunchError, OverflowError):
-    """A Python int did not fit the type that it met in a kernel."""
+    """A number did not fit its type in a kernel."""
+
+
+class KernelConversionError(KernelOverflowError, ValueError):
+    """A float that became an integer in a kernel was NaN, or outside that integer's range."""
+
+
+class KernelZeroDivisionError(LaunchError, ZeroDivisionError):
+    """A Python int was divided by 0 in a kernel, with `//` or `%`."""
 
 
 class TaskError(LaunchError):

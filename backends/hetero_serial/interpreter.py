@@ -14,6 +14,7 @@ from hetero.compiler.ir import Span
 from hetero.compiler.notes import Notes
 from hetero.compiler.signature import ArrayType, Parameter
 from hetero.interpreter.context import Context
+from hetero.interpreter.integers import SCALARS
 from hetero.interpreter.memory import CheckedArray, SerialGroup, SharedArray
 from hetero.interpreter.races import Watch
 from hetero.interpreter.rewrite import Rewriter, runs_rewritten
@@ -31,7 +32,8 @@ class Interpreter:
 
     def run(self, groups: int, memories: Sequence[Bytes], scalars: bytes) -> None:
         call, watch = self._program.call, Watch(enabled=not self._program.fast)
-        numbers, slots = iter(self._program.layout.unpack(scalars)), itertools.count()
+        SCALARS.set(unpacked := self._program.layout.unpack(scalars))
+        numbers, slots = iter(unpacked), itertools.count()
         written: list[Bytes] = []
 
         def argument(parameter: Parameter) -> Any:

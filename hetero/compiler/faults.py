@@ -10,11 +10,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from hetero.compiler import ir
 from hetero.compiler.builder import Builder
 from hetero.compiler.ir import U64, Span, Value
-from hetero.errors import KernelAssertionError, KernelOverflowError, LaunchError, OutOfRangeError
-from hetero.language.promotion import Kind, describe
+from hetero.errors import (
+    KernelAssertionError,
+    KernelConversionError,
+    KernelOverflowError,
+    KernelZeroDivisionError,
+    LaunchError,
+    OutOfRangeError,
+)
+from hetero.language.promotion import REAL, Kind, LargeInt, concrete, describe, rank
 
 STATUS_WORDS = 10
 CLEAN = 2**64 - 1
@@ -51,8 +60,32 @@ def subscript_site(axis: int, array: int | None) -> Site:
     return Site(OutOfRangeError, problem + ", which has length {limit}", array=array)
 
 
-def overflow_site(kind: Kind) -> Site:
-    return Site(KernelOverflowError, f"the Python int {{value}} does not fit in {describe(kind)}")
+def overflow_site(kind: Kind, source: Kind = int) -> Site:
+    """A conversion to an integer kind, of a number that it can't hold."""
+    target = describe(concrete(kind))
+    if rank(source) == REAL:
+        problem = f"a float that is NaN or out of range is made {describe(kind)}"
+        return Site(KernelConversionError, f"{problem}. Test it first, or use `np.clip`")
+    what = f"the {describe(source)} {{value}}"
+    if concrete(source) is np.uint64:
+        what = f"a {describe(source)}" + " from 2**63 up" * (target == "int64")
+    remedy = "Use a wider type, or keep its low bits with `&`"
+    return Site(KernelOverflowError, f"{what} does not fit in {target}. {remedy}")
+
+
+def inexact_site(kind: Kind) -> Site:
+    """Arithmetic that wraps, where Python's might not."""
+    remedy = "Use floats, or keep only the low bits, as with `& (2**64 - 1)`"
+    if kind is int:
+        problem = "a Python int overflows 64 bits"
+    elif kind is LargeInt:
+        problem = "a Python int that comes of one from 2**63 up is negative or overflows 64 bits"
+    else:
+        name = describe(kind)
+        problem = f"a value that began as a Python int has become {name}, and overflows"
+        wide = "np.float64(0)" if name.endswith("64") else "np.int64(0)"
+        remedy = f"Begin it as in `{wide}`, or as in `np.{name}(0)` to let it wrap"
+    return Site(KernelOverflowError, f"{problem}. {remedy}")
 
 
 def assertion_site(message: str) -> Site:
@@ -65,7 +98,17 @@ UNSET_SITE = Site(LaunchError, "this variable is unset, as the loop that sets it
 STEP_SITE = Site(LaunchError, "the step of a range is zero")
 ZIP_SITE = Site(LaunchError, "the zipped lengths differ")
 UNPACK_SITE = Site(LaunchError, "the array's length is not the number of variables")
-POWER_SITE = Site(LaunchError, "an integer is raised to a negative power")
+POWER_SITE = Site(
+    LaunchError, "an integer is raised to a negative power. Write the base as a float, such as 2.0"
+)
+SHIFT_SITE = Site(LaunchError, "a Python int is shifted by a negative count. Shift the other way")
+DIVISION_SITE = Site(
+    KernelZeroDivisionError, "a Python int is divided by zero. Test the divisor first"
+)
+COMPARISON_SITE = Site(
+    KernelOverflowError,
+    "a Python int is compared with the float that it rounds to. Make both ints, or both floats",
+)
 
 
 def headline(builder: Builder, key: Value, site: int) -> Value:

@@ -5,7 +5,7 @@ enclosing `Block`, which is how `break`, `continue` and `return` are all spelled
 computed once, where it stands in a body, and is visible to the end of that body; what must outlive
 a body goes through a `Variable`.
 
-The front end also emits `Items` and `Check`. Lowering removes them, so no backend sees either.
+The front end also emits `Items`, `Check` and the op `mark` of `exactness`. No backend sees those.
 
 | op | arguments | meaning |
 |---|---|---|
@@ -200,6 +200,8 @@ class Check:
     limit: Value
     site: int
     key: Value
+    when: Value | None = None
+    """A bool that must be true as well. It is looked at only then, so it may be costly."""
 
 
 Statement: TypeAlias = Value | Assign | Store | If | Block | Exit | Loop | Barrier | Items | Check
@@ -245,8 +247,8 @@ def operands(statement: Statement) -> tuple[Value, ...]:
             return start, stop, step
         case Items():
             return (statement.stop,)
-        case Check():
-            return statement.value, statement.limit, statement.key
+        case Check(when=when):
+            return statement.value, statement.limit, statement.key, *([when] if when else [])
     return ()
 
 

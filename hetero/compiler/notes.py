@@ -3,6 +3,15 @@
 Where paths meet, a weak value takes the type that the other path has. An interpreter takes one path
 only, so the checker leaves it these notes. They differ from call to call of one helper, and from
 iteration to iteration of an unrolled loop, so they form a tree.
+
+At "integers", notes say how an operator differs from the plain one:
+
+| name | means |
+|---|---|
+| constant | its operands are constants, so its result is exact whatever its size |
+| checked | it must not wrap, though it is on NumPy's integers |
+| signed | it gives an `int`, though an operand is a `LargeInt` |
+| wraps | it may wrap, unless one of the `exactness.marks.Mask`s in the form lets high bits pass |
 """
 
 from collections.abc import Iterable
@@ -13,7 +22,7 @@ Position: TypeAlias = tuple[int, int, int, int]
 Step: TypeAlias = tuple[Position, int | None]
 """A call and None, or the iterable of a loop and a turn's number."""
 Path: TypeAlias = tuple[Step, ...]
-Meeting: TypeAlias = tuple[Position, Literal["after", "head", "continue"]]
+Meeting: TypeAlias = tuple[Position, Literal["after", "head", "continue", "integers"]]
 
 EVERY_TURN = -1
 """The turn's number in a loop that was not unrolled."""

@@ -1,9 +1,12 @@
 """Turns a short branch that only computes into straight-line code."""
 
+from dataclasses import replace
+
 from hetero.compiler import ir
 from hetero.compiler.builder import Builder
+from hetero.compiler.exactness import marks
 
-_COSTS = {"div": 8, "sqrt": 8, "quot": 16, "rem": 16, "native": 100}
+_COSTS = {"mark": 0, "div": 8, "sqrt": 8, "quot": 16, "rem": 16, "native": 100}
 _BUDGET = 24
 """About what a mispredicted branch costs, in cheap operations."""
 
@@ -37,8 +40,29 @@ def as_selects(builder: Builder, block: ir.Block) -> dict[ir.Variable, ir.Value]
     leaves_early = (isinstance(s, ir.Exit) and s.label is block.label for s in ir.walk(always))
     if not is_cheap(branching) or any(escapes) or any(leaves_early):
         return None
-    builder.splice([*always, *(s for s in ir.walk(branching) if isinstance(s, ir.Value))])
+    values = [s for s in ir.walk(branching) if isinstance(s, ir.Value)]
+    builder.splice([*always, *(value for value in values if not marks.may_fail(value))])
+    if any(map(marks.may_fail, values)):
+        _guard_marks(builder, branching, builder.constant(True, ir.BOOL))
     return _outcome(builder, branching, {})
+
+
+def _guard_marks(builder: Builder, body: ir.Body, reached: ir.Value) -> ir.Value:
+    """Emit a body's marks, to count where they were `reached`. Returns when its end is."""
+    op = builder.op
+    for statement in body:
+        match statement:
+            case ir.Exit():
+                return builder.constant(False, ir.BOOL)
+            case ir.If(condition, then, otherwise):
+                a = _guard_marks(builder, then, op("and", reached, condition))
+                b = _guard_marks(builder, otherwise, op("and", reached, op("not", condition)))
+                reached = op("or", a, b)
+            case ir.Value() if marks.may_fail(statement):
+                key, when, *others = statement.args
+                guarded = replace(statement, args=(key, op("and", reached, when), *others))
+                builder.body.append(guarded)
+    return reached
 
 
 def _outcome(

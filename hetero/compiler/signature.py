@@ -57,7 +57,7 @@ def slots(parameter: Parameter) -> tuple[Type, ...]:
     if isinstance(parameter, ArrayType):
         return (I64,) * (1 + 2 * parameter.ndim)
     if rank(parameter) < REAL:
-        return (U64 if parameter is np.uint64 else I64,)
+        return (U64 if concrete(parameter) is np.uint64 else I64,)
     part = F32 if concrete(component(parameter)) is np.float32 else F64
     return (part, part) if rank(parameter) == COMPLEX else (part,)
 

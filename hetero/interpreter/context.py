@@ -15,12 +15,12 @@ from hetero.compiler import faults
 from hetero.compiler.notes import EVERY_TURN, RESULT, Meeting, Notes, Position, Step
 from hetero.compiler.signature import TupleType
 from hetero.compiler.source import SPECIAL_METHODS
-from hetero.interpreter import memory, numbers
+from hetero.interpreter import integers, memory, numbers
 from hetero.interpreter.numbers import cast
 from hetero.interpreter.rewrite import Rewriter, is_rewritten
 from hetero.language import arithmetic, atomic, from_numba, functions, primitives
 from hetero.language.kernel import STATIC, Kernel, built_in, is_plain
-from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, concrete, operation, rank
+from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, WEAK, concrete, operation, rank
 from hetero.language.standins import STANDINS
 from hetero.language.trees import remake
 
@@ -40,7 +40,6 @@ class Context:
     """One call, or one turn of a loop, with the checker's notes for it."""
 
     compare, link, from_end = staticmethod(numbers.compare), numbers.Link, memory.FromEnd
-    unchanged = numbers.UNCHANGED
 
     def __init__(self, notes: Notes, rewriter: Rewriter, blank: Context | None = None) -> None:
         self.forms, self.callees, self._rewriter = notes.forms, _Callees(self), rewriter
@@ -48,6 +47,9 @@ class Context:
             step: Context(inner, rewriter, blank) for step, inner in notes.within.items()
         }
         self._noted_sites = {site for site, _ in notes.within}
+        self._integers = {x[0]: names for x, names in notes.forms.items() if x[1] == "integers"}
+        is_checked = any("checked" in names for names in self._integers.values())
+        self.unchanged = numbers.UNCHANGED_FLOATS if is_checked else numbers.UNCHANGED
         self._blank = blank or self
         """The context for all that has no notes."""
 
@@ -92,6 +94,8 @@ class Context:
         return _converted(value, forms[name]) if forms and name in forms else value
 
     def binary(self, site: Position, symbol: str, a: Any, b: Any) -> Any:
+        if self._integers and site in self._integers and type(a) in KINDS and type(b) in KINDS:
+            return integers.binary(self._integers[site], symbol, a, b)
         if known := _OPERATORS.get((symbol, type(a), type(b))):
             return known(a, b)
         if type(a) not in KINDS or type(b) not in KINDS:
@@ -123,16 +127,22 @@ class Context:
         if rank(kind) >= REAL:
             exponent = int(exponent) if rank(type(exponent)) == BOOLEAN else exponent
             return kind(_inexact_power(cast(machine, base), exponent))
+        if kind in WEAK:
+            return integers.binary({}, "**", base, exponent)
         base, exponent = cast(machine, base), cast(machine, exponent)
         if exponent < 0:
             raise faults.Fault(faults.POWER_SITE)
         return cast(kind, np.uint64(pow(int(base), int(exponent), 2**64)))
 
-    @staticmethod
-    def unary(symbol: str, value: Any) -> Any:
-        if isinstance(value, int):
-            return numbers.unary(_UNARY[symbol], int(value))
+    def unary(self, site: Position, symbol: str, value: Any) -> Any:
+        if isinstance(value, int) or (site in self._integers and type(value) in KINDS):
+            return integers.unary(self._integers.get(site, {}), symbol, value)
         return _UNARY[symbol](value)
+
+    def callee(self, site: Position, function: Any) -> Callable[..., Any]:
+        if function is int and site in self._integers:
+            return partial(integers.wrapping_int, self._integers[site])
+        return self.inner((site, None)).runnable(function)
 
 
 class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
@@ -145,7 +155,7 @@ class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
         site, function = key
         if type(function) is MethodType:
             return MethodType(self[site, function.__func__], function.__self__)
-        found = self._context.inner((site, None)).runnable(function)
+        found = self._context.callee(site, function)
         if not is_rewritten(function):  # or it was made within the kernel, and will be again
             self[key] = found
         return found
@@ -164,7 +174,7 @@ def _converted(value: Any, form: Any) -> Any:
 def _absolute(value: Any) -> Any:
     if rank(type(value)) == COMPLEX:
         return functions.complex_magnitude(value)
-    return numbers.unary(abs, value)
+    return integers.absolute(value) if isinstance(value, int) else abs(value)
 
 
 def _complex(kind: Any, real: Any = 0, imag: Any = None) -> Any:
@@ -174,7 +184,7 @@ def _complex(kind: Any, real: Any = 0, imag: Any = None) -> Any:
 def _range(*bounds: Any) -> range:
     if bounds[2:] == (0,):
         raise faults.Fault(faults.STEP_SITE)
-    return range(*(numbers.wrapped(int(bound)) for bound in bounds))
+    return range(*(cast(int, bound) for bound in bounds))
 
 
 def _isinstance(value: Any, classes: Any) -> bool:

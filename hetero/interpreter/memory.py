@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from hetero.compiler.faults import Fault, subscript_site
 from hetero.interpreter import races
-from hetero.interpreter.numbers import cast, wrapped
+from hetero.interpreter.numbers import stored, wrapped
 from hetero.interpreter.races import ATOMIC, READ, WRITE, Actor, Watch
 from hetero.language.groups import ITEM_BITS, Group, Shape
 from hetero.language.kernel import built_in
@@ -60,7 +60,7 @@ class CheckedArray:
         return row
 
     def __setitem__(self, index: Index, value: Any) -> None:
-        self._store(self._checked(index), cast(self.dtype.type, value))
+        self._store(self._checked(index), stored(self.dtype.type, value))
 
     def __repr__(self) -> str:
         return repr(self._cells[self._row])

@@ -1,6 +1,5 @@
 """Arithmetic on NumPy's scalars, with the kernel language's rules for Python's own."""
 
-import math
 import operator
 from collections.abc import Callable
 from functools import partial, partialmethod
@@ -8,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hetero.compiler.faults import Fault, overflow_site
+from hetero.compiler.faults import COMPARISON_SITE, Fault, overflow_site
+from hetero.interpreter import integers
 from hetero.language.kernel import built_in, memoized
 from hetero.language.promotion import (
     BOOLEAN,
@@ -19,11 +19,13 @@ from hetero.language.promotion import (
     REAL,
     WEAK,
     Kind,
+    LargeInt,
     component,
     concrete,
     operation,
     rank,
 )
+from hetero.language.python_ints import limits
 from hetero.language.trees import SEQUENCES
 
 built_in(globals(), plain=True)
@@ -54,12 +56,14 @@ NATIVE: dict[str, Operator] = {
 
 _FLOATS = frozenset({float, np.float32, np.float64})
 _INTEGERS = frozenset(kind for kind in CONCRETE if rank(kind) == INTEGER)
+_SIGNED = frozenset(kind for kind in _INTEGERS if issubclass(kind, np.signedinteger))
 UNCHANGED: dict[str, frozenset[Kind]] = {
     **dict.fromkeys("+-*", _FLOATS | _INTEGERS),
     **dict.fromkeys(["&", "|", "^", "<<", ">>"], _INTEGERS),
     "/": _FLOATS - {float},
 }
 """The classes for which Python's own operator, given two of one class, has the right meaning."""
+UNCHANGED_FLOATS = {symbol: kinds - _INTEGERS for symbol, kinds in UNCHANGED.items()}
 
 
 def wrapped(number: int) -> int:
@@ -68,34 +72,35 @@ def wrapped(number: int) -> int:
 
 
 def cast(kind: Kind, value: Any = 0) -> Any:
-    """`kind(value)`, saturating floats, wrapping NumPy's integers and checking Python's."""
+    """`kind(value)`. It wraps NumPy's integers, and checks Python's, and floats."""
     source = type(value)
     return value if source is kind is not int else _converter(kind, source)(value)
+
+
+def stored(kind: Kind, value: Any) -> Any:
+    """What a store leaves in a cell."""
+    if type(value) is not kind and isinstance(value, np.integer) and kind in _SIGNED:
+        return _fitted(kind, value)
+    return cast(kind, value)
 
 
 @memoized
 def _converter(kind: Kind, source: Kind) -> Any:
     if rank(kind) != INTEGER:
-        through_float = source is int and rank(kind) != BOOLEAN
+        through_float = source in (int, LargeInt) and rank(kind) != BOOLEAN
         return (lambda value: kind(float(value))) if through_float else kind
-    limits = np.iinfo(concrete(kind))
-    low, high = int(limits.min), int(limits.max)
+    wraps = kind not in WEAK and issubclass(source, np.integer)
+    return kind if wraps else partial(_fitted, kind)
 
-    def saturated(value: Any) -> Any:
-        return kind(0 if math.isnan(value) else int(min(max(float(value), low), high)))
 
-    def checked(value: int) -> Any:
-        if value >= 2**63:  # a uint64, which wraps as NumPy's integers do
-            return kind((value - low) % (high - low + 1) + low)
-        if not low <= value <= high:
-            raise Fault(overflow_site(kind), value=value)
-        return kind(value)
-
-    if issubclass(source, float | np.floating):
-        return saturated
-    if kind is int:
-        return lambda value: wrapped(int(value))
-    return checked if source is int else kind
+def _fitted(kind: Kind, value: Any) -> Any:
+    low, high = limits(kind)
+    if isinstance(value, float | np.floating):
+        if not low - 1 < float(value) < high + 1:
+            raise Fault(overflow_site(kind, float))
+    elif not low <= int(value) <= high:
+        raise Fault(overflow_site(kind, integers.kind_of(value)), value=int(value))
+    return kind(int(value))
 
 
 def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:
@@ -103,6 +108,8 @@ def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:
     native, kind = NATIVE[symbol], operation(symbol, KINDS[left], KINDS[right])
     if rank(kind) == COMPLEX:
         return partial(_complex, symbol, kind)
+    if kind in (int, LargeInt):
+        return integers.operator_for(symbol, left, right)
     exact = kind not in WEAK or (kind is float and symbol in ("+", "-", "*"))
     if exact and {left, right} <= {kind, float}:
         return native
@@ -111,11 +118,6 @@ def arithmetic(symbol: str, left: Kind, right: Kind) -> Operator:
     machine = concrete(kind)
 
     def apply(a: Any, b: Any) -> Any:
-        if rank(kind) < REAL or symbol == "/":
-            for side in (a, b):
-                if type(side) is int and side >= 2**63:
-                    a, b = (np.uint64(x) if x is side else x for x in (a, b))
-                    return arithmetic(symbol, type(a), type(b))(a, b)
         result = native(cast(machine, a), cast(machine, b))
         return result if kind is machine else kind(result)
 
@@ -141,21 +143,22 @@ def _complex(symbol: str, kind: Kind, z: Any, w: Any) -> Any:
     return kind(complex(a * c - b * d, a * d + b * c))
 
 
-def unary(native: Callable[[Any], Any], value: Any) -> Any:
-    """`-x`, `+x`, `~x`, or `abs` of a real number."""
-    if type(value) is not int:
-        return native(value)
-    return native(np.uint64(value)) if value > 2**63 else wrapped(native(value))
-
-
 def compare(symbol: str, a: Any, b: Any) -> Any:
     if type(a) not in KINDS or type(b) not in KINDS:
         return _compare_others(symbol, a, b)
-    if type(a) in WEAK and type(b) in WEAK:
-        if max(rank(type(a)), rank(type(b))) >= REAL:
-            a, b = (float(x) if type(x) is int else x for x in (a, b))
-        return NATIVE[symbol](a, b)
-    return np.True_ if NATIVE[symbol](a, b) else np.False_
+    if type(a) not in WEAK or type(b) not in WEAK:
+        a, b = (int(x) if type(x) is LargeInt else x for x in (a, b))
+        return np.True_ if NATIVE[symbol](a, b) else np.False_
+    if type(a) is not type(b):
+        for whole, other in ((a, b), (b, a)):
+            if isinstance(whole, int) and not isinstance(other, int):
+                _require_distinct(whole, other.real)
+    return NATIVE[symbol](a, b)
+
+
+def _require_distinct(whole: int, other: float) -> None:
+    if whole != other and whole.bit_length() < 1024 and float(whole) == other:
+        raise Fault(COMPARISON_SITE)
 
 
 def _compare_others(symbol: str, a: Any, b: Any) -> bool:

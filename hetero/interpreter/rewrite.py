@@ -245,7 +245,9 @@ class _Transformer(ast.NodeTransformer):
             return _placed(ast.Constant(literal), node)
         if isinstance(node.op, ast.Not):
             return self.generic_visit(node)
-        return self._ask(node, "unary", SYMBOLS[type(node.op)], self.visit(node.operand))
+        return self._ask(
+            node, "unary", position(node), SYMBOLS[type(node.op)], self.visit(node.operand)
+        )
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)

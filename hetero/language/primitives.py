@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from hetero.language.kernel import built_in
-from hetero.language.types import Array, Real
+from hetero.language.types import Array, Integer, Real
 
 built_in(globals(), plain=True)
 
@@ -25,6 +25,11 @@ def fma(a: Real, b: Real, c: Real) -> Real:
     concrete = [type(x) for x in (a, b, c) if isinstance(x, np.generic)]
     kind: Any = np.result_type(*concrete, 1.0).type if concrete else float
     return kind((_fma32 if kind is np.float32 else _fma64)(a, b, c))
+
+
+def bounded(value: Integer, low: int, high: int) -> Integer:
+    """A Python int, with the promise that it is from `low` to `high`. That spares checks."""
+    return value
 
 
 def private(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:

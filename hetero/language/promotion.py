@@ -12,7 +12,18 @@ from hetero.language.kernel import memoized, static
 
 Kind: TypeAlias = Any
 
-WEAK: dict[Kind, Kind] = {bool: np.bool, int: np.int64, float: np.float64, complex: np.complex128}
+
+class LargeInt(int):
+    """A Python int that is held from 0 to 2⁶⁴ − 1: one from 2⁶³ up, and what is made from it."""
+
+
+WEAK: dict[Kind, Kind] = {
+    bool: np.bool,
+    int: np.int64,
+    LargeInt: np.uint64,
+    float: np.float64,
+    complex: np.complex128,
+}
 CONCRETE: tuple[Kind, ...] = tuple(
     np.dtype(code).type
     for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
@@ -36,7 +47,7 @@ def concrete(kind: Kind) -> Kind:
 @memoized
 def rank(kind: Kind) -> int:
     """Which of the four families a kind is in."""
-    return _RANKS[np.dtype(kind).kind]
+    return _RANKS[np.dtype(WEAK.get(kind, kind)).kind]
 
 
 @memoized
@@ -48,6 +59,8 @@ def component(kind: Kind) -> Kind:
 
 def describe(kind: Kind) -> str:
     """A kind's name, for messages."""
+    if kind is LargeInt:
+        return "Python int"
     return f"Python {kind.__name__}" if kind in WEAK else str(np.dtype(kind).name)
 
 
@@ -58,8 +71,9 @@ def common(*kinds: Kind) -> Kind:
     if not all(kind in KINDS for kind in kinds):
         raise TypeError("This works on numbers only")
     if all(kind in WEAK for kind in kinds):
-        return max(kinds, key=rank)
-    return KINDS[np.result_type(*(kind() if kind in WEAK else kind for kind in kinds)).type]
+        return max(kinds, key=list(WEAK).index)
+    models = (0 if kind is LargeInt else kind() if kind in WEAK else kind for kind in kinds)
+    return KINDS[np.result_type(*models).type]
 
 
 @memoized
@@ -75,6 +89,8 @@ def operation(symbol: str, left: Kind, right: Kind) -> Kind:
         )
     if symbol == "/" and rank(kind) < REAL:
         return float if kind in WEAK else np.float64
+    if kind is LargeInt and symbol in ("<<", ">>", "**"):
+        return kind if left is kind else int
     if kind is bool and symbol not in ("&", "|", "^"):
         return int
     if kind is np.bool and symbol not in ("&", "|", "^", "+", "*"):

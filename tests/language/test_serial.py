@@ -87,7 +87,7 @@ def test_a_users_module_may_be_named_like_a_library(module, name):
         __name__ = {name!r}
 
         def kernel(i, a, out):
-            out[i] = 7 // i
+            out[i] = 7 // i if i else min(0, 1 / i)
             out[i] += a[i]
     """)
     out = np.ones(2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hetero.compiler import faults, ir
 from hetero.compiler.frontend import calls
-from hetero.compiler.frontend.casts import integer, number, parts_as
+from hetero.compiler.frontend.casts import integer, number, parts_as, stored
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Number, PerItem, Refusal, machine_type, noun
 from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, Kind, describe, rank
@@ -46,7 +46,7 @@ def subscript(
     slot = t.memories.index(array.memory) if array.memory.space == "global" else None
     offset = array.offset
     for axis, subscript in enumerate(indices):
-        position, length = integer(t, subscript, "A subscript"), array.shape[axis]
+        position, length = integer(t, subscript, "A subscript", exact=False), array.shape[axis]
         if axis < len(from_end) and from_end[axis]:
             position = op("add", position, length)
         t.check(position, length, faults.subscript_site(axis, slot))
@@ -80,7 +80,7 @@ class Cell:
         return Number(self.view.kind, tuple(values))
 
     def store(self, t: Tracer, value: Any) -> None:
-        memory, values = self.view.memory, parts_as(t, value, self.view.kind)
+        memory, values = self.view.memory, stored(t, value, self.view.kind)
         for offset, part in zip(self._offsets(t), values, strict=True):
             t.ir.store(memory, offset, t.ir.cast(part, memory.type))
 

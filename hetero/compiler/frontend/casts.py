@@ -5,10 +5,23 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler.faults import overflow_site
+from hetero.compiler.frontend import marking
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Number, Refusal, is_number, kind_of, machine_type, noun
-from hetero.compiler.ir import BOOL, F64, I64, U64, Type, Value
-from hetero.language.promotion import BOOLEAN, COMPLEX, INTEGER, Kind, concrete, describe, rank
+from hetero.compiler.ir import BOOL, F64, I64, U64, Value
+from hetero.language.promotion import (
+    BOOLEAN,
+    COMPLEX,
+    INTEGER,
+    REAL,
+    WEAK,
+    Kind,
+    LargeInt,
+    concrete,
+    describe,
+    rank,
+)
+from hetero.language.python_ints import limits
 
 
 def parts(t: Tracer, number: Any) -> tuple[Value, ...]:
@@ -31,6 +44,8 @@ def number(kind: Kind, *values: Value) -> Any:
 
 def parts_as(t: Tracer, value: Any, kind: Kind) -> tuple[Value, ...]:
     """The IR values of a number after a cast to `kind`."""
+    if type(value) is int and 64 <= value.bit_length() < 1024 and rank(kind) >= REAL:
+        value = float(value)
     source, values = kind_of(value), parts(t, value)
     if source is kind:
         return values
@@ -39,12 +54,12 @@ def parts_as(t: Tracer, value: Any, kind: Kind) -> tuple[Value, ...]:
     if rank(source) == COMPLEX > rank(kind):
         raise Refusal(f"A complex number can't become a {describe(kind)}. Take .real or abs()")
     target = machine_type(kind)
-    if source is int and rank(kind) == INTEGER:
-        _require_fit(t, values[0], kind)
-    elif source is int:
+    if rank(source) == REAL and rank(kind) == INTEGER:
+        return (_truncated(t, values[0], kind),)
+    if rank(source) == rank(kind) == INTEGER and (source in WEAK or kind in WEAK):
+        require_fit(t, values[0], source, kind)
+    elif source in (int, LargeInt):
         values = (t.ir.cast(values[0], F64),)  # as NumPy does, even on the way to float32
-    if values[0].type.kind == "f" and rank(kind) == INTEGER:
-        return (_saturate(t, values[0], target),)
     values = tuple(t.ir.cast(part, target) for part in values)
     return (*values, t.ir.constant(0, target)) if rank(source) < COMPLEX == rank(kind) else values
 
@@ -53,10 +68,12 @@ def cast(t: Tracer, value: Any, kind: Kind) -> Any:
     return number(kind, *parts_as(t, value, kind))
 
 
-def integer(t: Tracer, value: Any, role: str) -> Value:
-    """The int64 for something that must be an integer, such as a subscript."""
+def integer(t: Tracer, value: Any, role: str, *, exact: bool = True) -> Value:
+    """The int64 for something that must be an integer. Unless `exact`, a uint64 wraps."""
     if not is_number(value) or rank(kind_of(value)) != INTEGER:
         raise Refusal(f"{role} must be an integer, not {noun(value)}. Convert numbers with int()")
+    if exact and machine_type(source := kind_of(value)) == U64:
+        marking.within(t, parts(t, value)[0], 0, 2**63 - 1, overflow_site(int, source))
     return t.ir.cast(parts(t, value)[0], I64)
 
 
@@ -70,23 +87,34 @@ def truth(t: Tracer, value: Any) -> Value:
     return t.ir.op("or", first, others[0]) if others else first
 
 
-def _require_fit(t: Tracer, value: Value, kind: Kind) -> None:
-    limits = np.iinfo(concrete(kind))
-    low, high = int(limits.min), min(int(limits.max), 2**63 - 1)
-    if value.op == "constant":
-        if not low <= int(value.detail) <= high:
-            raise Refusal(
-                f"The Python int {value.detail} does not fit in {describe(kind)}. Use a wider type"
-            )
-    elif high - low < 2**64 - 1:
-        site = overflow_site(kind)._replace(bias=low)
-        t.check(t.ir.op("sub", value, low), t.ir.constant(high - low + 1, U64), site)
+def require_fit(t: Tracer, value: Value, source: Kind, kind: Kind) -> None:
+    """Stop the index unless an integer of the kind `source` is one that `kind` holds."""
+    (least, most), (low, high) = limits(source), limits(kind)
+    if source in WEAK:
+        marking.needed(t, value)
+        if value.op == "constant" and not low <= int(value.detail) <= high:
+            name = describe(concrete(kind))
+            raise Refusal(f"The Python int {value.detail} does not fit in {name}. Use a wider type")
+    if least < low or high < most:
+        marking.within(t, value, max(low, least), min(high, most), overflow_site(kind, source))
 
 
-def _saturate(t: Tracer, x: Value, target: Type) -> Value:
-    op, limits = t.ir.op, np.iinfo(target.dtype)
-    low, beyond = float(limits.min), float(limits.max + 1)
-    inside = op("and", op("lt", low, x), op("lt", x, beyond))
-    result = t.ir.cast(op("select", inside, x, t.ir.constant(0, x.type)), target)
-    result = op("select", op("le", x, low), limits.min, result)
-    return op("select", op("le", beyond, x), limits.max, result)
+def stored(t: Tracer, value: Any, kind: Kind) -> tuple[Value, ...]:
+    """The parts of a number in a cell. NumPy wraps its own integers into unsigned cells only."""
+    source = kind_of(value) if is_number(value) else float
+    if issubclass(source, np.integer) and issubclass(kind, np.signedinteger):
+        require_fit(t, parts(t, value)[0], source, kind)
+    return parts_as(t, value, kind)
+
+
+def _truncated(t: Tracer, x: Value, kind: Kind) -> Value:
+    op, (least, most) = t.ir.op, limits(kind)
+    below, beyond = (t.ir.constant(float(end), x.type) for end in (least - 1, most + 1))
+    above_least = op("lt" if int(below.detail) < least else "le", below, x)
+    inside = op("and", above_least, op("lt", x, beyond))
+    marking.holds(t, inside, overflow_site(kind, float))
+    result = t.ir.cast(op("select", inside, x, t.ir.constant(0, x.type)), machine_type(kind))
+    if marking.is_checked(t):
+        return result
+    result = op("select", op("le", x, below), least, result)
+    return op("select", op("le", beyond, x), most, result)

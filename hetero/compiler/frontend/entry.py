@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hetero.compiler import ir, signature
-from hetero.compiler.faults import Site
-from hetero.compiler.frontend import arrays, calls, forms
+from hetero.compiler.exactness.demand import settle_demands
+from hetero.compiler.faults import MAX_KEY, Site
+from hetero.compiler.frontend import arrays, calls, forms, marking
 from hetero.compiler.frontend.casts import number
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type, require_plain
@@ -90,7 +91,7 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
     except RecursionError:
         raise _worded(t, call, "This nests too deeply. Split it into statements", None) from None
     function = ir.Function(tuple(t.memories), tuple(scalars), t.ir.body)
-    notes = Notes.gather(t.notes)
+    notes = Notes.gather(t.notes + settle_demands(t.ir.body))
     return Traced(function, forms.form_of(result), tuple(t.sites), t.account, notes, t.bounded)
 
 
@@ -99,6 +100,8 @@ def _argument(t: Tracer, parameter: Parameter, values: list[ir.Value]) -> Any:
         t.memories.append(ir.Memory("global", arrays.cell_type(parameter.kind)))
         offset, *extents = values
         shape, strides = extents[: parameter.ndim], extents[parameter.ndim :]
+        for length in shape:
+            marking.known(t, length, 0, MAX_KEY)
         if parameter.contiguous:
             strides[-1] = t.ir.constant(1)
         return Array(parameter.kind, t.memories[-1], offset, tuple(shape), tuple(strides))

@@ -63,8 +63,9 @@ def integer_power(base: Integer, exponent: Integer) -> Integer:
     while exponent > 0:
         if exponent & 1:
             result *= base
-        base *= base
         exponent >>= 1
+        if exponent > 0:
+            base *= base
     return result
 
 

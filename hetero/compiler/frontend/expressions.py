@@ -13,6 +13,7 @@ from hetero.compiler.frontend import (
     forms,
     iteration,
     joins,
+    looseness,
     names,
     operators,
     statements,
@@ -252,4 +253,4 @@ def _choose(t: Tracer, items: Any, index: Value) -> Any:
     for k, item in enumerate(items[1:], 1):
         pairs = zip(forms.flatten(t, item, form), chosen, strict=True)
         chosen = [op("select", op("eq", index, k), *pair) for pair in pairs]
-    return forms.assemble(form, iter(chosen))
+    return looseness.merged(t, forms.assemble(form, iter(chosen)), items)

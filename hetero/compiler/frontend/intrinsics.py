@@ -6,14 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from hetero.compiler.frontend import arrays, calls, derivatives, expansions, iteration, operators
+from hetero.compiler.frontend import (
+    arrays,
+    calls,
+    derivatives,
+    expansions,
+    integers,
+    iteration,
+    marking,
+    operators,
+)
 from hetero.compiler.frontend.casts import cast, number, parts_as, truth
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import SYMBOLIC, Array, Refusal, is_number, kind_of, noun
+from hetero.compiler.frontend.values import (
+    SYMBOLIC,
+    Array,
+    Number,
+    Refusal,
+    is_number,
+    kind_of,
+    noun,
+)
 from hetero.language import atomic, mathlib, primitives
 from hetero.language.derivatives.duals import current_machine
 from hetero.language.mathlib.floats import rarely
 from hetero.language.promotion import COMPLEX, KINDS, REAL, Kind, common, rank
+from hetero.language.trees import leaves
 
 Implementation = Callable[..., Any]
 
@@ -71,7 +89,7 @@ def _fma(t: Tracer, a: Any, b: Any, c: Any) -> Any:
 
 
 def _cast(kind: Kind, t: Tracer, value: Any = 0, /) -> Any:
-    return cast(t, value, kind)
+    return integers.to_int(t, value) if kind is int else cast(t, value, kind)
 
 
 def _complex(kind: Kind, t: Tracer, real: Any = 0, imag: Any = None) -> Any:
@@ -108,6 +126,18 @@ def _nothing(t: Tracer, /, *arguments: Any, **keywords: Any) -> None:
     pass
 
 
+def _print(t: Tracer, /, *arguments: Any, **keywords: Any) -> None:
+    """An interpreter prints, so it must have whole ints."""
+    for value in leaves(arguments):
+        if isinstance(value, Number):
+            marking.needed(t, value.parts[0])
+
+
+def _bounded(t: Tracer, value: Any, low: int, high: int) -> Any:
+    marking.known(t, parts_as(t, value, int)[0], low, high)
+    return value
+
+
 def _update(op: str, t: Tracer, array: Any, index: Any, value: Any) -> Any:
     return arrays.atomic(op, t, array, index, value)
 
@@ -127,6 +157,7 @@ def _table() -> dict[Any, Implementation]:
         atomic.compare_and_swap: _compare_and_swap,
         primitives.fma: _fma,
         primitives.private: arrays.private,
+        primitives.bounded: _bounded,
         rarely: _rarely,
         current_machine: derivatives.machine,
         abs: operators.absolute,
@@ -135,7 +166,7 @@ def _table() -> dict[Any, Implementation]:
         isinstance: _isinstance,
         len: iteration.length,
         list: partial(_collect, list),
-        print: _nothing,
+        print: _print,
         range: iteration.make_range,
         reversed: iteration.make_reversed,
         tuple: partial(_collect, tuple),

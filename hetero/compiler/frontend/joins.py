@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from hetero.compiler import ir
-from hetero.compiler.frontend import forms
+from hetero.compiler.frontend import forms, looseness
 from hetero.compiler.frontend.forms import Form
 from hetero.compiler.frontend.tracer import Edge, Tracer
 from hetero.compiler.frontend.values import Refusal, Unusable
@@ -65,6 +65,9 @@ class Join:
             chosen = {variable: builder.read(variable) for variable in results}
         values = (chosen[x] if isinstance(x, ir.Variable) else x for x in carriers)
         merged = {name: forms.assemble(form, values) for name, form in changed.items()}
+        for name, value in merged.items():
+            incoming = [edge.variables.get(name) for edge in self.edges]
+            merged[name] = looseness.merged(t, value, incoming)
         return {name: merged[name] if name in merged else self._before[name] for name in names}
 
     def _has_changed(self, name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from hetero.compiler import faults, ir
-from hetero.compiler.frontend import expressions, forms, groups, iteration, statements
+from hetero.compiler.frontend import expressions, forms, groups, iteration, looseness, statements
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.joins import Join, note
 from hetero.compiler.frontend.tracer import LoopExits, Tracer
@@ -62,11 +62,13 @@ def _counted_loop(t: Tracer, node: ast.For, span: Range, item: Callable[[Any], A
 
 def _unroll(t: Tracer, node: ast.For, items: Iterator[Any]) -> None:
     frame, breaks = t.frame, Join(t, (position(node), "after"))
-    outer = frame.path
+    outer, names = frame.path, set(assigned_names(node)) - set(assigned_names(node.target))
     for count, item in enumerate(items):
         frame.path = t.step(node.iter, count)
+        before = {x: frame.variables.get(x) for x in names}
         statements.assign(t, node.target, item)
         _turn(t, node, breaks)
+        looseness.tallied(t, before, frame.variables)
         frame.path = outer
         if not t.alive:
             break
@@ -147,6 +149,7 @@ def _repeat(
     """Emit a run-time loop. Its body is traced again for as long as its variables' types widen."""
     frame, restore, edges = t.frame, t.snapshot(), len(breaks.edges)
     carried = {x: forms.form_of(frame.variables[x]) for x in names if x in frame.variables}
+    sources = {x: [frame.variables[x]] for x in carried}
 
     def flattened() -> list[ir.Value]:
         pairs = ((frame.variables.get(name), form) for name, form in carried.items())
@@ -162,17 +165,24 @@ def _repeat(
         carry(initial)
         with t.ir.inside() as body:
             current = iter([t.ir.read(variable) for variable in registers])
-            frame.variables |= {x: forms.assemble(form, current) for x, form in carried.items()}
+            heads = {
+                x: looseness.merged(t, forms.assemble(form, current), sources[x], in_loop=True)
+                for x, form in carried.items()
+            }
+            frame.variables |= heads
             counter = turn(breaks)
-            wider = carried
+            wider, looser = carried, False
             if t.alive:
+                for name, head in heads.items():
+                    sources[name].append(end := frame.variables[name])
+                    looser |= looseness.merged(t, head, [end], in_loop=True) is not head
                 wider = {
                     name: forms.meet(form, forms.form_of(frame.variables[name]))
                     for name, form in carried.items()
                 }
                 if wider == carried:
                     carry(flattened())
-        if wider == carried:
+        if wider == carried and not looser:
             break
         carried = wider
         restore()

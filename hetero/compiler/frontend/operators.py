@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler import faults
-from hetero.compiler.builder import Builder
-from hetero.compiler.frontend import calls, expansions
+from hetero.compiler.frontend import calls, expansions, integers, looseness, marking
 from hetero.compiler.frontend.casts import cast, number, parts, parts_as
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Number, Refusal, kind_of
-from hetero.compiler.ir import I64, U64, Type, Value
+from hetero.compiler.ir import I64, U64, Value
 from hetero.compiler.notes import RESULT, Note
 from hetero.compiler.source import position
 from hetero.language import arithmetic, functions, promotion
@@ -19,7 +18,9 @@ from hetero.language.promotion import (
     COMPLEX,
     INTEGER,
     REAL,
+    WEAK,
     Kind,
+    LargeInt,
     common,
     component,
     concrete,
@@ -27,44 +28,75 @@ from hetero.language.promotion import (
     operation,
     rank,
 )
+from hetero.language.python_ints import limits
 
+_EXACT_FLOATS = 2**53
 _PLAIN = {"+": "add", "-": "sub", "*": "mul", "/": "div", "&": "and", "|": "or", "^": "xor"}
 _LOGICAL = _PLAIN | {"+": "or", "*": "and"}
 
 
 def binary(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
     """`left SYMBOL right`, for an arithmetic or bitwise operator."""
-    left, right = _floated(left, right), _floated(right, left)
-    if symbol == "**" and kind_of(left) in (int, bool) and type(right) is int and right < 0:
+    if (constant := integers.folded(t, symbol, left, right)) is not None:
+        return constant
+    left, right = _floated(left, right, symbol), _floated(right, left, symbol)
+    kinds = integers.operand_kind(left), integers.operand_kind(right)
+    if symbol == "**" and kinds[0] in (int, bool) and type(right) is int and right < 0:
         left = cast(t, left, float)  # as in 2**-32; only a constant exponent can decide the type
         assert t.frame.node
         t.notes.append(Note(t.frame.path, (position(t.frame.node), "after"), RESULT, float))
-    kind = calls.evaluate_static(operation, symbol, kind_of(left), kind_of(right))
+        kinds = float, int
+    if symbol == "%" and type(right) is int and right == 2**64 and kinds[0] in (int, LargeInt):
+        return binary(t, "&", left, right - 1)
+    kind = calls.evaluate_static(operation, symbol, *kinds)
+    level = looseness.level_of(kind, left, right)
+    if level and kind is np.bool and symbol == "+":
+        raise _ambiguous("+", "Convert them with int(), or use `or`")
     if symbol == "**":
-        return _power(t, left, right, kind)
+        result = _power(t, left, right, kind)
+    elif rank(kind) == INTEGER and (level or kind in WEAK):
+        result = integers.exact(t, symbol, left, right, kind)
+    else:
+        result = _numpys(t, symbol, left, right, kind)
+    return looseness.with_level(t, result, level)
+
+
+def _numpys(t: Tracer, symbol: str, left: Any, right: Any, kind: Kind) -> Any:
     if rank(kind) == COMPLEX:
         return _complex(t, symbol, left, right, kind)
     (a,), (b,) = parts_as(t, left, kind), parts_as(t, right, kind)
+    if rank(kind) == INTEGER:
+        return number(kind, integers.wrapping(t.ir, symbol, a, b))
     if symbol in _PLAIN:
         return number(kind, t.ir.op((_LOGICAL if rank(kind) == BOOLEAN else _PLAIN)[symbol], a, b))
-    if symbol in ("<<", ">>"):
-        return number(kind, _shift(t.ir, symbol, a, b))
-    if rank(kind) == INTEGER:
-        return number(kind, _divide(t.ir, a, b)[symbol == "%"])
     expansion = expansions.float_remainder if symbol == "%" else expansions.float_quotient
     operands = [number(concrete(kind), x) for x in (a, b)]
     return cast(t, calls.call(t, expansion, operands), kind)
 
 
+def _ambiguous(symbol: str, remedy: str) -> Refusal:
+    return Refusal(
+        f"A bool here is Python's on one path and NumPy's on another, and `{symbol}` means "
+        f"something else for each. {remedy}"
+    )
+
+
 def unary(t: Tracer, symbol: str, operand: Any) -> Any:
     """`-x`, `+x` or `~x`."""
-    kind = int if kind_of(operand) is bool else kind_of(operand)
+    kind = integers.operand_kind(operand)
+    kind, level = int if kind is bool else kind, looseness.level_of(kind, operand)
     if (rank(kind) > INTEGER) if symbol == "~" else (kind is np.bool):
         raise Refusal(f"`{symbol}` is not defined for a {describe(kind)}. Cast it first")
-    values = parts_as(t, operand, kind)
-    if symbol != "+":
-        values = tuple(t.ir.op("neg" if symbol == "-" else "not", x) for x in values)
-    return number(kind, *values)
+    if level and kind is np.bool:
+        raise _ambiguous("~", "Use `not`")
+    if symbol == "+":
+        result = cast(t, operand, kind)
+    elif rank(kind) == INTEGER and (level or kind in WEAK):
+        result = integers.negated(t, symbol, operand, kind)
+    else:
+        name = "neg" if symbol == "-" else "not"
+        result = number(kind, *(t.ir.op(name, x) for x in parts_as(t, operand, kind)))
+    return looseness.with_level(t, result, level)
 
 
 def absolute(t: Tracer, operand: Any) -> Any:
@@ -72,15 +104,19 @@ def absolute(t: Tracer, operand: Any) -> Any:
     if rank(kind) == COMPLEX:
         return calls.call(t, functions.complex_magnitude, [operand])
     (x,) = parts_as(t, operand, kind)
+    if kind is int:
+        marking.within(t, x, 1 - 2**63, 2**63 - 1, faults.inexact_site(int))
     if x.type.kind == "i":
         x = t.ir.op("select", t.ir.op("lt", x, 0), t.ir.op("neg", x), x)
-    return number(kind, t.ir.op("abs", x) if x.type.kind == "f" else x)
+    result = number(kind, t.ir.op("abs", x) if x.type.kind == "f" else x)
+    return looseness.with_level(t, result, looseness.level_of(kind, operand))
 
 
 def comparison(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
     """The same as `compare`, as the kind of bool that Python gives."""
-    kinds = (int if type(side) is int else kind_of(side) for side in (left, right))
-    return number(promotion.comparison(*kinds), compare(t, symbol, left, right))
+    kind = promotion.comparison(*map(integers.operand_kind, (left, right)))
+    result = number(kind, compare(t, symbol, left, right))
+    return looseness.with_level(t, result, looseness.level_of(kind, left, right))
 
 
 def compare(t: Tracer, symbol: str, left: Any, right: Any) -> Value:
@@ -88,21 +124,39 @@ def compare(t: Tracer, symbol: str, left: Any, right: Any) -> Value:
     if symbol in (">", ">="):
         symbol, left, right = symbol.replace(">", "<"), right, left
     op = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le"}[symbol]
-    left, right = _floated(left, right), _floated(right, left)
+    left, right = _floated(left, right, symbol), _floated(right, left, symbol)
     kind = common(kind_of(left), kind_of(right))
     if max(rank(kind_of(left)), rank(kind_of(right))) <= INTEGER:
         return _compare_integers(t, op, left, right, kind)
     if rank(kind) == COMPLEX and op in ("lt", "le"):
         raise Refusal("Complex numbers have no order. Compare .real, .imag or abs()")
+    if kind in WEAK:
+        _require_distinct(t, left, right)
+        _require_distinct(t, right, left)
     pairs = zip(parts_as(t, left, kind), parts_as(t, right, kind), strict=True)
     first, *others = (t.ir.op(op, a, b) for a, b in pairs)
     return t.ir.op("and" if op == "eq" else "or", first, others[0]) if others else first
 
 
-def _floated(value: Any, other: Any) -> Any:
+def _floated(value: Any, other: Any, symbol: str) -> Any:
     """A Python int too large for int64 is still weak beside a float."""
     large = type(value) is int and 63 < value.bit_length() < 1024
-    return float(value) if large and rank(kind_of(other)) >= REAL else value
+    return float(value) if large and (symbol == "/" or _rank(other) >= REAL) else value
+
+
+def _rank(value: Any) -> int:
+    return rank(integers.operand_kind(value))
+
+
+def _require_distinct(t: Tracer, whole: Any, other: Any) -> None:
+    """Python compares an int and a float exactly. Floats agree, unless the int rounds to that."""
+    if _rank(whole) != INTEGER or (not isinstance(other, Number) and abs(other) < _EXACT_FLOATS):
+        return
+    op, (n,), (rounded,) = t.ir.op, parts(t, whole), parts_as(t, whole, float)
+    held = op("select", op("lt", rounded, float(limits(kind_of(whole))[1])), rounded, 0.0)
+    doubt = op("and", op("eq", rounded, parts(t, other)[0]), op("ne", t.ir.cast(held, n.type), n))
+    low = -_EXACT_FLOATS if n.type == I64 else 0
+    marking.within(t, n, low, _EXACT_FLOATS, faults.COMPARISON_SITE, doubt)
 
 
 def _compare_integers(t: Tracer, op: str, left: Any, right: Any, kind: Kind) -> Value:
@@ -123,9 +177,9 @@ def _compare_integers(t: Tracer, op: str, left: Any, right: Any, kind: Kind) -> 
 
 
 def _fits(value: Any, kind: Kind) -> bool:
-    if kind_of(value) is not int or concrete(kind) is np.int64:
+    if kind_of(value) not in (int, LargeInt) or concrete(kind) is concrete(kind_of(value)):
         return True
-    return type(value) is int and np.iinfo(kind).min <= value <= np.iinfo(kind).max
+    return isinstance(value, int) and limits(kind)[0] <= value <= limits(kind)[1]
 
 
 def _complex(t: Tracer, symbol: str, left: Any, right: Any, kind: Kind) -> Any:
@@ -154,44 +208,22 @@ def _power(t: Tracer, base: Any, exponent: Any, kind: Kind) -> Any:
             exponent = cast(t, exponent, int)
         result = calls.call(t, arithmetic.power, [cast(t, base, concrete(kind)), exponent])
         return cast(t, result, kind)
-    base, exponent = cast(t, base, kind), cast(t, exponent, kind)
+    if kind not in WEAK:
+        base = looseness.with_level(
+            t, cast(t, base, kind), looseness.level_of(kind, base, exponent)
+        )
+    if kind not in WEAK or kind_of(exponent) is bool:
+        exponent = cast(t, exponent, int if kind in WEAK else kind)
     if isinstance(exponent, Number):
-        t.require(compare(t, ">=", exponent, 0), faults.POWER_SITE)
-        operands = [cast(t, side, concrete(kind)) for side in (base, exponent)]
-        return cast(t, calls.call(t, expansions.integer_power, operands), kind)
+        marking.holds(t, compare(t, ">=", exponent, 0), faults.POWER_SITE)
+        if type(base) is int and base == 2:
+            return binary(t, "<<", 1, exponent)
+        operands = [cast(t, side, kind) for side in (base, exponent)]
+        return calls.call(t, expansions.integer_power, operands)
     if exponent < 0:
         raise Refusal("An integer can't be raised to a negative power. Make the base a float")
-    if type(base) is int and not -(2**63) <= base ** min(exponent, 65) <= 2**63:
-        raise Refusal("This power does not fit in int64. Write the base as a float or a uint64")
     result = kind(1)
     for bit in format(exponent, "b"):
         result = binary(t, "*", result, result)
         result = binary(t, "*", result, base) if bit == "1" else result
     return result
-
-
-def _shift(builder: Builder, symbol: str, x: Value, count: Value) -> Value:
-    op, last = builder.op, x.type.bits - 1
-    inside = op("le", builder.cast(count, Type("u", x.type.bits)), last)
-    if symbol == ">>" and x.type.kind == "i":
-        return op("shr", x, op("select", inside, count, builder.constant(last, x.type)))
-    shifted = op("shl" if symbol == "<<" else "shr", x, op("and", count, last))
-    return op("select", inside, shifted, builder.constant(0, x.type))
-
-
-def _divide(builder: Builder, a: Value, b: Value) -> tuple[Value, Value]:
-    """The floored quotient and the remainder; both are 0 for a divisor of 0."""
-    op = builder.op
-    if b.op == "constant" and b.detail > 0 and int(b.detail).bit_count() == 1:
-        return op("shr", a, int(b.detail).bit_length() - 1), op("and", a, int(b.detail) - 1)
-    by_zero = op("eq", b, 0)
-    if a.type.kind == "u":
-        divisor = op("select", by_zero, 1, b)
-        return op("select", by_zero, 0, op("quot", a, divisor)), op("rem", a, divisor)
-    by_minus_one = op("eq", b, -1)  # which would trap on the least integer
-    divisor = op("select", op("or", by_zero, by_minus_one), 1, b)
-    quotient, remainder = op("quot", a, divisor), op("rem", a, divisor)
-    rounded_up = op("and", op("ne", remainder, 0), op("lt", op("xor", remainder, b), 0))
-    quotient = op("sub", quotient, builder.cast(rounded_up, a.type))
-    quotient = op("select", by_zero, 0, op("select", by_minus_one, op("neg", a), quotient))
-    return quotient, op("select", rounded_up, op("add", remainder, b), remainder)

@@ -12,7 +12,7 @@ import numpy as np
 from hetero.compiler import ir
 from hetero.compiler.source import SPECIAL_METHODS, Definition
 from hetero.language.derivatives.duals import Dual
-from hetero.language.promotion import KINDS, Kind, component, concrete, describe
+from hetero.language.promotion import KINDS, Kind, LargeInt, component, concrete, describe
 
 
 class Refusal(Exception):
@@ -29,6 +29,8 @@ class Number:
 
     kind: Kind
     parts: tuple[ir.Value, ...]
+    loose: int = 0
+    """Not 0 if it is one of Python's own numbers on some path; see `looseness`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +155,7 @@ def kind_of(value: Any) -> Kind:
     if cls is int and not -(2**63) <= value < 2**63:
         if not 0 <= value < 2**64:
             raise Refusal("This int does not fit in 64 bits. Write it as a float")
-        return np.uint64
+        return LargeInt
     if cls is Dual:
         raise Refusal(
             "This number is being differentiated, and its derivative would be lost here, as in an "

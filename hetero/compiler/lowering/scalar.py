@@ -116,7 +116,8 @@ class Lowering(ABC):
     def _check(self, check: ir.Check) -> None:
         builder = self.ir
         value, limit = (builder.cast(self.value(x), U64) for x in (check.value, check.limit))
-        with builder.when(builder.op("le", limit, value), rare=True):
+        when = self.value(check.when) if check.when else builder.constant(True, ir.BOOL)
+        with builder.when(builder.op("le", limit, value), rare=True), builder.when(when, rare=True):
             headline = faults.headline(builder, self.value(check.key), check.site)
             for row, word in enumerate((headline, value, limit)):
                 builder.store(self.report, builder.constant(row * self.lanes), word)

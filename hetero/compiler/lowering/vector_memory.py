@@ -105,22 +105,30 @@ def check(v: Lanes, check: ir.Check) -> None:
         suspect = v.has_any(failing())
     else:
         first, limit = (builder.cast(v.outer.value(x), U64) for x in (check.value, check.limit))
-        last = op("add", first, stride * (v.lanes - 1) % 2**64)
-        suspect = (
-            op("or", op("le", limit, first), op("le", limit, last))
-            if stride
-            else op("le", limit, first)
-        )
+        reach = abs(stride) * (v.lanes - 1)
+        lowest = op("sub", first, reach) if stride < 0 else first
+        suspect = op("le", limit, lowest)
+        if stride:
+            suspect = op("or", suspect, op("le", op("sub", limit, lowest), reach))
     with builder.when(suspect, rare=True):
-        failed = failing()
-        words = [builder.cast(v.vector(x), U64) for x in (check.value, check.limit)]
-        words.insert(0, faults.headline(builder, v.vector(check.key), check.site))
-        for row, word in enumerate(words):
-            offset = builder.constant(row * v.lanes)
-            earlier = builder.load(v.outer.report, offset, lanes=v.lanes)
-            builder.store(v.outer.report, offset, op("select", failed, word, earlier))
-        builder.assign(v.intact, False)
-        v.narrow_to(op("xor", v.mask(), failed))
+        failed, any_failed = failing(), builder.constant(True, ir.BOOL)
+        if check.when:
+            failed = op("and", failed, v.vector(check.when))
+            any_failed = v.has_any(failed)
+        with builder.when(any_failed, rare=True):
+            _retire(v, check, failed)
+
+
+def _retire(v: Lanes, check: ir.Check, failed: Value) -> None:
+    builder, op = v.ir, v.ir.op
+    words = [builder.cast(v.vector(x), U64) for x in (check.value, check.limit)]
+    words.insert(0, faults.headline(builder, v.vector(check.key), check.site))
+    for row, word in enumerate(words):
+        offset = builder.constant(row * v.lanes)
+        earlier = builder.load(v.outer.report, offset, lanes=v.lanes)
+        builder.store(v.outer.report, offset, op("select", failed, word, earlier))
+    builder.assign(v.intact, False)
+    v.narrow_to(op("xor", v.mask(), failed))
 
 
 def stop_after_fault(v: Lanes) -> None:

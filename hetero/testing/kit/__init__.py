@@ -22,6 +22,7 @@ RUNGS = (
     "groups",
     "reductions",
     "errors",
+    "numbers",
     "concurrency",
 )
 """Each is a module of this package, and relies only on what the ones before it have shown."""

@@ -93,20 +93,18 @@ def _casts(a: Number) -> Numbers:
     return tuple([kind(a) for kind in REALS])
 
 
-def _saturating_casts(a: Real) -> Numbers:
-    def cast(kind: Any) -> Number:
-        if kind not in INTEGERS:
-            return kind(a)
-        limits = np.iinfo(kind)
-        return kind(0 if math.isnan(a) else int(min(max(float(a), limits.min), limits.max)))
+_RANGES = tuple((kind, np.iinfo(kind).min - 0.5, np.iinfo(kind).max + 0.5) for kind in INTEGERS)
 
-    return tuple(map(cast, REALS))
+
+def _truncating_casts(a: Real) -> Numbers:
+    whole = [kind(a if low < np.float64(a) < high else 0) for kind, low, high in _RANGES]
+    return (*whole, np.bool_(a), np.float32(a), np.float64(a))
 
 
 @case("exact_float32")
 def casts(device: ht.Device) -> None:
     exact = [Formulas(_casts, (kind,)) for kind in (np.bool_, *INTEGERS)]
-    check_formulas(device, exact + [Formulas(_casts, (k,), _saturating_casts) for k in FLOATS])
+    check_formulas(device, exact + [Formulas(_truncating_casts, (kind,)) for kind in FLOATS])
 
 
 def _complex(z: Complex, w: Complex) -> Numbers:
@@ -155,10 +153,10 @@ def _traps(zero: Integer) -> tuple[tuple[Number, Number], ...]:
         ((i4 - 9) // (i4 + 4), -3),
         ((i4 + 9) % (i4 - 4), -3),
         ((i4 + 7) // i4, 0),
-        ((zero + 7) // zero + (zero + 7) % zero, 0),
+        ((i4 + 7) % i4, 0),
         (least // (zero - 1), _LEAST),
         (least % (zero - 1), 0),
-        ((zero + 2**62) * 2, _LEAST),
+        ((np.int64(zero) + 2**62) * 2, _LEAST),
         (np.uint8(zero + 200) << 1, 144),
         ((i4 + 1) << (i4 + 32), 0),
         ((i4 - 8) >> (i4 + 32), -1),

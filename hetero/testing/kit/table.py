@@ -46,7 +46,7 @@ def check_formulas(
                 if isinstance(value, (float, complex, np.inexact)):
                     inexact[cell, i] = value
                 else:
-                    whole[cell, i] = value
+                    whole[cell, i] = np.int64(value)
                 cell += 1
 
     shape = len(wanted), inputs[0].shape[1]
