@@ -155,6 +155,9 @@ class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
         site, function = key
         if type(function) is MethodType:
             return MethodType(self[site, function.__func__], function.__self__)
+        if isinstance(owner := getattr(function, "__self__", None), np.generic):
+            is_nan = function.__name__ == "view" and owner != owner
+            return type(owner)(np.nan).view if is_nan else function  # type: ignore[no-any-return]
         found = self._context.callee(site, function)
         if not is_rewritten(function):  # or it was made within the kernel, and will be again
             self[key] = found

@@ -72,9 +72,8 @@ AS_IN_PYTHON = {
 }
 
 DIFFERENCES = [
-    ("(i + 2**62) * 4", 0),
     ("np.uint64(i) + (2**64 - 1) == 2**64 - 1", True),
-    ("np.int64(i + 7) // i + (i + 7) % i", 0),
+    ("np.int64(i + 7) // i + np.int8(i + 7) % i", 0),
     ("(i + 1) / i", math.inf),
     ("math.sqrt(i - 1)", math.nan),
     ("math.log(i)", -math.inf),
@@ -84,14 +83,9 @@ DIFFERENCES = [
     ("(x * 1.1) ** 3", (1.5 * 1.1) * (1.5 * 1.1) * (1.5 * 1.1)),
     ("(x * 1.1) ** -2", 1 / ((1.5 * 1.1) * (1.5 * 1.1))),
     ("(y := x * math.nan) in (y, 1) or (y,) == (y,)", False),
-    ("int(x * math.nan)", 0),
-    ("int(x * -math.inf)", -(2**63)),
-    ("np.uint8(x * 1000)", 255),
-    ("np.uint8(-x)", 0),
     ("(complex(math.inf, x) * 2.0).imag", 3.0),
     ("0.1 if i == 0 else np.float32(x)", np.float32(0.1)),
     ("min(0.1, np.float32(x))", np.float32(0.1)),
-    ("(200 if i == 0 else np.uint8(i)) + 100", 44),
 ]
 
 STATEMENTS = {

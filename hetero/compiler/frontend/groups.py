@@ -7,13 +7,15 @@ from functools import partial
 from typing import Any
 
 from hetero.compiler import ir
-from hetero.compiler.frontend import arrays, calls, operators
+from hetero.compiler.faults import MAX_KEY
+from hetero.compiler.frontend import arrays, calls, marking, operators
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, PerItem, Refusal, Sweep
 from hetero.language.collectives import Collectives
 from hetero.language.groups import ITEM_BITS, axes
 from hetero.language.promotion import Kind
+from hetero.language.trees import leaves
 
 
 @contextmanager
@@ -87,6 +89,8 @@ def _blame(t: Tracer, group: Group, key: Any) -> None:
 
 def _renumbered(t: Tracer, group: Group, number: Any, index: Any, count: Any) -> Group:
     renumbered = Group(index, count, group.size, integer(t, number, "A number"))
+    for coordinate in leaves((index, count)):
+        marking.known(t, integer(t, coordinate, "An index"), 0, MAX_KEY >> ITEM_BITS)
     t.key = t.ir.op("or", t.ir.op("shl", renumbered.number, ITEM_BITS), 2**ITEM_BITS - 1)
     return renumbered
 

@@ -130,7 +130,10 @@ def _view(t: Tracer, value: Any, dtype: Any) -> Any:
     reals = kind and {rank(source), rank(kind)} <= {INTEGER, REAL}
     if not reals or machine_type(source).bits != machine_type(kind).bits:
         raise Refusal("`view` needs integer or float types of the same size")
-    return number(kind, t.ir.op("bitcast", *parts(t, value), to=machine_type(kind)))
+    (x,) = parts(t, value)
+    if rank(source) > rank(kind) and not t.frame.internal:  # processors differ in their NaNs
+        x = t.ir.op("select", t.ir.op("eq", x, x), x, np.nan)
+    return number(kind, t.ir.op("bitcast", x, to=machine_type(kind)))
 
 
 def _of_array(t: Tracer, array: Array, name: str) -> Any:

@@ -128,7 +128,7 @@ def ints_that_do_not_fit(device: ht.Device) -> None:
         (lambda i, n, a: 3 ** (n + i - 24), OverflowError, "64 bits"),
         (lambda i, n, a: 1 / _factorial(i + 10), OverflowError, "product *= k"),
         (lambda i, n, a: _cubes(n + (i > 10) * 10**5), OverflowError, "total += k**3"),
-        (lambda i, n, a: (i + 2**63 - 11) % n, OverflowError, "64 bits"),
+        (lambda i, n, a: (2**63 - 11 + i) % n, OverflowError, "64 bits"),
         (lambda i, n, a: (2**63 - 64 + n + i) & -n, OverflowError, "64 bits"),
         (lambda i, n, a: (i > 10) * 0xBF58476D1CE4E5B9 * n >> 9, OverflowError, "64 bits"),
         (lambda i, n, a: int(np.uint64(2**63 - 11) + i) % 10, OverflowError, "uint64"),
