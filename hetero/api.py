@@ -28,7 +28,7 @@ from hetero.pool.tasks import accumulating, alternatives, host_task, native
 from hetero.runtime.collecting.filling import Filler
 from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
 from hetero.runtime.collecting.records import Emitter, Records
-from hetero.runtime.commands.stream import Event
+from hetero.runtime.commands.command import Event
 from hetero.runtime.device import Device
 from hetero.runtime.measuring.profile import Profile, profile
 from hetero.runtime.measuring.tuning import tune

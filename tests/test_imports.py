@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import connected_components
 
 PROJECT = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())
 FRONT_END = "hetero.compiler.frontend."
-EXEMPT = ("hetero.runtime.", "hetero.pool.")
 
 
 def is_recursive_descent(cycle):
@@ -23,7 +22,7 @@ def is_recursive_descent(cycle):
 
 def test_the_only_cycle_is_the_recursive_descent():
     graph = grimp.build_graph(*PROJECT["tool"]["importlinter"]["root_packages"], cache_dir=None)
-    modules = np.array(sorted(x for x in graph.modules if not x.startswith(EXEMPT)))
+    modules = np.array(sorted(graph.modules))
     imports = [np.isin(modules, [*graph.find_modules_directly_imported_by(x)]) for x in modules]
     count, labels = connected_components(np.array(imports), connection="strong")
     parts = [set(modules[labels == k].tolist()) for k in range(count)]

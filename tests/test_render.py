@@ -34,9 +34,11 @@ def constant(number, type_=I64):
 
 def program(memories, body, scalars=(), lanes=1):
     function = ir.Function(tuple(memories), tuple(scalars), tuple(body))
-    return SimpleNamespace(
+    made = SimpleNamespace(
         name="probe", fast=False, target=Target(lanes=lanes), items=1, function=function
     )
+    made.generated = lambda generate, *settings: generate(made, *settings)
+    return made
 
 
 class Table:

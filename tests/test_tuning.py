@@ -21,8 +21,8 @@ def fresh_device(tmp_path, monkeypatch):
     real = ht.device("numba").stream.queue
 
     class Rigged(type(real)):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
+        def __init__(self, **options):
+            super().__init__(**options)
             self.tunable, self.lanes = {"lanes": tuple(SECONDS)}, []
 
         def compile(self, program):
@@ -35,7 +35,7 @@ def fresh_device(tmp_path, monkeypatch):
             times = 0.0, SECONDS.get(lanes, 1.0)
             return SimpleNamespace(done=lambda: True, wait=lambda: None, times=lambda: times)
 
-    monkeypatch.setattr("hetero_numba.NumbaQueue", Rigged)
+    monkeypatch.setattr("hetero_numba.queue.NumbaQueue", Rigged)
     return lambda **options: open_device(info, options, fast=False)
 
 

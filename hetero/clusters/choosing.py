@@ -9,8 +9,15 @@ from hetero.clusters.allotment import Claim, allot
 from hetero.clusters.cluster import Cluster
 from hetero.clusters.mailbox import wait_for
 from hetero.host.cores import core_count, own_cores, quota
-from hetero.pool.choosing import host_opener, pool_of
-from hetero.selection.choices import Choice, choices_for, choices_of, opened_from, sharing
+from hetero.pool.choosing import pool_of
+from hetero.pool.pool import host_opener
+from hetero.selection.choices import (
+    Choice,
+    choices_for,
+    choices_of,
+    opened_from,
+    sharing,
+)
 from hetero.selection.config import Settings
 from hetero.selection.opening import require_usable, shared_device
 from hetero.selection.requests import Named, Request, first_available, wanted

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NoReturn, TypeVar, cast
@@ -34,6 +35,13 @@ class Kernel:
         raise InputError(
             "A kernel takes no `[…]`. Call `device.launch(kernel, space, *arguments)`."
         )
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name, as for a function. The name is the kernel's own if `@kernel` decorated it."""
+        name = self.function.__qualname__
+        home: Any = sys.modules.get(self.function.__module__)
+        is_own = functools.reduce(lambda x, y: getattr(x, y, None), name.split("."), home) is self
+        return name if is_own else (Kernel, (self.function,))
 
     def __repr__(self) -> str:
         return f"<kernel {self.function.__qualname__}>"
@@ -70,7 +78,7 @@ def built_in(scope: dict[str, Any], *, plain: bool = False) -> None:
 
 def is_built_in(scope: dict[str, Any]) -> bool:
     """Whether these globals were marked by `built_in`."""
-    return _BUILT_IN in scope or (scope.get("__name__") or "").startswith("hetero.runtime.")
+    return _BUILT_IN in scope or scope.get("__name__") == "hetero.runtime.reductions.harness"
 
 
 def is_internal(function: Callable[..., Any]) -> bool:

@@ -1,15 +1,14 @@
 """From a spec to a device or a pool."""
 
 import threading
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
 
 from hetero.errors import InputError
 from hetero.host.cores import core_count
 from hetero.host.forks import after_fork
 from hetero.pool.pool import Pool
 from hetero.runtime.device import Device
-from hetero.selection.choices import Choice, choices_of, open_host, opened_from, sharing
+from hetero.selection.choices import Choice, choices_of, opened_from, sharing
 from hetero.selection.opening import open_device, shared_device
 from hetero.selection.requests import Named, Request, first_available, wanted
 
@@ -53,9 +52,5 @@ def pool_of(choices: Sequence[Choice], fast: bool) -> Pool:
     key = repr([(x.candidates[0].spec, x.options_for(x.candidates[0])) for x in choices]), fast
     with _pooling:
         if key not in _pools:
-            _pools[key] = Pool(opened_from(choices, open_device, fast), host_opener(fast))
+            _pools[key] = Pool(opened_from(choices, open_device, fast))
         return _pools[key]
-
-
-def host_opener(fast: bool) -> Callable[[], Device]:
-    return cache(partial(open_host, fast))

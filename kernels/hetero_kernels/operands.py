@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 import hetero as ht
 from hetero.language.types import Function, Integer
 from hetero.runtime.memory.buffer import as_array
-from hetero.runtime.memory.host_arrays import HostArrays
+from hetero.runtime.memory.loans import Loan
 
 Where: TypeAlias = ht.Device | ht.Pool
 Operand: TypeAlias = ht.Buffer | ArrayLike
@@ -30,7 +30,7 @@ def flat_buffers(device: Where, *operands: Operand) -> Iterator[tuple[ht.Buffer,
     if not isinstance(device, ht.Device):
         yield tuple(x if isinstance(x, ht.Buffer) else device.array(x) for x in arrays)
         return
-    yield HostArrays(device, arrays).arguments
+    yield Loan(device, device.heap, arrays).arguments
     if not all(isinstance(array, ht.Buffer) for array in arrays):
         device.wait()
 

@@ -2,7 +2,7 @@ import pytest
 
 import hetero as ht
 from hetero.pool.chunks import dealer
-from hetero.runtime.reductions import chunks
+from hetero.runtime.reductions import running
 
 from .jobs import noise
 from .launching import COUNT
@@ -10,7 +10,7 @@ from .launching import COUNT
 
 @pytest.fixture
 def short_chunks(monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_SECONDS", 0.001)
+    monkeypatch.setattr(running, "CHUNK_SECONDS", 0.001)
     monkeypatch.setattr(dealer, "CHUNK_SECONDS", 0.001)
 
 

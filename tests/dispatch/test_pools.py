@@ -163,7 +163,7 @@ def test_two_threads_at_once(pool, digest):
 
 def test_one_device_needs_no_thread_and_one_launch(monkeypatch):
     device = ht.device("numba:threads=1")
-    monkeypatch.setattr("hetero.runtime.reductions.chunks.CHUNK_SECONDS", 1000)
+    monkeypatch.setattr("hetero.runtime.reductions.running.CHUNK_SECONDS", 1000)
     device.reduce(noise, 10**6, 1)
     monkeypatch.setattr(device.stream.queue, "launch", before_launch(device, 2, pytest.fail))
     monkeypatch.setattr("hetero.pool.chunks.crew.Crew.__init__", pytest.fail)

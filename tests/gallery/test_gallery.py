@@ -35,7 +35,7 @@ def test_the_digest_is_the_same_on_each_device(run, hetero_device, name):
 
 @pytest.fixture(scope="module")
 def pool_with_a_card():
-    return ht.Pool([card(), worker()], worker)
+    return ht.Pool([card(), worker()])
 
 
 @pytest.mark.parametrize("name", command.EXAMPLES)

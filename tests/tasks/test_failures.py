@@ -37,7 +37,10 @@ def test_a_failure_cancels_dependants_alone_and_names_its_line(anywhere, work, k
     with pytest.raises(kind):
         cancelled.wait()
     assert not log
-    assert [x.numpy().tolist() for x in (last, apart, source)] == [[1, 1], [2, 2], [2, 2]]
+    assert [x.numpy().tolist() for x in (apart, source)] == [[2, 2], [2, 2]]
+    for lacking in spoiled, last, last[1:], last:
+        with pytest.raises(kind, match="until it is overwritten"):
+            lacking.numpy()
 
     spoiled.write(5)
     anywhere.launch(assign, 2, spoiled, last)
@@ -62,7 +65,8 @@ def test_the_first_failure_of_the_program_is_raised(twins):
         twins.launch(add, 2, 1, y)
     with pytest.raises(ht.TaskError):
         twins.wait()
-    assert z.numpy() == 0
+    with pytest.raises(ht.TaskError):
+        z.numpy()
 
 
 def test_a_host_task_that_waits_for_its_pool_fails_instead_of_hanging(twins):
@@ -114,4 +118,5 @@ def test_a_brief_task_that_fails_in_the_caller_still_raises_at_the_wait(monkeypa
     twins.launch(assign, 2, x, y)
     with pytest.raises(ht.OutOfRangeError, match="# the culprit"):
         twins.wait()
-    assert not y.numpy().any()
+    with pytest.raises(ht.OutOfRangeError):
+        y.numpy()

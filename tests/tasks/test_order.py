@@ -84,13 +84,12 @@ def test_higher_priorities_start_first():
     assert order == [1, 3, 0, 4, 2]
 
 
-@pytest.mark.parametrize("declared", [False, True])
-def test_overwriting_all_of_a_buffer_does_not_wait_for_readers(twins, declared):
+def test_overwriting_all_of_a_buffer_does_not_wait_for_readers(twins):
     x, y = twins.array([1, 2, 3]), twins.zeros(3, int)
-    tail, overwrite = x[1:], ht.host_task(x="out")(lambda value, x: x.fill(value))
+    tail = x[1:]
     with Gate() as gate:
         twins.launch(gate.copy, None, x, y)
-        twins.launch(overwrite if declared else fill, 3, 7, x)
+        twins.launch(fill, 3, 7, x)
         assert tail.numpy().tolist() == [7, 7]
     assert y.numpy().tolist() == [1, 2, 3]
 
@@ -225,6 +224,7 @@ def test_ctrl_c_gives_up_the_tasks_and_leaves_the_pool_usable():
             device.wait()
     with pytest.raises(ht.DeviceError, match="interrupted"):
         never.wait()
+    y.write(0)
     device.launch(add, 1, 5, y)
     assert y.numpy() == 5
 

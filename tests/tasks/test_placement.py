@@ -71,7 +71,7 @@ def test_a_task_goes_to_its_data():
     device.launch(on("serial", add), 1, 1, x)
     with ht.profile() as profile:
         device.launch(add, 1, 1, x).wait()
-    assert [task.device for task in profile.tasks] == ["card #2"]
+    assert {x.device for x in profile.records if x.kind == "kernel"} == {"card #2"}
 
 
 def test_the_faster_device_gets_most_tasks():
@@ -118,14 +118,14 @@ def test_a_task_too_large_for_one_device_runs_on_another():
 def test_the_next_tasks_data_moves_while_a_kernel_runs():
     member = card()
     device, sent, overlapped = pool(member), threading.Semaphore(0), []
-    send, submit = member.stream.send, member.stream.submit
+    send, submit = member.copies.send, member.stream.submit
 
-    def slow_submit(event):
+    def slow_submit(*command):
         if not overlapped:
             overlapped.append(sent.acquire(timeout=PATIENCE) and sent.acquire(timeout=PATIENCE))
-        return submit(event)
+        return submit(*command)
 
-    member.stream.send = lambda *arguments: (send(*arguments), sent.release())
+    member.copies.send = lambda *arguments: (send(*arguments), sent.release())
     member.stream.submit = slow_submit
     for _ in range(2):
         device.launch(add, CELLS, 1, device.zeros(CELLS))
@@ -134,7 +134,7 @@ def test_the_next_tasks_data_moves_while_a_kernel_runs():
 
 
 def test_a_reduction_sees_what_tasks_wrote():
-    device = ht.Pool([card(), worker()], worker)
+    device = ht.Pool([card(), worker()])
     x = device.zeros((300, 200), int)
     device.launch(on("gpu", add), (300, 100), 2, x[:, 100:])
     assert device.reduce(lambda index, x: x[index], (300, 150), x[:, 50:]) == 2 * 300 * 100

@@ -17,7 +17,8 @@ from hetero.language.types import Function
 from hetero.runtime.device import Device
 from hetero.runtime.memory.buffer import Buffer, as_array
 from hetero.runtime.reductions.partial import Partial
-from hetero.runtime.reductions.reduction import PreparedReduction, Reduction
+from hetero.runtime.reductions.reduction import Reduction
+from hetero.runtime.reductions.running import RunningReduction
 
 _MORE_RANKS = "To use several devices, start a rank for each."
 
@@ -142,7 +143,7 @@ class Grid:
         # on every rank, and join in one order however many ranks there are.
         first, rows_each = -self.origin[0], math.prod(self.shape[1:-1])
         space = range(first, first + self.shape[0]), *self.cells[1:]
-        job = PreparedReduction(Reduction(kernel, space, arguments, op, identity), self.device)
+        job = RunningReduction(Reduction(kernel, space, arguments, op, identity), self.device)
         chunks, most = [], job.reduction.largest_chunk
         for band in self.bands(*_several(exchange)):
             units = range((band.start - first) * rows_each, (band.stop - first) * rows_each)

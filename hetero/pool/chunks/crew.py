@@ -1,15 +1,15 @@
 """The threads that keep one process's devices fed during a reduction.
 
-Each device has one that submits chunks and one that waits for them, so an order that comes in
-while a chunk runs is queued behind it at once. They are daemons: a hung device must not keep the
-process alive.
+They are daemons: a hung device must not keep the process alive.
 """
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from queue import Queue, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 from hetero.errors import DeviceError, HeteroError, LaunchError
@@ -20,7 +20,8 @@ from hetero.runtime.device import Device
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions import chunks
 from hetero.runtime.reductions.partial import Partial
-from hetero.runtime.reductions.reduction import Chunk, PreparedReduction, Reduction
+from hetero.runtime.reductions.reduction import Reduction
+from hetero.runtime.reductions.running import RunningReduction
 
 Lend: TypeAlias = Callable[[tuple[Any, ...], Device], tuple[Any, ...]]
 """Gives a reduction's arguments in a form that one device can take."""
@@ -38,13 +39,13 @@ def through_the_host(arguments: tuple[Any, ...], device: Device) -> tuple[Any, .
     return lent
 
 
-def prepare(reduction: Reduction, device: Device, lend: Lend) -> PreparedReduction:
+def prepare(reduction: Reduction, device: Device, lend: Lend) -> RunningReduction:
     """A reduction that may be dispatched, ready for one device."""
     arguments = through_the_host(lend(reduction.arguments, device), device)
     own = Reduction(
         reduction.function, reduction.space, arguments, reduction.op, reduction.identity
     )
-    job = PreparedReduction(own, device)
+    job = RunningReduction(own, device)
     chunks.require_repeatable(job)
     return job
 
@@ -64,12 +65,12 @@ class Crew:
     ) -> None:
         """`host` opens a device that gets no chunks, on which a custom `op` merges results."""
         for device in devices:
-            device.stream.require_own_process()
+            device.heap.require_own_process()
         self.reduction, self.job, self.fast = reduction, job, devices[0].fast
         self._host, self._lend = host, lend
         self.reports: SimpleQueue[Report] = SimpleQueue()
         self.dismissed = False
-        self._prepared: list[PreparedReduction] = []
+        self._prepared: list[RunningReduction] = []
         self._feeders = [_Feeder(self, x, Address(rank, k)) for k, x in enumerate(devices)]
 
     def __enter__(self) -> "Crew":
@@ -89,7 +90,7 @@ class Crew:
     def give(self, order: Order) -> None:
         self._feeders[order.member].orders.put(order.units)
 
-    def prepare(self, device: Device) -> PreparedReduction:
+    def prepare(self, device: Device) -> RunningReduction:
         job = prepare(self.reduction, device, self._lend)
         if callable(self.reduction.op):
             job.reducer = replace(job.reducer, launch=self._host().launch)
@@ -110,70 +111,52 @@ class _Feeder(threading.Thread):
         super().__init__(name="hetero feeder", daemon=True)
         self._crew, self._device, self._address = crew, device, address
         self.orders: SimpleQueue[range | None] = SimpleQueue()
-        self._running: Queue[tuple[Chunk, float, bool] | None] = Queue()
-        """Each chunk, when it was submitted, and whether it is the last of its order."""
-        self._room = threading.Semaphore(chunks.IN_FLIGHT)
-        self._broken = threading.Lock()
-        """Taken for good by the first failure."""
+        self._unanswered: deque[range] = deque()
+        """The orders that were taken from there."""
 
     def run(self) -> None:
+        """The device's own failure costs only the device. Any other error ends the reduction."""
         crew, device, compiled_before = self._crew, self._device, self._device.compile_seconds
         try:
             job = crew.prepare(device)
+            speed = job.rate, job.grain, device.compile_seconds - compiled_before
+            crew.reports.put(Ready(self._address, crew.job, device.spec, *speed))
+            while not crew.dismissed and (self._unanswered or self._take_order(block=True)):
+                self._answer_orders(job)
         except Exception as error:
-            return self._give_up(error)
-        speed = chunks.rate(job), chunks.grain(job), device.compile_seconds - compiled_before
-        crew.reports.put(Ready(self._address, crew.job, device.spec, *speed))
-        collector = threading.Thread(target=self._collect, args=[job], name=self.name, daemon=True)
-        collector.start()
+            if isinstance(error, HeteroError) and not isinstance(error, DeviceError):
+                crew.reports.put(Failed(error))
+            else:
+                cause = str(error) if isinstance(error, DeviceError) else repr(error)
+                crew.reports.put(Broken(self._address, device.spec, cause))
+
+    def _answer_orders(self, job: RunningReduction) -> None:
+        """Until there are none, or the kernel faults."""
+
+        def orders() -> Iterator[range | None]:
+            yield from tuple(self._unanswered)
+            while True:
+                yield self._take_order(block=False)
+
+        result, busy = job.nothing(), 0.0
         try:
-            while order := self.orders.get():
-                self._submit(job, order)
-        except Exception as error:
-            self._give_up(error)
-        self._running.put(None)
-        return collector.join()
+            with closing(chunks.results(job, orders())) as finished:
+                for units, partial, seconds in finished:
+                    if self._crew.dismissed:
+                        return
+                    result, busy = result.merge(partial), busy + seconds
+                    if units.stop == self._unanswered[0].stop:
+                        self._answer(result, busy)
+                        result, busy = job.nothing(), 0.0
+        except LaunchError as fault:
+            self._answer(fault, busy)
 
-    def _submit(self, job: PreparedReduction, order: range) -> None:
-        for units in chunks.cut(job, [order]):
-            self._room.acquire()
-            if self._crew.dismissed or self._broken.locked():
-                return self._room.release()
-            started, chunk = time.perf_counter(), job.submit(units)
-            self._running.put((chunk, started, units.stop == order.stop))
-            # A device that works inside `submit` blocks results meanwhile.
-            if chunk.event.done():
-                self._running.join()
-        return None
+    def _answer(self, result: Partial | Exception, seconds: float) -> None:
+        self._unanswered.popleft()
+        self._crew.reports.put(Done(self._address, result, seconds))
 
-    def _collect(self, job: PreparedReduction) -> None:
-        result: Partial | Exception = job.nothing()
-        ended = busy = 0.0
-        while item := self._running.get():
-            chunk, started, is_last = item
-            try:
-                partial = chunk.result()
-                result = result.merge(partial) if isinstance(result, Partial) else result
-            except LaunchError as fault:
-                result = fault if isinstance(result, Partial) else result
-            except Exception as error:
-                self._give_up(error)
-            started, ended = max(started, ended), time.perf_counter()
-            busy += ended - started
-            if isinstance(result, Partial):  # a chunk that faults ends early
-                chunks.measure(job.executable, chunk.blocks, ended - started)
-            if is_last and not self._broken.locked():
-                self._crew.reports.put(Done(self._address, result, busy))
-                result, busy = job.nothing(), 0.0
-            self._room.release()
-            self._running.task_done()
-
-    def _give_up(self, error: Exception) -> None:
-        """The device's own failure costs only the device. Any other error ends the reduction."""
-        if not self._broken.acquire(blocking=False):
-            return
-        if isinstance(error, HeteroError) and not isinstance(error, DeviceError):
-            self._crew.reports.put(Failed(error))
-        else:
-            cause = str(error) if isinstance(error, DeviceError) else repr(error)
-            self._crew.reports.put(Broken(self._address, self._device.spec, cause))
+    def _take_order(self, *, block: bool) -> range | None:
+        order = self.orders.get() if block or not self.orders.empty() else None
+        if order:
+            self._unanswered.append(order)
+        return order

@@ -14,7 +14,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hetero.runtime.reductions.chunks import CHUNK_SECONDS, IN_FLIGHT, sized, updated
+from hetero.runtime.reductions.chunks import IN_FLIGHT
+from hetero.runtime.reductions.running import CHUNK_SECONDS, sized, updated
 
 _LEAST_ANSWER_SECONDS = 2e-4
 _LOAD = 0.1

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hetero.errors import InputError
+from hetero.language.kernel import built_in
 from hetero.language.types import Array, Index
-from hetero.pool.tasks.wrapper import Wrapper, described, position_of
+from hetero.runtime.commands.command import Event
+from hetero.runtime.launching.wrapper import Wrapper, described, position_of
 from hetero.runtime.memory.buffer import Buffer
 
-if TYPE_CHECKING:
-    from hetero.runtime.commands.stream import Event
+built_in(globals())
 
 
 class Accumulating(Wrapper):

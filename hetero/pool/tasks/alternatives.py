@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hetero.errors import InputError, suggestion
 from hetero.pool.tasks.accumulation import Accumulating
-from hetero.pool.tasks.wrapper import Wrapper, described
+from hetero.runtime.commands.command import Event
+from hetero.runtime.device import Device
+from hetero.runtime.launching.wrapper import Wrapper, described
 from hetero.selection.plugins import backend_names
-
-if TYPE_CHECKING:
-    from hetero.runtime.commands.stream import Event
-    from hetero.runtime.device import Device
 
 _KINDS = ("cpu", "gpu", "accelerator")
 

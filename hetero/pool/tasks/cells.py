@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetero.runtime.device import Device
 from hetero.runtime.memory.buffer import Buffer, as_bytes
 from hetero.runtime.memory.sections import Section
 
@@ -26,13 +27,13 @@ def view_of(
     return view
 
 
-def send(buffer: Buffer, cell: int, host: NDArray[Any]) -> None:
+def send(device: Device, buffer: Buffer, cell: int, host: NDArray[Any]) -> None:
     """Copy a packed array to a buffer's allocation, from its cell number `cell` on."""
     if host.size:
-        buffer.device.stream.send(buffer.allocation, cell * host.itemsize, as_bytes(host))
+        device.copies.send(buffer.allocation, cell * host.itemsize, as_bytes(host))
 
 
-def fetch(buffer: Buffer, cell: int, host: NDArray[Any]) -> None:
+def fetch(device: Device, buffer: Buffer, cell: int, host: NDArray[Any]) -> None:
     """The reverse of `send`."""
     if host.size:
-        buffer.device.stream.fetch(buffer.allocation, cell * host.itemsize, as_bytes(host))
+        device.copies.fetch(buffer.allocation, cell * host.itemsize, as_bytes(host))

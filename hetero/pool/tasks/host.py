@@ -8,24 +8,21 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hetero.backend import FINISHED, Marker
 from hetero.errors import InputError, TaskError, suggestion
 from hetero.pool.tasks.cells import fetch, send, view_of
-from hetero.pool.tasks.declared import MODES, Declared
-from hetero.pool.tasks.events import DeclaredEvent
-from hetero.pool.tasks.wrapper import position_of
-from hetero.runtime.measuring.profile import recording, report
-from hetero.runtime.measuring.trace import Record
+from hetero.pool.tasks.declared import MODES, Declared, DeclaredWork, require_own, substitute
+from hetero.runtime.commands.command import Event, flaw_in
+from hetero.runtime.commands.observers import Record, observers, report
+from hetero.runtime.device import Device
+from hetero.runtime.launching.wrapper import position_of
 from hetero.runtime.memory.buffer import Buffer
-from hetero.runtime.memory.sections import IN, Section
-
-if TYPE_CHECKING:
-    from hetero.runtime.commands.stream import Event
-    from hetero.runtime.device import Device
+from hetero.runtime.memory.sections import IN, OUT, Section
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -56,26 +53,34 @@ class HostTask(Declared):
         """Call the function with `arrays` for the buffers, on the timeline called `where`."""
         start = time.perf_counter()
         try:
-            self._function(*self.substitute(arguments, iter(arrays)))
+            self._function(*substitute(arguments, iter(arrays)))
         except (Exception, SystemExit) as error:
             raise TaskError(f"The host task `{self.name}` raised {error!r}.") from error
         finally:
-            if recording:
+            if observers:
                 report(Record(where, "host", self.name, start, time.perf_counter() - start))
 
     def launch_on(self, device: Device, space: Any, arguments: tuple[Any, ...]) -> Event:
-        arrays = self.arrays(arguments)
-        event = DeclaredEvent(device, self.name, arrays)
-        if event.is_cancelled():
-            return event
-        uses = [(array, mode) for array, mode in arrays if isinstance(array, Buffer)]
+        """It runs in the caller, outside the stream, which then only hears how it went."""
+        (buffers, modes, is_borrowing), stream = self.arrays(arguments), device.stream
+        require_own(device, buffers)
+        stream.settle()
+        flaws = (flaw_in(x, read=mode != OUT) for x, mode in zip(buffers, modes, strict=True))
+        failure = next(filter(None, flaws), None)
         try:
-            with _on_host(uses) as views:
-                self.run(arguments, views, device.spec)
+            if not failure:
+                with _on_host(device, buffers, modes) as views:
+                    self.run(arguments, views, device.spec)
         except TaskError as error:
-            event.failure = error
-        device.stream.submit(event)
-        if len(uses) < len(arrays):
+            failure = error
+
+        def outcome() -> Marker:
+            if isinstance(failure, TaskError):
+                raise failure
+            return FINISHED
+
+        event = stream.submit(DeclaredWork(self.name, modes, outcome), buffers)
+        if is_borrowing:
             event.wait()
         return event
 
@@ -83,8 +88,7 @@ class HostTask(Declared):
 def host_task(**modes: str) -> Callable[[Callable[..., Any]], HostTask]:
     """Mark a function as a task, giving "in", "out" or "inout" for each parameter that is an array.
 
-    Launch it with None for the space. It gets NumPy arrays, which it must not keep, and must
-    write all of an "out" one.
+    Launch it with None for the space. It gets NumPy arrays, which it must not keep.
     """
     return lambda function: HostTask(function, modes)
 
@@ -96,13 +100,15 @@ def _mode(parameter: str, text: str) -> int:
 
 
 @contextmanager
-def _on_host(uses: Sequence[tuple[Buffer, int]]) -> Iterator[list[NDArray[Any]]]:
+def _on_host(
+    device: Device, buffers: Sequence[Buffer], modes: Sequence[int]
+) -> Iterator[list[NDArray[Any]]]:
     """An idle device's buffers as arrays: themselves, or copies that overlap as they do."""
-    sections = [Section(buffer.extents) for buffer, _ in uses]
+    sections = [Section(buffer.extents) for buffer in buffers]
     sharing = defaultdict(list)
-    for slot, (buffer, _) in enumerate(uses):
+    for slot, buffer in enumerate(buffers):
         sharing[buffer.allocation, buffer.dtype].append(slot)
-    views: list[Any] = [None] * len(uses)
+    views: list[Any] = [None] * len(buffers)
     copied = []
     for (allocation, dtype), slots in sharing.items():
         memory, first = allocation.host, 0
@@ -112,14 +118,13 @@ def _on_host(uses: Sequence[tuple[Buffer, int]]) -> Iterator[list[NDArray[Any]]]
             memory = np.empty((end - first) * dtype.itemsize, np.uint8)
         assert memory is not None
         for slot in slots:
-            (buffer, mode), section = uses[slot], sections[slot]
+            buffer, mode, section = buffers[slot], modes[slot], sections[slot]
             views[slot] = view_of(memory, dtype, section, first, writeable=mode != IN)
             if is_copy:
                 span = memory.view(dtype)[section.low - first : section.high - first]
-                if mode & IN or not section.dense:
-                    fetch(buffer, section.low, span)
+                fetch(device, buffer, section.low, span)
                 if mode != IN:
                     copied.append((buffer, section.low, span))
     yield views
     for buffer, low, span in copied:
-        send(buffer, low, span)
+        send(device, buffer, low, span)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-from hetero.compiler.identity.account import Guard, all_hold
+from hetero.compiler.identity.account import all_hold
 from hetero.compiler.signature import Parameter
 from hetero.errors import KernelError
 from hetero.language.groups import Groups, axes
@@ -20,52 +20,35 @@ from hetero.pool.tasks.host import HostTask
 from hetero.pool.tasks.members import Member
 from hetero.pool.tasks.native import Native
 from hetero.pool.tasks.overwriting import stores_at_index
-from hetero.pool.tasks.placement import Timings
+from hetero.pool.tasks.placement import Job, Timings
 from hetero.pool.tasks.runners import DeviceRunner, HostRunner, KernelRunner, Runner
-from hetero.pool.tasks.wrapper import Wrapper, described
 from hetero.runtime.device import Device
-from hetero.runtime.launching.arguments import HostArrayError, flatten
-from hetero.runtime.launching.executables import remember
+from hetero.runtime.launching.arguments import ForeignArrayError, flatten
+from hetero.runtime.launching.prepared import Plan
 from hetero.runtime.launching.spaces import ranges
+from hetero.runtime.launching.variants import variants_of
+from hetero.runtime.launching.wrapper import Wrapper, described
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.sections import IN, INOUT, OUT
 
 
-class Job(NamedTuple):
-    """All of a task but its arguments' values."""
-
-    name: str
-    runners: Mapping[Member, Runner]
-    modes: Sequence[int]
-    """One for each buffer."""
-    timings: Timings
-    covered: tuple[int, ...] | None = None
-    """If given, OUT holds only for a buffer of this shape, and others are INOUT."""
-    guards: Sequence[Guard] = ()
-    synchronous: bool = False
-    """Whether it uses NumPy arrays, which nothing guards once `launch` has returned."""
-
-
 class Jobs:
-    """Makes the jobs of one pool, and remembers those of kernels."""
+    """Makes the jobs of one pool. A kernel or a declared task remembers its own."""
 
     def __init__(self, members: tuple[Member, ...], host: Member) -> None:
-        self._members, self._host = members, host
-        self._kernels: dict[Hashable, Job] = {}
-        self._timings: dict[Hashable, Timings] = {}
-        self._overwritten: dict[Hashable, set[int]] = {}
+        self._members, self._host = members, (host,)
 
     def of(
         self, work: Any, space: Any, arguments: tuple[Any, ...], scalars: list[Any]
     ) -> tuple[Job, list[Buffer]]:
         """A launch's job and its buffers. `scalars` is filled if a kernel needs it."""
-        if not isinstance(work, Wrapper):
-            return self._of_kernel(work, space, arguments, scalars, self._members)
-        if isinstance(work, Alternatives):
+        if type(work) is HostTask:
+            return self._of_declared(work, None, arguments, self._host)
+        if type(work) is Alternatives:
             return self._of_alternatives(work, space, arguments, scalars)
-        assert isinstance(work, Declared)
-        members = (self._host,) if isinstance(work, HostTask) else self._members
-        return self._of_declared(work, space, arguments, members)
+        if type(work) is Native:
+            return self._of_declared(work, space, arguments, self._members)
+        return self._of_kernel(work, space, arguments, scalars, self._members)
 
     def _of_kernel(
         self,
@@ -78,57 +61,56 @@ class Jobs:
         buffers: list[Buffer] = []
         try:
             parameters = flatten(arguments, scalars, buffers)
-        except HostArrayError:
+        except ForeignArrayError:
             buffers = [x for x in leaves(arguments) if isinstance(x, Buffer)]
             runners = dict.fromkeys(members, DeviceRunner(kernel, space))
-            name, timings = described(kernel)[0], self._timings_for(kernel, _indices(space))
-            return Job(name, runners, [INOUT] * len(buffers), timings, synchronous=True), buffers
-        key = kernel, tuple(space) if type(space) is list else space, parameters, members
+            modes, timings = [INOUT] * len(buffers), self._timings(kernel, (), space)
+            name, reads = described(kernel)[0], range(len(buffers))
+            return Job(name, runners, modes, reads, timings, synchronous=True), buffers
+        key = members, kernel, space, parameters
         try:
-            job = self._kernels.get(key)
-        except TypeError:
-            return self._compile(kernel, space, parameters, members), buffers
-        if job is None or not all_hold(job.guards):
-            job = remember(self._kernels, key, self._compile(kernel, space, parameters, members))
-        return job, buffers
+            if all_hold((job := kernel.hetero_variants.plans[key]).guards):
+                return job, buffers
+        except (AttributeError, KeyError, TypeError):
+            pass
+        job = self._prepare(kernel, space, parameters, members)
+        return variants_of(kernel).keep_plan(key, job), buffers
 
-    def _compile(
+    def _prepare(
         self, kernel: Any, space: Any, parameters: tuple[Parameter, ...], members: Sequence[Member]
     ) -> Job:
-        function = Kernel(kernel).function
+        def prepare_on(device: Device) -> KernelRunner:
+            return KernelRunner(device.planner.plan(kernel, space, parameters), parameters)
 
-        def compile_for(device: Device) -> KernelRunner:
-            return KernelRunner(device, device.plan(function, space, parameters), parameters)
-
-        runners = _where_accepted(members, compile_for)
-        program = next(iter(runners.values())).plan.executable.program
-        modes = [IN] * program.facts.memories
-        covered = _shape_from_zero(space)
-        for slot in program.written:
+        runners = _where_accepted(members, prepare_on)
+        plan: Plan = next(iter(runners.values())).plan
+        modes, covered = [IN] * plan.prepared.program.facts.memories, _shape_from_zero(space)
+        for slot in plan.writes:
             modes[slot] = INOUT
-            if covered and slot not in program.read:
-                key = program, len(covered)
-                if key not in self._overwritten:
-                    found = stores_at_index(function, parameters, len(covered))
-                    remember(self._overwritten, key, found)
-                modes[slot] = OUT if slot in self._overwritten[key] else INOUT
-        timings = self._timings_for((function, parameters), _indices(space))
-        return Job(function.__name__, runners, modes, timings, covered, program.account.guards)
+            if covered and slot not in plan.reads:
+                found = stores_at_index(Kernel(kernel).function, parameters, len(covered))
+                modes[slot] = OUT if slot in found else INOUT
+        timings = self._timings(kernel, parameters, space)
+        return Job(plan.name, runners, modes, plan.reads, timings, covered, plan.guards)
 
     def _of_declared(
-        self, work: Declared, space: Any, arguments: tuple[Any, ...], members: Sequence[Member]
+        self, work: Declared, space: Any, arguments: tuple[Any, ...], members: tuple[Member, ...]
     ) -> tuple[Job, list[Buffer]]:
-        arrays = work.arrays(arguments)
-        buffers = [array for array, _ in arrays if isinstance(array, Buffer)]
-        modes = [mode for array, mode in arrays if isinstance(array, Buffer)]
+        buffers, modes, is_borrowing = work.arrays(arguments)
+        key = members, work, repr(space), modes, is_borrowing
+        if job := work.hetero_variants.plans.get(key):
+            return job, buffers
         if isinstance(work, Native):
             accepted = _where_accepted(members, work.compiled)
             runners: dict[Member, Runner] = dict.fromkeys(accepted, DeviceRunner(work, space))
         else:
             assert isinstance(work, HostTask)
             runners = dict.fromkeys(members, HostRunner(work))
-        timings = self._timings_for(work, 0)
-        return Job(work.name, runners, modes, timings, None, (), len(modes) < len(arrays)), buffers
+        reads = [slot for slot, mode in enumerate(modes) if mode != OUT]
+        # Nothing checks that all of an "out" array is written, so its old cells are kept.
+        kept, timings = [mode | IN for mode in modes], self._timings(work, (), None)
+        job = Job(work.name, runners, kept, reads, timings, synchronous=is_borrowing)
+        return work.hetero_variants.keep_plan(key, job), buffers
 
     def _of_alternatives(
         self, work: Alternatives, space: Any, arguments: tuple[Any, ...], scalars: list[Any]
@@ -156,15 +138,18 @@ class Jobs:
             work.name,
             {member: runner for part in parts for member, runner in part.runners.items()},
             modes,
-            self._timings_for(work, 0 if space is None else _indices(space)),
+            [slot for part in parts for slot in part.reads],
+            self._timings(work, (), space),
             next((part.covered for part in parts if part.covered), None),
             synchronous=any(part.synchronous for part in parts),
         ), buffers
 
-    def _timings_for(self, work: Hashable, indices: int) -> Timings:
+    def _timings(self, work: Any, parameters: tuple[Parameter, ...], space: Any) -> Timings:
         """Spaces within a factor of two share their measurements."""
-        key = work, indices.bit_length()
-        return self._timings.get(key) or remember(self._timings, key, Timings(indices))
+        indices = 0 if space is None else _indices(space)
+        variants = work.hetero_variants if isinstance(work, Wrapper) else variants_of(work)
+        key = self, work, parameters, indices.bit_length()
+        return variants.programs.get(key) or variants.keep_program(key, Timings(indices))
 
 
 def _where_accepted(members: Sequence[Member], compile_for: Any) -> dict[Member, Any]:

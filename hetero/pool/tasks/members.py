@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from hetero.errors import DeviceMemoryError
 from hetero.pool.tasks.storage import Copy, Storage
 from hetero.runtime.device import Device
+from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.sections import IN, Section
 
 Use: TypeAlias = tuple[Storage, Section, int]
@@ -56,14 +57,18 @@ class Member:
                 if mode != IN:
                     storage.written(section, None)
 
-    def run_on_copies(self, uses: Sequence[Use], work: Callable[[list[Copy]], object]) -> float:
-        """Likewise on the device's copies. A `NoRoomError` means that nothing was done."""
+    def run(self, uses: Sequence[Use], work: Callable[[list[Buffer]], object]) -> float:
+        """Likewise on the device's buffers. A `NoRoomError` means that nothing was done."""
+        assert self.device
+        if self.in_place:
+            views = [storage.view(self.device, section) for storage, section, _ in uses]
+            return self.run_on_host(uses, work, views)
         with self._staging:
             copies = self._stage(uses)
             self._running.acquire()
         start = time.perf_counter()
         try:
-            work(copies)
+            work([copy.buffer for copy in copies])
             return time.perf_counter() - start
         finally:
             for (storage, section, mode), copy in zip(uses, copies, strict=True):

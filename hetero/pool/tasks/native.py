@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +14,14 @@ from hetero.backend import FINISHED, Marker
 from hetero.errors import InputError
 from hetero.language.groups import Groups, axes
 from hetero.language.trees import SEQUENCES
-from hetero.pool.tasks.declared import MODES, Declared
-from hetero.pool.tasks.events import DeclaredEvent
+from hetero.pool.tasks.declared import MODES, Declared, DeclaredWork, require_own
+from hetero.runtime.commands.command import Event
+from hetero.runtime.commands.observers import measure
+from hetero.runtime.device import Device
 from hetero.runtime.launching.spaces import ranges
 from hetero.runtime.memory.buffer import Buffer, checked_dtype, copy_cells
-from hetero.runtime.memory.host_arrays import HostArrays
+from hetero.runtime.memory.loans import Loan
 from hetero.runtime.memory.sections import IN
-
-if TYPE_CHECKING:
-    from hetero.runtime.commands.stream import Event
-    from hetero.runtime.device import Device
 
 _WIDEST_GROUP = 256
 
@@ -41,29 +40,40 @@ class Native(Declared):
 
     def compiled(self, device: Device) -> Any:
         if device not in self._compiled:
-            self._compiled[device] = device.stream.compile_native(self._source, self.name)
+            with device.planner.compiling(self.name), device.stream.lock:
+                self._compiled[device] = device.stream.queue.compile_native(self._source, self.name)
         return self._compiled[device]
 
     def launch_on(self, device: Device, space: Any, arguments: tuple[Any, ...]) -> Event:
         is_nested = any(isinstance(argument, SEQUENCES) for argument in arguments)
         if is_nested or len(arguments) != len(self.parameters):
             raise InputError(f"`{self.name}` takes one each of: {', '.join(self.parameters)}.")
-        if any(isinstance(array, np.ndarray) for array, _ in self.arrays(arguments)):
-            return self._launch_on_host_arrays(device, space, arguments)
-        values = [self._value(position, argument) for position, argument in enumerate(arguments)]
-        event: Event = _NativeLaunch(self, device, space, values)
-        device.stream.submit(event)
-        for position, mode in self.modes.items():
-            if mode != IN and values[position] is not arguments[position]:
-                copy_cells(arguments[position], values[position])
+        given, _, is_borrowing = self.arrays(arguments)
+        require_own(device, given)
+        loan = Loan(device, device.heap, arguments)
+        values = [self._value(position, x) for position, x in enumerate(loan.arguments)]
+        event = self._submit(device, space, values)
+        written = [position for position, mode in self.modes.items() if mode != IN]
+        for position in written:
+            if values[position] is not loan.arguments[position]:
+                copy_cells(loan.arguments[position], values[position])
+        if is_borrowing or device.has_imported(given):
+            device.wait()
+            loan.bring_back(loan.arguments[position] for position in written)
         return event
 
-    def _launch_on_host_arrays(self, device: Device, space: Any, given: tuple[Any, ...]) -> Event:
-        lent = HostArrays(device, given)
-        event = self.launch_on(device, space, lent.arguments)
-        device.wait()
-        lent.bring_back(lent.arguments[k] for k, mode in self.modes.items() if mode != IN)
-        return event
+    def _submit(self, device: Device, space: Any, values: list[Any]) -> Event:
+        (count, size), queue = _geometry(space), device.stream.queue
+        bare = [x.allocation.memory if isinstance(x, Buffer) else x for x in values]
+        launch = partial(queue.launch_native, self.compiled(device), count, size, bare)
+
+        def run() -> Marker:
+            if 0 in count:
+                return FINISHED
+            return measure(queue, launch, device.stream.spec, "kernel", self.name)
+
+        buffers, modes, _ = self.arrays(values)
+        return device.stream.submit(DeclaredWork(self.name, modes, run), buffers)
 
     def _value(self, position: int, argument: Any) -> Any:
         """Native code gets a pointer to packed cells, so other views pass through a copy."""
@@ -97,22 +107,6 @@ def _dtype(parameter: str, kind: Any) -> np.dtype[Any]:
         raise InputError(
             f"`{parameter}={kind!r}` is not 'in', 'out', 'inout' or a number's dtype."
         ) from None
-
-
-class _NativeLaunch(DeclaredEvent):
-    __slots__ = ("_count", "_executable", "_name", "_size", "_values")
-
-    def __init__(self, work: Native, device: Device, space: Any, values: list[Any]) -> None:
-        self._executable, self._name = work.compiled(device), work.name
-        self._count, self._size = _geometry(space)
-        super().__init__(device, work.name, work.arrays(values))
-        self._values = [x.allocation.memory if isinstance(x, Buffer) else x for x in values]
-
-    def _issue(self) -> Marker:
-        if 0 in self._count:
-            return FINISHED
-        launch = self._executable, self._count, self._size, self._values
-        return self._stream.launch_native(self._name, *launch)
 
 
 def _geometry(space: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -7,8 +7,11 @@ from hetero.compiler import ir
 from hetero.compiler.frontend import Call, trace
 from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType
 from hetero.language.groups import Group
+from hetero.language.kernel import built_in
 from hetero.language.trees import leaves
 from hetero.language.types import Function, Index
+
+built_in(globals())
 
 
 def stores_at_index(kernel: Function, parameters: tuple[Parameter, ...], ndim: int) -> set[int]:

@@ -1,14 +1,12 @@
 """Chooses the member that should finish a task first, by measured times and where the data lies."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from hetero.pool.tasks.members import Member
-
-if TYPE_CHECKING:
-    from hetero.pool.tasks.task import Task
+from hetero.compiler.identity.account import Guard
+from hetero.pool.tasks.members import Member, Use
+from hetero.pool.tasks.runners import Runner
 
 _BRIEF_SECONDS = 100e-6
 """About what it costs to hand a task to another thread. A shorter one is not worth sharing."""
@@ -50,21 +48,38 @@ class Timings:
             self.brief_on = None
 
 
-def expected_seconds(task: Task, member: Member) -> float:
+class Job(NamedTuple):
+    """All of a task but its arguments' values."""
+
+    name: str
+    runners: Mapping[Member, Runner]
+    modes: Sequence[int]
+    """One for each buffer."""
+    reads: Sequence[int]
+    """The buffers whose old cells matter."""
+    timings: Timings
+    covered: tuple[int, ...] | None = None
+    """If given, OUT holds only for a buffer of this shape, and others are INOUT."""
+    guards: Sequence[Guard] = ()
+    synchronous: bool = False
+    """Whether it uses NumPy arrays, which nothing guards once `launch` has returned."""
+
+
+def expected_seconds(job: Job, member: Member) -> float:
     """What a task adds to a member's backlog. Brief ones add nothing, so they stay together."""
-    seconds = task.job.timings.seconds.get(member)
-    if seconds and task.job.runners[member].steady:
+    seconds = job.timings.seconds.get(member)
+    if seconds and job.runners[member].steady:
         return seconds if seconds > _BRIEF_SECONDS else 0.0
     return max(seconds or 0.0, _UNSTEADY_SECONDS)
 
 
-def choose(task: Task, awake: Member | None) -> Member:
+def choose(job: Job, uses: Sequence[Use], awake: Member | None) -> Member:
     """`awake` is a member whose thread is about to look for work."""
-    runners, timings = task.job.runners, task.job.timings
+    runners, timings = job.runners, job.timings
     if len(runners) == 1:
         return next(iter(runners))
     if awake and awake is timings.brief_on and awake in runners and not awake.backlog:
-        for storage, _, _ in task.uses:
+        for storage, _, _ in uses:
             if storage.copies:
                 break
         else:
@@ -78,7 +93,7 @@ def choose(task: Task, awake: Member | None) -> Member:
         cost = seconds + member.backlog
         if not member.load and member is not awake:
             cost += _BRIEF_SECONDS
-        if transfer := _transfer_seconds(task, member, runner.on_host):
+        if transfer := _transfer_seconds(uses, member, runner.on_host):
             cost += max(transfer - timings.forgone.get(member, 0.0), 0.0)
             delayed.append((member, seconds))
         if (cost, member.load) < least:
@@ -100,10 +115,10 @@ def _untried_seconds(member: Member, timings: Timings) -> float:
     return timings.indices * _LAST_RESORT_SECONDS if is_last_resort else 0.0
 
 
-def _transfer_seconds(task: Task, member: Member, on_host: bool) -> float:
+def _transfer_seconds(uses: Sequence[Use], member: Member, on_host: bool) -> float:
     device = None if on_host or member.in_place else member.device
     seconds = 0.0
-    for storage, section, mode in task.uses:
+    for storage, section, mode in uses:
         if nbytes := storage.missing_bytes(section, mode, device):
             seconds += _COPY_SECONDS + nbytes / _BYTES_PER_SECOND
     return seconds

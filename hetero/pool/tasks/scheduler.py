@@ -13,10 +13,14 @@ import numpy as np
 from hetero.errors import DeviceError, HeteroError, InputError
 from hetero.pool.tasks import placement
 from hetero.pool.tasks.members import Member, NoRoomError, Use
+from hetero.pool.tasks.placement import Job, Timings
+from hetero.pool.tasks.runners import KernelRunner
 from hetero.pool.tasks.storage import Storage
 from hetero.pool.tasks.task import Task
-from hetero.runtime.measuring.task_records import in_pool_task
+from hetero.runtime.commands import ending
+from hetero.runtime.commands.observers import in_pool_task
 from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.sections import IN
 
 _WINDOW = 8192
 """The most unfinished tasks. A launch beyond them waits until half have finished."""
@@ -41,14 +45,14 @@ class Scheduler:
         """Those of them that are not known to be brief."""
         self._ready: list[tuple[float, int, Task]] = []
         """A heap. Tasks are placed only when some member needs work, so as late as can be."""
-        self._count = self._forgiven = self._fresh_bytes = 0
-        self._failed: Task | None = None
-        """The first, in the program's order, whose error has not been raised."""
+        self._count = self._fresh_bytes = 0
+        self._failures = ending.Failures()
         self._closed = False
+        ending.busy[self] = 1
 
     def submit(self, task: Task, buffers: Sequence[Buffer], after: Sequence[Task] = ()) -> None:
         member = task.job.timings.brief_on
-        if member and not (self._lengthy or self._failed or after or task.record):
+        if member and not (self._lengthy or after or task.record):
             if self._pending:
                 self._block(lambda: not self._pending or bool(self._lengthy))
             if self._run_at_once(member, task, buffers):
@@ -56,7 +60,7 @@ class Scheduler:
         if len(self._pending) >= _WINDOW or self._fresh_bytes > _MOST_FRESH_BYTES:
             self._make_room()
         with self._lock:
-            self._enter(task, buffers, task.job.modes)
+            self._enter(task, buffers)
             if not member:
                 self._lengthy.add(task)
             for earlier in after:
@@ -68,9 +72,10 @@ class Scheduler:
     def turn(self, buffers: Sequence[Buffer], mode: int) -> Iterator[list[Use]]:
         """Use some buffers in the caller's thread, as a task at this point of the program would."""
         self._require_outside_task()
-        task = Task(self, None)
+        reads = range(len(buffers) if mode == IN else 0)
+        task = Task(self, Job("", {}, [mode] * len(buffers), reads, Timings(0)))
         with self._lock:
-            self._enter(task, buffers, [mode] * len(buffers))
+            self._enter(task, buffers)
             self._lengthy.add(task)
         try:
             self._block(lambda: not task.waiting or task.finished)
@@ -86,13 +91,17 @@ class Scheduler:
         self._require_outside_task()
         if not (task and task.finished):
             self._block((lambda: task.finished) if task else lambda: not self._pending)
-        failed = task
-        if self._failed:
-            self._block(lambda: not self._pending)
+        error = task.error if task else None
+        if error or threading.current_thread() in self._failures:
+            self.settle()
+        if error or self._failures:
             with self._lock:
-                failed, self._failed, self._forgiven = self._failed or task, None, self._count
-        if failed and failed.error:
-            raise failed.error
+                error = self._failures.take(error, of_all=task is None)
+        if error:
+            raise error
+
+    def settle(self) -> None:
+        self._block(lambda: not self._pending)
 
     def new_storage(self, size: int, dtype: np.dtype[Any], *, zeros: bool = False) -> Storage:
         storage = Storage(size, dtype, zeros=zeros)
@@ -107,9 +116,9 @@ class Scheduler:
         if in_pool_task.get():
             raise InputError("A host task can't wait for a pool. Pass it the buffers as arguments.")
 
-    def _enter(self, task: Task, buffers: Sequence[Buffer], modes: Sequence[int]) -> None:
+    def _enter(self, task: Task, buffers: Sequence[Buffer]) -> None:
         task.number = self._count = self._count + 1
-        task.link(buffers, modes, self._forgiven)
+        task.link(buffers)
         self._pending.add(task)
 
     def _make_room(self) -> None:
@@ -121,19 +130,23 @@ class Scheduler:
 
     def _run_at_once(self, member: Member, task: Task, buffers: Sequence[Buffer]) -> bool:
         """With nothing else to do, a brief task needs no place in the graph and no other thread."""
-        runner = task.job.runners.get(member)
+        runner, device = task.job.runners.get(member), member.device
+        if not (isinstance(runner, KernelRunner) and runner.steady and device):
+            return False
         with self._lock:
-            if self._pending or self._failed or member.load or not (runner and runner.steady):
+            if self._pending or member.load:
                 return False
-            storages = [task.versions_of(buffer).storage for buffer in buffers]
-            for storage in storages:
-                if storage.copies:
+            views = []
+            for buffer in buffers:
+                storage = task.versions_of(buffer).storage
+                if storage.copies or storage.flawed:
                     return False
                 storage.blank = False
+                views.append(storage.view(device, buffer))
             try:
-                runner.run_in_place(storages, task.scalars)
+                runner.launch(views, task.scalars)
             except HeteroError as error:
-                self._enter(task, buffers, task.job.modes)
+                self._enter(task, buffers)
                 task.fail(error)
                 self._finish(task)
             else:
@@ -142,7 +155,7 @@ class Scheduler:
 
     def _block(self, is_over: Callable[[], bool]) -> None:
         if device := self._members[0].device:
-            device.stream.require_own_process()
+            device.heap.require_own_process()
         try:
             with self._lock:
                 self._waiters.append(is_over)
@@ -151,19 +164,20 @@ class Scheduler:
                 finally:
                     self._waiters.remove(is_over)
         except KeyboardInterrupt:
-            self._abandon()
+            self.abandon()
             raise
 
-    def _abandon(self) -> None:
+    def abandon(self) -> None:
         """After Ctrl-C, give up the tasks rather than leave the devices busy."""
         with self._lock:
             error = DeviceError("This launch was interrupted. Launch it again.")
             for task in self._pending:
                 task.error, task.finished = error, True
+                for storage, _, _ in task.uses:
+                    storage.flawed = True
             self._pending.clear()
             self._lengthy.clear()
             self._ready.clear()
-            self._failed, self._forgiven = None, self._count
             for member in (*self._members, self._host):
                 while member.queue:
                     self._take_back(member)
@@ -177,7 +191,7 @@ class Scheduler:
         ready = self._ready
         while unblocked:
             task = unblocked.pop()
-            if not task.job:
+            if not task.job.runners:
                 continue
             if task.error:
                 unblocked += self._finish(task)
@@ -189,7 +203,7 @@ class Scheduler:
             for member in self._members:
                 if member.load < member.threads or (member.queue and ready[0] < member.queue[0]):
                     task = heappop(ready)[2]
-                    self._assign(task, placement.choose(task, awake), awake)
+                    self._assign(task, placement.choose(task.job, task.uses, awake), awake)
                     break
             else:
                 break
@@ -198,7 +212,7 @@ class Scheduler:
                 self._progress.notify_all()
 
     def _assign(self, task: Task, member: Member, awake: Member | None) -> None:
-        task.backlog = placement.expected_seconds(task, member)
+        task.backlog = placement.expected_seconds(task.job, member)
         member.load += 1
         member.backlog += task.backlog
         heappush(member.queue, (-task.priority, task.number, task))
@@ -265,8 +279,9 @@ class Scheduler:
         self._pending.remove(task)
         self._lengthy.discard(task)
         if task.error:
-            if not self._failed or task.number < self._failed.number:
-                self._failed = task
+            self._failures.note(task.thread, task.number, task.error)
+            for storage, _, mode in task.uses:
+                storage.flawed |= mode != IN
             for later in task.dependants:
                 later.error = later.error or task.error
         unblocked = []

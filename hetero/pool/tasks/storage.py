@@ -19,10 +19,14 @@ from numpy.typing import NDArray
 from hetero.errors import DeviceMemoryError
 from hetero.pool.tasks.cells import fetch, send, view_of
 from hetero.runtime.device import Device
+from hetero.runtime.launching.variants import remember
+from hetero.runtime.memory.allocator import Block
 from hetero.runtime.memory.buffer import Buffer, as_bytes
-from hetero.runtime.memory.sections import IN, OUT, Section, Sections
+from hetero.runtime.memory.heap import Allocation
+from hetero.runtime.memory.sections import IN, OUT, Extents, Section, Sections
 
 _ALIGNMENT = 128
+_MOST_VIEWS = 1024
 _clock = itertools.count()
 
 
@@ -30,6 +34,7 @@ _clock = itertools.count()
 class Copy:
     """A section on a device."""
 
+    device: Device
     buffer: Buffer
     first: int | None
     """The number of the cell at the start of its allocation; None if it was packed instead."""
@@ -40,13 +45,18 @@ class Copy:
         self.last_used = next(_clock)
         if self.first is None:
             return self
-        return Copy(_view(self.buffer, section, self.first), self.first, self.last_used)
+        whole = self.device, self.buffer.allocation, self.buffer.dtype
+        view = _view(*whole, section.extents, self.first)
+        return Copy(self.device, view, self.first, self.last_used)
 
 
-def _view(buffer: Buffer, section: Section, first: int) -> Buffer:
-    """A section of an array, of which a buffer's allocation holds the cells from `first` on."""
-    layout = section.shape, section.strides, section.extents[0] - first
-    return Buffer(buffer.device, buffer.allocation, buffer.dtype, *layout)
+def _view(
+    device: Device, allocation: Allocation, dtype: np.dtype[Any], extents: Extents, first: int
+) -> Buffer:
+    """A section of an array, of which an allocation holds the cells from `first` on."""
+    ndim = len(extents) // 2
+    shape, strides = extents[1 : 1 + ndim], extents[1 + ndim :]
+    return Buffer(device, allocation, dtype, shape, strides, extents[0] - first)
 
 
 class Storage:
@@ -65,29 +75,29 @@ class Storage:
         self.cells: NDArray[Any] = self._memory[:nbytes].view(dtype)
         self.blank = not zeros
         """Whether the host's cells have never been written, and so are not worth sending."""
+        self.flawed = False
+        """Whether a task that was to write it has ever failed."""
         self.sections = Sections()
         self.whole = self.sections.find((0, size, 1))
         self.most_sections = 0
         """The number at which those that are no longer used will be forgotten."""
         self.copies: dict[Section, dict[Device, Copy]] = {}
         self._dirty: dict[Section, Copy] = {}
-        self._wrapped: dict[Device, Buffer] = {}
+        self._wrapped: dict[Device, Allocation] = {}
+        self._views: dict[tuple[Device, Extents], Buffer] = {}
         self._lock = threading.Lock()
 
     def array(self, section: Section, mode: int) -> NDArray[Any]:
         return view_of(self._memory, self.cells.dtype, section, writeable=mode != IN)
 
-    def wrapped(self, device: Device) -> Buffer:
-        """The host's cells, as a buffer of a device that can use them."""
-        buffer = self._wrapped.get(device)
-        if buffer is None:
-            allocation = device.stream.wrap(as_bytes(self._memory), self._memory)
-            buffer = Buffer(device, allocation, self.cells.dtype, self.cells.shape)
-            buffer = self._wrapped.setdefault(device, buffer)
-        return buffer
-
-    def view(self, device: Device, section: Section) -> Buffer:
-        return _view(self.wrapped(device), section, 0)
+    def view(self, device: Device, section: Section | Buffer) -> Buffer:
+        """The host's cells of a section, as a buffer of a device that can use them."""
+        if (view := self._views.get((device, section.extents))) is None:
+            if device not in self._wrapped:
+                self._wrapped[device] = device.heap.wrap(as_bytes(self._memory), self._memory)
+            view = _view(device, self._wrapped[device], self.cells.dtype, section.extents, 0)
+            remember(self._views, (device, section.extents), view, _MOST_VIEWS)
+        return view
 
     def to_host(self, section: Section, mode: int) -> None:
         """Make the host's cells of a section fit for a task."""
@@ -119,7 +129,7 @@ class Storage:
             if copy is None:
                 self.blank = False
             elif section.size:
-                self.copies.setdefault(section, {})[copy.buffer.device] = copy
+                self.copies.setdefault(section, {})[copy.device] = copy
                 self._dirty[section] = copy
 
     def missing_bytes(self, section: Section, mode: int, device: Device | None) -> int:
@@ -167,16 +177,16 @@ class Storage:
         if others or section.dense:
             low, high = min(x.low for x in modes), max(x.high for x in modes)
             host = self.cells[low:high]
-            copy = Copy(device.empty(high - low, host.dtype), low)
+            copy = Copy(device, device.empty(high - low, host.dtype), low)
         else:
             host = self.array(section, IN)
-            copy = Copy(device.empty(host.shape, host.dtype), None)
+            copy = Copy(device, device.empty(host.shape, host.dtype), None)
         if mode == OUT and not others:
             return copy
         for section in modes:
             self._flush(section, IN, None)
         if not self.blank:
-            send(copy.buffer, 0, np.ascontiguousarray(host))
+            send(device, copy.buffer, 0, np.ascontiguousarray(host))
         for section in modes:
             if section.size:
                 self.copies.setdefault(section, {})[device] = copy.of(section)
@@ -189,7 +199,7 @@ class Storage:
             if copy is None or (but and but.buffer.allocation is copy.buffer.allocation):
                 continue
             if mode == OUT and section.covers(other):
-                self._drop(other, copy.buffer.device)
+                self._drop(other, copy.device)
             else:
                 self._download(other)
 
@@ -197,13 +207,18 @@ class Storage:
         copy, target = self._dirty[section], self.array(section, OUT)
         if copy.first is None:
             packed = np.empty_like(target, order="C")
-            fetch(copy.buffer, 0, packed)
+            fetch(copy.device, copy.buffer, 0, packed)
             target[...] = packed
         elif section.dense:
-            fetch(copy.buffer, section.low - copy.first, self.cells[section.low : section.high])
+            fetch(
+                copy.device,
+                copy.buffer,
+                section.low - copy.first,
+                self.cells[section.low : section.high],
+            )
         else:
             run = np.empty(section.high - section.low, target.dtype)
-            fetch(copy.buffer, section.low - copy.first, run)
+            fetch(copy.device, copy.buffer, section.low - copy.first, run)
             target[...] = view_of(run, run.dtype, section, section.low, writeable=False)
         self.blank = False
         del self._dirty[section]
@@ -214,3 +229,16 @@ class Storage:
             del self.copies[section]
         if self._dirty.get(section) is copy:
             del self._dirty[section]
+
+
+class Versions(Allocation):
+    """What the views of a pool's buffer share. A task that overwrites it may get a new `storage`.
+
+    It is in no heap, so every single device refuses the buffer, and NumPy gets no view of it.
+    """
+
+    __slots__ = ("storage",)
+
+    def __init__(self, scheduler: object, storage: Storage) -> None:
+        super().__init__(None, Block(None, storage.cells.nbytes), scheduler)
+        self.storage = storage

@@ -2,61 +2,55 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from hetero.errors import DeviceMemoryError, HeteroError
-from hetero.pool.tasks.buffer import Versions
+import numpy as np
+
+from hetero.errors import DeviceMemoryError, HeteroError, InputError
 from hetero.pool.tasks.members import Member, Use
-from hetero.pool.tasks.storage import Storage
-from hetero.runtime.commands.stream import Event
-from hetero.runtime.launching.origin import Origin, blame
-from hetero.runtime.measuring.profile import recording
-from hetero.runtime.measuring.task_records import TaskRecord, identity
+from hetero.pool.tasks.placement import Job
+from hetero.pool.tasks.storage import Storage, Versions
+from hetero.runtime.commands.command import Event
+from hetero.runtime.commands.ending import unreported
+from hetero.runtime.commands.observers import TaskRecord, observers
+from hetero.runtime.commands.origin import Origin, blame
 from hetero.runtime.memory.buffer import Buffer, foreign
 from hetero.runtime.memory.sections import IN, INOUT, OUT, Section
-
-if TYPE_CHECKING:
-    from hetero.pool.tasks.jobs import Job
-    from hetero.pool.tasks.scheduler import Scheduler
 
 _SPARE_SECTIONS = 1024
 _NOTHING: Any = ()
 
 
+class Keeper(Protocol):
+    """What a task needs of its scheduler."""
+
+    def wait(self, task: Task) -> None: ...
+
+    def new_storage(self, size: int, dtype: np.dtype[Any]) -> Storage: ...
+
+
 class Task(Event):
-    """A node of the graph. Without a job, it is a turn that the user's own thread takes."""
+    """A node of the graph. If its job has no runners, it is a turn that the user's thread takes."""
 
     __slots__ = (
-        "arguments",
-        "backlog",
-        "dependants",
-        "error",
-        "finished",
-        "followers",
-        "job",
-        "number",
-        "origin",
-        "priority",
-        "record",
-        "scalars",
-        "scheduler",
-        "uses",
-        "waiting",
+        *("arguments", "backlog", "dependants", "error", "finished", "followers", "job", "number"),
+        *("origin", "priority", "record", "scalars", "scheduler", "thread", "uses", "waiting"),
     )
 
     def __init__(
         self,
-        scheduler: Scheduler,
-        job: Any,
+        scheduler: Keeper,
+        job: Job,
         arguments: tuple[Any, ...] = (),
         scalars: Any = (),
         priority: float = 0,
         origin: Origin = None,
     ) -> None:
         self.scheduler, self.priority, self.origin = scheduler, priority, origin
-        self.job: Job = job
+        self.job = job
         self.arguments = arguments
         self.scalars: list[Any] = scalars
         self.uses: list[Use] = []
@@ -82,7 +76,7 @@ class Task(Event):
         if self.record:
             self.record.device = member.label
         try:
-            return self.job.runners[member].run(member, self)
+            return self.job.runners[member].run(member, self.uses, self.arguments, self.scalars)
         except BaseException as error:  # whatever ended the thread would hang every wait
             return error
 
@@ -92,8 +86,8 @@ class Task(Event):
             blame(error, self.origin)
 
     def versions_of(self, buffer: Buffer) -> Versions:
-        versions: Any = buffer.allocation
-        if type(versions) is not Versions or versions.scheduler is not self.scheduler:
+        versions = buffer.allocation
+        if type(versions) is not Versions or versions.owner is not self.scheduler:
             raise foreign(buffer)
         return versions
 
@@ -104,20 +98,24 @@ class Task(Event):
             self.waiting += 1
             earlier.dependants.append(self)
 
-    def link(self, buffers: Sequence[Buffer], modes: Sequence[int], forgiven: int) -> None:
-        """Join the graph. The failures of tasks up to number `forgiven` have been reported."""
-        uses = self.uses
-        for buffer, mode in zip(buffers, modes, strict=True):
+    def link(self, buffers: Sequence[Buffer]) -> None:
+        """Join the graph."""
+        uses, self.thread = self.uses, threading.current_thread()
+        for buffer, mode in zip(buffers, self.job.modes, strict=True):
             storage = self.versions_of(buffer).storage
             section = storage.sections.known.get(buffer.extents) or self._section(storage, buffer)
             if mode == OUT and not self._overwrites(buffer, buffers):
                 mode = INOUT
             uses.append((storage, section, mode))
         needed, may_wait_for_readers = set(), False
-        for _, section, mode in uses:
+        for slot, (_, section, mode) in enumerate(uses):
             for other in section.neighbours:
                 writer = other.writer
-                if writer and writer.number > forgiven and writer not in needed:
+                if (
+                    writer
+                    and writer not in needed
+                    and not (writer.error and self._mends(slot, other))
+                ):
                     needed.add(writer)
                     self.depend_on(writer)
                 if mode != IN and other.readers:
@@ -131,15 +129,26 @@ class Task(Event):
             if (count := len(section.readers)) > 15 and not count & (count - 1):
                 section.readers = [reader for reader in section.readers if not reader.finished]
         if self.record:
-            self.record.uses = [(identity(x), section.extents, mode) for x, section, mode in uses]
-            for profile in tuple(recording):
-                profile.tasks.append(self.record)
+            for observer in tuple(observers):
+                observer.add_task(self.record, [(x, y.extents, mode) for x, y, mode in uses])
+
+    def _mends(self, slot: int, flawed: Section) -> bool:
+        """Whether the failure of a section's writer is known, and this task needs nothing of it."""
+        writer = flawed.writer
+        if not writer.finished or writer.error in unreported:
+            return False
+        if isinstance(writer.error, InputError):  # it was refused, and wrote nothing
+            return True
+        if slot in self.job.reads:
+            return False
+        if self.uses[slot][1].covers(flawed):
+            flawed.writer = None
+        return True
 
     def _overwrites(self, buffer: Buffer, buffers: Sequence[Buffer]) -> bool:
         """Whether the space covers a buffer, and no other argument could see its old cells."""
-        covered = self.job.covered if self.job else None
         sharing = [other for other in buffers if other.allocation is buffer.allocation]
-        return len(sharing) == 1 and covered in (None, buffer.shape)
+        return len(sharing) == 1 and self.job.covered in (None, buffer.shape)
 
     def _follow_readers(self, slot: int, buffer: Buffer, needed: set[Task]) -> None:
         """Wait for those who read what this task writes, or else leave them the old version."""

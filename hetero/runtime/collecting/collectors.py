@@ -12,22 +12,22 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from hetero.language import atomic
 from hetero.language.groups import Group
-from hetero.language.kernel import static
+from hetero.language.kernel import built_in, static
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Function, Index, Integer
-from hetero.runtime.memory.buffer import Buffer, as_bytes
+from hetero.runtime.launching.launcher import Launcher
+from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions import harness
 from hetero.runtime.reductions.harness import BLOCK, Blocks
 
-if TYPE_CHECKING:
-    from hetero.runtime.device import Device
+built_in(globals())
+
 
 Tally: TypeAlias = tuple[NDArray[Any], ...]
 """What a collector has gathered from some indices."""
@@ -38,8 +38,8 @@ class Gatherer(Protocol):
 
     sink: Any
 
-    def harvest(self) -> Callable[[], Tally]:
-        """Ask for what was added since the last harvest. Call the result once that has arrived."""
+    def tally_so_far(self) -> Callable[[], Tally]:
+        """Ask for what was added since the last call. Call the result once that has arrived."""
 
 
 class Collector(ABC):
@@ -49,7 +49,7 @@ class Collector(ABC):
     """The property of `Partial` that shows the results."""
 
     @abstractmethod
-    def gatherer(self, device: Device, groups: int) -> Gatherer:
+    def gatherer(self, device: Launcher, groups: int) -> Gatherer:
         """Its state on a device, for launches of up to so many groups."""
 
     @abstractmethod
@@ -80,9 +80,7 @@ def with_views(marked: Any, views: Any) -> Any:
 
 def fetched(buffer: Buffer) -> NDArray[Any]:
     """An array that will hold a packed buffer's present contents once later commands are done."""
-    host = np.empty(buffer.shape, buffer.dtype)
-    buffer.device.stream.download(buffer.allocation, 0, as_bytes(host))
-    return host
+    return buffer.device.read_cells(buffer, wait=False)
 
 
 def sample(group: Group, blocks: Blocks, sinks: Any, kernel: Function, arguments: Any) -> Any:

@@ -18,11 +18,13 @@ import numpy as np
 
 from hetero.language import atomic
 from hetero.language.groups import Group
-from hetero.language.kernel import static
+from hetero.language.kernel import built_in, static
 from hetero.language.mathlib.floats import rarely
 from hetero.language.trees import leaves
 from hetero.language.types import Array, Integer, Real
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
+
+built_in(globals())
 
 DIGIT_BITS = 40
 BLOCKS_IN_A_WORD = 2 ** (62 - DIGIT_BITS) // BLOCK

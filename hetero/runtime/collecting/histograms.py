@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,7 @@ from hetero.language.trees import leaves
 from hetero.runtime.collecting import filling
 from hetero.runtime.collecting.collectors import Collector, Tally, fetched
 from hetero.runtime.collecting.filling import DIGIT_BITS, Binning, Ruler, Scale, Tables
-
-if TYPE_CHECKING:
-    from hetero.runtime.device import Device
+from hetero.runtime.launching.launcher import Launcher
 
 _MAX_WORDS = 1 << 26
 _MAX_OWN_WORDS = 1 << 27
@@ -96,7 +94,7 @@ class Histograms(Collector):
                 f"Keep them to {_MAX_WORDS // self._table_shape[1]:,}."
             )
 
-    def gatherer(self, device: Device, groups: int) -> _Gatherer:
+    def gatherer(self, device: Launcher, groups: int) -> _Gatherer:
         return _Gatherer(self, device, groups)
 
     def empty(self) -> Tally:
@@ -144,7 +142,7 @@ class Histograms(Collector):
 
 
 class _Gatherer:
-    def __init__(self, histograms: Histograms, device: Device, groups: int) -> None:
+    def __init__(self, histograms: Histograms, device: Launcher, groups: int) -> None:
         self._device, self._limits = device, histograms._limits
         cells, words = histograms._table_shape
         own_shape = groups, cells, filling.own_pitch(len(self._limits))
@@ -172,7 +170,7 @@ class _Gatherer:
             device.zeros(len(self._limits), np.uint64),
         )
 
-    def harvest(self) -> Callable[[], Tally]:
+    def tally_so_far(self) -> Callable[[], Tally]:
         shared = self.sink.shared
         total = self._device.empty(shared.shape[1:], np.int64)
         flat = shared.reshape(len(shared), 2, -1), total.reshape(2, -1)

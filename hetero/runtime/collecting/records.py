@@ -5,21 +5,21 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hetero.errors import InputError, KernelOverflowError
 from hetero.language import atomic
 from hetero.language.groups import Group
-from hetero.language.kernel import static
+from hetero.language.kernel import built_in, static
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Integer
 from hetero.runtime.collecting.collectors import Collector, Tally, fetched
+from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.memory.buffer import checked_dtype
 
-if TYPE_CHECKING:
-    from hetero.runtime.device import Device
+built_in(globals())
 
 
 class Log(NamedTuple):
@@ -108,7 +108,7 @@ class Records(Collector):
                 f"{self.capacity:,}. Raise `capacity`, or run fewer indices at a time."
             )
 
-    def gatherer(self, device: Device, groups: int) -> _Gatherer:
+    def gatherer(self, device: Launcher, groups: int) -> _Gatherer:
         return _Gatherer(self, device)
 
     def empty(self) -> Tally:
@@ -125,11 +125,11 @@ class Records(Collector):
 class _Gatherer:
     """Chunks append to one log, since the capacity bounds all of them together."""
 
-    def __init__(self, records: Records, device: Device) -> None:
+    def __init__(self, records: Records, device: Launcher) -> None:
         self._records, self.sink = records, records.new_log(device)
         self._length = np.zeros(1, np.int64)
 
-    def harvest(self) -> Callable[[], Tally]:
+    def tally_so_far(self) -> Callable[[], Tally]:
         log, before = self.sink, self._length
         after = self._length = fetched(log.length)
 

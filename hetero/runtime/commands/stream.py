@@ -5,277 +5,212 @@ are remembered until the status has been seen clean after them. If it is not, th
 the faulting launch are cancelled, and the others are issued again.
 """
 
-from __future__ import annotations
-
-import os
-import threading
 from collections import deque
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from hetero.backend import FINISHED, Bytes, DeviceInfo, Marker, Program, Queue
-from hetero.compiler import faults
-from hetero.errors import DeviceError, DeviceMemoryError, InputError
-from hetero.runtime.commands.courier import Courier
-from hetero.runtime.commands.events import Allocation, Download, Event, Probe
-from hetero.runtime.measuring.profile import compiling, measure, recording
-from hetero.runtime.measuring.trace import Work
-from hetero.runtime.memory.allocator import Allocator, Block
-
-__all__ = ["Allocation", "Event", "Stream"]
+from hetero.backend import FINISHED, DeviceInfo, Marker, Queue
+from hetero.compiler.faults import CLEAN, STATUS_WORDS, Fault
+from hetero.errors import DeviceError, DeviceMemoryError, HeteroError, LaunchError
+from hetero.runtime.commands import ending
+from hetero.runtime.commands.command import Command, Probe, Work, flaw_in, mend, spoil
+from hetero.runtime.commands.observers import TaskRecord, in_pool_task, observers
+from hetero.runtime.commands.origin import blame, origin
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.memory.heap import Allocation, Heap, process
+from hetero.runtime.memory.loans import ON_LOAN
+from hetero.runtime.memory.sections import IN, INOUT
 
 _MAX_PENDING = 1024
 _MAX_UNSETTLED_BYTES = 1 << 29
 """Pending commands keep their buffers alive, so only so much is allocated between two waits."""
 
-_process = [os.getpid()]
-os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
-
 
 class Stream:
-    """The one way to a backend's queue. Any thread may use it."""
+    """The one way to a backend's queue. Any thread may use it, and each gets its own errors."""
 
     def __init__(self, queue: Queue, info: DeviceInfo, *, checked: bool) -> None:
-        self.queue, self.spec, self._pid = queue, info.spec, _process[0]
-        self.lock = threading.Lock()
-        """Held during each call to the queue."""
-        self._pending: deque[Event] = deque()
-        self._released: deque[Block] = deque()
-        self._capabilities = info.capabilities
-        self._courier = Courier(self)
-        self._pool = Allocator(queue, host_memory=info.capabilities.host_memory)
-        self._sequence = self._unsettled_bytes = 0
-        self._failure: BaseException | None = None
-        """The error that the next wait raises."""
-        self._spoiled: set[Allocation] = set()
-        """Until then, what the failed and the cancelled launches were to write."""
+        self.queue, self.spec, self.heap = queue, info.spec, Heap(queue, info)
+        self.lock = self.heap.lock
+        self.pending: deque[Command] = deque()
+        self.finished = Command(self.wait, Work(), (), None, None)
+        """Stands for every command that ended well before `submit` returned."""
+        self.failures = ending.Failures()
         self.last_fill = FINISHED
         """The end of the last command that is not among the pending ones."""
-        self._clean = np.full(faults.STATUS_WORDS, faults.CLEAN, np.uint64)
-        self._status_in_place = self._clean.copy() if info.capabilities.host_memory else None
+        self._has_failed = False
+        self._sequence = self._unsettled_bytes = 0
+        self._clean = np.full(STATUS_WORDS, CLEAN, np.uint64)
+        self._status_in_place = self._clean.copy() if self.heap.in_place or not checked else None
+        self._first_word = [0] if self._status_in_place is None else self._status_in_place.data
         self.status: Any = None
         if checked and self._status_in_place is not None:
             self.status = queue.wrap(self._status_in_place.view(np.uint8))
         elif checked:
             self.status = queue.allocate(self._clean.nbytes)
             self._reset_status()
+        ending.busy[self] = 0
 
-    def require_own_process(self) -> None:
-        if self._pid != _process[0]:
-            raise DeviceError(
-                f"The device {self.spec} was opened before this process was forked. Call "
-                "`ht.device()` again in the child, or use multiprocessing's 'spawn' method."
-            )
-
-    def compile(self, program: Program) -> Any:
+    def submit(
+        self, work: Work, buffers: Sequence[Buffer], values: Any = None, probed: bool = False
+    ) -> Command:
+        """Queue some work. If it is `probed`, waiting for it won't wait for later commands."""
+        if self.heap.pid != process[0]:
+            self.heap.require_own_process()
+        if observers or not work.heeds_faults:
+            self._before(work, buffers)
         with self.lock:
-            return self.queue.compile(program)
+            outcome = self._issue(work, buffers, values)
+            if outcome is FINISHED and not self.pending and self._first_word[0] == CLEAN:
+                return self.finished
+            command = Command(self.wait, work, buffers, values, origin())
+            self._enter(command, outcome)
+            if probed and command.sequence:
+                command.probe = self._probe(command)
+        if len(self.pending) > _MAX_PENDING:
+            self.settle(command)
+        return command
 
-    def compile_native(self, source: str, name: str) -> Any:
-        self.require_own_process()
-        with self.lock, compiling(self.spec, name):
-            return self.queue.compile_native(source, name)
-
-    def launch_native(self, name: str, *launch: Any) -> Marker:
-        """`Queue.launch_native`, for an event that is being issued."""
-        return self.issue(partial(self.queue.launch_native, *launch), "kernel", name, 0)
-
-    def submit(self, event: Event) -> Event:
-        self.require_own_process()
-        with self.lock:
-            self._issue(event)
-        if len(self._pending) > _MAX_PENDING:
-            self.settle(event)
-        return event
-
-    def wait(self, event: Event | None = None) -> None:
+    def wait(self, command: Command | None = None) -> None:
         """Wait for one command or for all, and raise any error that is due."""
-        self.settle(event)
-        with self.lock:
-            error = self._failure or (event._error if event else None)
-            self._failure = None
-            self._spoiled.clear()
+        self.settle(command)
+        error = command.error if command else None
+        if self.failures or error:
+            with self.lock:
+                error = self.failures.take(error, of_all=command is None)
         if error:
             raise error
 
     def allocate(self, nbytes: int) -> Allocation:
-        self.require_own_process()
         if self._unsettled_bytes > _MAX_UNSETTLED_BYTES:
             self.settle()
         self._unsettled_bytes += nbytes
         try:
-            return self._allocate(nbytes)
+            return self.heap.allocate(nbytes)
         except DeviceMemoryError:
             self.settle()  # which lets go of the buffers that only commands kept alive
-        return self._allocate(nbytes)
+        return self.heap.allocate(nbytes)
 
-    def allocate_shared(self, nbytes: int) -> Allocation:
-        """Memory that the host can reach too."""
-        if self._capabilities.host_memory:
-            return self.allocate(nbytes)
-        if not self._capabilities.mapped_memory:
-            raise InputError(f"{self.spec} can't share memory with the host. Use `Device.empty`.")
-        self.require_own_process()
-        with self.lock:
-            memory, host = self.queue.allocate_mapped(max(nbytes, 16))
-        return Allocation(self, Block(memory, host.size, host), host)
-
-    def wrap(self, host: Bytes, owner: Any) -> Allocation:
-        self.require_own_process()
-        with self.lock:
-            return Allocation(self, Block(self.queue.wrap(host), host.size, host), owner)
-
-    def release(self, block: Block) -> None:
-        """Free memory, now or soon: the garbage collector may call while the lock is held."""
-        self._released.append(block)
-        if self._pid == _process[0] and self.lock.acquire(blocking=False):
-            try:
-                self._free_released()
-            finally:
-                self.lock.release()
-
-    def upload(self, target: Allocation, offset: int, host: Bytes) -> None:
-        """A fault can't cancel a copy, so it first waits for the commands that use `target`."""
-        while users := [event for event in tuple(self._pending) if target in event._uses()]:
-            self.settle(users[-1])
-        self.fill(target, offset, host)
-
-    def fill(self, target: Allocation, offset: int, host: Bytes) -> None:
-        """Upload to memory that no pending command uses."""
-        self.require_own_process()
-        if host.size:
-            copy = partial(self.queue.copy_in, target.memory, offset, host)
-            with self.lock:
-                self.last_fill = self.issue(copy, "copy", "to device", host.size)
-
-    def send(self, target: Allocation, offset: int, host: Bytes) -> None:
-        """Upload now, beside the launches, none of which may be using those bytes."""
-        self._courier.send(target, offset, host)
-
-    def fetch(self, source: Allocation, offset: int, host: Bytes) -> None:
-        """Download now, beside the launches, none of which may be writing those bytes."""
-        self._courier.fetch(source, offset, host)
-
-    def read(self, source: Allocation, offset: int, host: Bytes) -> None:
-        """Download what the commands so far write, without waiting for later ones that don't."""
-        pending = tuple(self._pending)
-        if not pending or pending[-1].done() or source in pending[-1]._writes():
-            self.download(source, offset, host).wait()
-            return
-        writers = (event for event in reversed(pending) if source in event._writes())
-        self.wait(next(writers, Event(self)))
-        self.fetch(source, offset, host)
-
-    def download(self, source: Allocation, offset: int, host: Bytes) -> Event:
-        """Start a copy. Waiting for it will not wait for the commands that follow it."""
-        event = self.submit(Download(source, offset, host))
-        with self.lock:
-            event._probe = self._probe(event) if event._sequence else None
-        return event
-
-    def issue(self, command: Callable[[], Marker], kind: Work, name: str, nbytes: int) -> Marker:
-        """Call the queue, with the lock held, and tell any profile."""
-        if recording:
-            return measure(self.queue, command, self.spec, kind, name, nbytes)
-        return command()
-
-    def _allocate(self, nbytes: int) -> Allocation:
-        with self.lock:
-            self._free_released()
-            return Allocation(self, self._pool.take(nbytes))
-
-    def _free_released(self) -> None:
-        while self._released:
-            self._pool.give_back(self._released.popleft())
-
-    def _issue(self, event: Event) -> None:
-        if self._spoiled and not self._spoiled.isdisjoint(event._uses()):
-            self._fail(event, self._failure)
-            return
-        event._sequence = self._sequence = self._sequence + 1
-        try:
-            event._marker = event._issue()
-        except faults.Fault as fault:
-            self._fail(event, event._explain(fault))
-        else:
-            self._pending.append(event)
-
-    def _fail(self, event: Event, error: BaseException | None) -> None:
-        event._error, self._failure = error, self._failure or error
-        self._spoiled.update(event._writes())
-        event._retire()
-
-    def settle(self, event: Event | None = None) -> None:
+    def settle(self, command: Command | None = None) -> None:
         """Wait until a command, or else the last one, is known to have worked or failed."""
-        self.require_own_process()
-        if event is None:
+        self.heap.require_own_process()
+        if command is None:
             self._unsettled_bytes = 0
-            for pending in reversed(tuple(self._pending)):
+            for pending in reversed(tuple(self.pending)):
                 self.settle(pending)
             self.last_fill.wait()
             return
-        while event._sequence:
+        while command.sequence:
             with self.lock:
-                marker, probe = event._marker, event._probe or self._probe(event)
+                marker, probe = command.marker, command.probe or self._probe(command)
             try:
                 marker.wait()
                 probe.marker.wait()
             except KeyboardInterrupt:
-                self._abandon()
+                self.abandon()
                 raise
             with self.lock:
-                if event._sequence == probe.sequence:
+                if command.sequence == probe.sequence != 0:
                     self._resolve(probe)
-                self._free_released()
+                self.heap.free_released()
 
-    def _probe(self, event: Event) -> Probe:
-        if self.status is None:
-            return Probe(event._sequence, FINISHED, self._clean)
+    def abandon(self) -> None:
+        """After Ctrl-C, give up the pending commands rather than leave the device busy."""
+        if not self.pending:
+            return
+        self.queue.interrupt()
+        with self.lock:
+            # A status of zero cancels every group that has yet to start.
+            if self.status is not None and self._status_in_place is not None:
+                self._status_in_place[0] = 0
+            elif self.status is not None:
+                self.queue.overtake(self.status, np.zeros(8, np.uint8))
+            error = DeviceError("This launch was interrupted. Launch it again.")
+            for command in self.pending:
+                self.last_fill = command.marker
+                self._cancel(command, error)
+            self.pending.clear()
+            if self.status is not None:
+                self.last_fill = self._reset_status()
+
+    def _before(self, work: Work, buffers: Sequence[Buffer]) -> None:
+        if work.name and not in_pool_task.get():
+            task, written = TaskRecord(work.name, origin(), self.spec), work.writes
+            modes = [INOUT if slot in written else IN for slot in range(len(buffers))]
+            uses = [(x.allocation, x.extents, y) for x, y in zip(buffers, modes, strict=True)]
+            for observer in tuple(observers):
+                observer.add_task(task, uses)
+        # Such work can't be taken back, so all that could fault before it must have ended.
+        last = self.pending[-1] if self.pending else None
+        if not work.heeds_faults and last and last.work.heeds_faults and self.status is not None:
+            self.settle(last)
+
+    def _issue(self, work: Work, buffers: Sequence[Buffer], values: Any) -> Marker | BaseException:
+        if self._has_failed:
+            for slot, buffer in enumerate(buffers):
+                if buffer.allocation.flaws and (error := flaw_in(buffer, read=slot in work.reads)):
+                    return error
+            for slot in work.writes:
+                if buffers[slot].allocation.flaws:
+                    mend(buffers[slot])
+        self._sequence = sequence = self._sequence + 1
+        try:
+            return work.issue(buffers, values, sequence)
+        except Fault as fault:
+            return work.explain(fault)
+        except LaunchError as error:
+            return error
+
+    def _enter(self, command: Command, outcome: Marker | BaseException) -> None:
+        if isinstance(outcome, BaseException):
+            self._fail(command, outcome)
+        else:
+            command.sequence, command.marker, command.probe = self._sequence, outcome, None
+            self.pending.append(command)
+
+    def _fail(self, command: Command, error: BaseException) -> None:
+        is_new = not any(error is x for y in command.buffers for _, x in y.allocation.flaws)
+        if is_new and isinstance(error, HeteroError):
+            blame(error, command.origin)
+        self.failures.note(command.thread, command.sequence or self._sequence, error)
+        self._cancel(command, error)
+
+    def _cancel(self, command: Command, error: BaseException) -> None:
+        command.error, self._has_failed = error, True
+        for slot in command.work.writes:
+            spoil(command.buffers[slot], error)
+        command.retire()
+
+    def _probe(self, command: Command) -> Probe:
         if self._status_in_place is not None:
-            return Probe(event._sequence, FINISHED, self._status_in_place)
+            return Probe(command.sequence, FINISHED, self._status_in_place)
         status = np.empty_like(self._clean)
         marker = self.queue.copy_out(self.status, 0, status.view(np.uint8))
-        return Probe(event._sequence, marker, status)
+        return Probe(command.sequence, marker, status)
 
     def _resolve(self, probe: Probe) -> None:
-        pending, faulted = self._pending, int(probe.status[0])
+        pending, faulted = self.pending, int(probe.status[0])
         last, awaited = min(probe.sequence, faulted - 1), FINISHED
-        while pending and pending[0]._sequence <= last:
+        while pending and pending[0].sequence <= last:
             done = pending.popleft()
-            if done._marker is not awaited:
-                awaited = done._marker
+            if done.marker is not awaited:
+                awaited = done.marker
                 awaited.wait()  # a download may have its last step to do, or a command an error
-            done._retire()
+            done.retire()
         if faulted > probe.sequence:
             return
         status = probe.status.tolist()
         self._reset_status().wait()
         failed, *later = pending
         pending.clear()
-        self._fail(failed, failed._explain(status))
-        for event in later:
-            event._probe = None
-            self._issue(event)
+        self._fail(failed, error := failed.work.explain(status))
+        for command in later:
+            if any(buffer.allocation.owner is ON_LOAN for buffer in command.buffers):
+                self._fail(command, error)  # its arrays may be gone by now
+            else:
+                self._enter(command, self._issue(command.work, command.buffers, command.values))
 
     def _reset_status(self) -> Marker:
         return self.queue.copy_in(self.status, 0, self._clean.view(np.uint8))
-
-    def _abandon(self) -> None:
-        """After Ctrl-C, give up the pending commands rather than leave the device busy."""
-        self.queue.interrupt()
-        with self.lock:
-            # A status of zero cancels every group that has yet to start.
-            if self._status_in_place is not None:
-                self._status_in_place[0] = 0
-            elif self.status is not None:
-                self.queue.overtake(self.status, np.zeros(8, np.uint8))
-            for event in self._pending:
-                self.last_fill = event._marker
-                event._error = DeviceError("This launch was interrupted. Launch it again.")
-                event._retire()
-            self._pending.clear()
-            if self.status is not None:
-                self.last_fill = self._reset_status()

@@ -20,8 +20,8 @@ _MANY_ARRAYS = 4
 _CONSTANTS = (str, type(None), np.dtype, ModuleType, Enum)
 
 
-class HostArrayError(Exception):
-    """An argument is a NumPy array, which must be staged first."""
+class ForeignArrayError(Exception):
+    """An argument is another library's array, which must be lent to the device first."""
 
 
 def flatten(
@@ -38,16 +38,14 @@ def flatten(
         elif cls is float or (cls is int and -(2**63) <= argument < 2**63):
             parameters.append(cls)
             scalars.append(argument)
+        elif cls is np.ndarray:
+            raise ForeignArrayError
         else:
             parameters.append(_flatten_other(argument, scalars, buffers))
     return tuple(parameters)
 
 
 def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> Parameter:
-    if isinstance(argument, Buffer):  # a pool's
-        scalars += argument.extents
-        buffers.append(argument)
-        return argument.array_type
     if isinstance(argument, tuple | list):
         if len(argument) > MAX_SCALARS:
             raise too_many_scalars()
@@ -65,7 +63,7 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
             scalars.append(argument if rank(kind) == REAL else int(argument))
         return kind
     if is_foreign(argument):
-        raise HostArrayError
+        raise ForeignArrayError
     if isinstance(argument, _CONSTANTS) or (callable(argument) and isinstance(argument, Hashable)):
         return Constant(argument)
     raise InputError(

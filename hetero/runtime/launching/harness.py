@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetero.language.groups import Group
+from hetero.language.kernel import built_in
 from hetero.language.types import Function, Index, Integer
+
+built_in(globals())
 
 
 class Axis(NamedTuple):

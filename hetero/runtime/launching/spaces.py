@@ -49,6 +49,8 @@ def ranges(space: Any) -> tuple[range, ...]:
 def _range(axis: Any) -> range:
     if isinstance(axis, range):
         return axis
+    if axis is None:
+        raise InputError("Only a host task needs no space. Give a count, a range or a shape.")
     try:
         length = (
             int(axis) if isinstance(axis, float) and axis.is_integer() else operator.index(axis)
@@ -66,7 +68,7 @@ def axis_of(indices: range) -> Axis:
     return Axis(indices.start, None if indices.step == 1 else indices.step, len(indices))
 
 
-def grid(space: Any, target: Target, narrowest: int) -> Cover:
+def cover(space: Any, target: Target, narrowest: int) -> Cover:
     """Cut a space into groups. On a CPU, none has fewer than `narrowest` indices, a power of 2."""
     if isinstance(space, Groups):
         count = math.prod(axes(space.count))

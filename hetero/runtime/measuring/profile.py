@@ -2,29 +2,28 @@
 
 import threading
 import time
+import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from hetero.backend import FINISHED, Marker, Queue
-from hetero.runtime.measuring.task_records import TaskRecord, write_graph
-from hetero.runtime.measuring.trace import Record, Work, summary, write_trace
-
-__all__ = ["Profile", "profile"]
-
-recording: list["Profile"] = []
-"""The profiles whose blocks are open, in any thread."""
+from hetero.backend import Marker
+from hetero.runtime.commands.observers import Record, TaskRecord, observers
+from hetero.runtime.measuring.task_graph import Use, write_graph
+from hetero.runtime.measuring.trace import summary, write_trace
+from hetero.runtime.memory.sections import Extents
 
 
 class Profile:
     """What every device of this process did inside `with ht.profile()`. Print it for a table."""
 
     def __init__(self) -> None:
-        self.tasks: list[TaskRecord] = []
-        """Each launch, in the program's order, for `write_graph`."""
+        self._tasks: dict[TaskRecord, list[Use]] = {}
+        """Each launch, in the program's order."""
+        self._memories: weakref.WeakKeyDictionary[object, object] = weakref.WeakKeyDictionary()
         self._origin = time.perf_counter()
         self._records: list[Record] = []
         self._running: deque[tuple[Record, Marker]] = deque()
@@ -45,12 +44,17 @@ class Profile:
 
     def write_graph(self, path: str | PathLike[str]) -> None:
         """Write the launches, and which had to wait for which, in Graphviz's language."""
-        write_graph(self.tasks, Path(path))
+        write_graph(self._tasks, Path(path))
 
     def __str__(self) -> str:
         return summary(self.records)
 
-    def _add(self, record: Record, marker: Marker) -> None:
+    def add_task(self, task: TaskRecord, uses: Sequence[tuple[object, Extents, int]]) -> None:
+        """Each memory gets a token, which neither keeps it alive nor passes to a later one."""
+        token = self._memories.setdefault
+        self._tasks[task] = [(token(memory, object()), view, mode) for memory, view, mode in uses]
+
+    def add(self, record: Record, marker: Marker) -> None:
         with self._lock:
             self._running.append((record, marker))
             while self._running and self._running[0][1].done():
@@ -66,35 +70,8 @@ class Profile:
 def profile() -> Iterator[Profile]:
     """Record what is queued inside the block, on any device and from any thread."""
     opened = Profile()
-    recording.append(opened)
+    observers.append(opened)
     try:
         yield opened
     finally:
-        recording.remove(opened)
-
-
-def measure(
-    queue: Queue, command: Callable[[], Marker], device: str, kind: Work, name: str, nbytes: int = 0
-) -> Marker:
-    """Queue a command with its timers on, and tell the open profiles."""
-    start, was_timed, queue.timed = time.perf_counter(), queue.timed, True
-    try:
-        marker = command()
-    finally:
-        queue.timed = was_timed
-    report(Record(device, kind, name, start, time.perf_counter() - start, nbytes), marker)
-    return marker
-
-
-@contextmanager
-def compiling(device: str, name: str) -> Iterator[None]:
-    """Tell the open profiles how long the block took to compile a kernel."""
-    start = time.perf_counter()
-    yield
-    report(Record(device, "compile", name, start, time.perf_counter() - start))
-
-
-def report(record: Record, marker: Marker = FINISHED) -> None:
-    """Tell the open profiles of some work, whose `start` is on `time.perf_counter`'s scale."""
-    for opened in tuple(recording):
-        opened._add(record, marker)
+        observers.remove(opened)

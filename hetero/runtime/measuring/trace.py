@@ -3,31 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from hetero.host.files import replacing, require_writable
 from hetero.host.tables import format_table
-
-Work: TypeAlias = Literal["kernel", "copy", "compile", "host"]
+from hetero.runtime.commands.observers import Record
 
 _FORMAT = 1
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    """One piece of work."""
-
-    device: str
-    kind: Work
-    name: str
-    """A kernel's name, or for a copy "to device" or "to host"."""
-    start: float
-    """In seconds since the profile began."""
-    seconds: float
-    nbytes: int = 0
-    """What a copy moved."""
 
 
 def summary(records: Sequence[Record]) -> str:

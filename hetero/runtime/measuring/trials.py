@@ -1,22 +1,16 @@
 """Times a launch without touching the user's data: whatever it writes is a copy."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from hetero.runtime.commands.stream import Allocation
-from hetero.runtime.launching.launch import Launch, Plan
+from hetero.runtime.launching.launcher import Launcher
+from hetero.runtime.launching.prepared import Plan
 from hetero.runtime.measuring.profile import profile
 from hetero.runtime.memory.buffer import Buffer, copy_cells
-
-if TYPE_CHECKING:
-    from hetero.runtime.device import Device
-
-Trial: TypeAlias = tuple[Plan, list[Any], list[Buffer]]
-"""A plan, and the scalars and buffers to launch it with."""
+from hetero.runtime.memory.heap import Allocation
 
 _ENOUGH_SECONDS = 0.02
 _FIRST_GROUPS = 16
@@ -26,10 +20,11 @@ _REPEATS = 3
 class Bench:
     """Runs other plans for one launch, each on the same share of its space."""
 
-    def __init__(self, device: Device, trial: Trial) -> None:
-        plan, self._scalars, buffers = trial
-        self._device = device
-        written = {buffers[slot].allocation for slot in plan.executable.program.written}
+    def __init__(
+        self, device: Launcher, plan: Plan, buffers: Sequence[Buffer], scalars: Sequence[Any]
+    ) -> None:
+        self._device, self._scalars = device, scalars
+        written = {buffers[slot].allocation for slot in plan.writes}
         self._copies = {original: device.stream.allocate(original.nbytes) for original in written}
         self._buffers = [
             buffer.moved_to(self._copies.get(buffer.allocation, buffer.allocation))
@@ -46,11 +41,11 @@ class Bench:
     def _run(self, plan: Plan) -> float:
         for original, copy in self._copies.items():
             copy_cells(self._bytes(copy, original.nbytes), self._bytes(original, original.nbytes))
-        part = plan._replace(groups=plan.groups[: math.ceil(self._share * len(plan.groups))])
+        part = plan.over(plan.groups[: math.ceil(self._share * len(plan.groups))])
         stream = self._device.stream
         with profile() as timers:
-            stream.submit(Launch(stream, part, self._scalars, self._buffers)).wait()
-        mine = stream.spec, plan.executable.name
+            stream.submit(part, self._buffers, self._scalars).wait()
+        mine = stream.spec, plan.name
         spent = sum(work.seconds for work in timers.records if (work.device, work.name) == mine)
         return max(spent, 1e-9) * len(plan.groups) / len(part.groups)
 

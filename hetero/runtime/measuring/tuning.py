@@ -1,26 +1,23 @@
 """Finds, on request, the fastest values of the settings that can't change a result."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hetero.compiler.frontend import Call
-from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.compiler.identity.texts import hashed
+from hetero.compiler.program import Program
 from hetero.compiler.target import Target
 from hetero.errors import DeviceError, DeviceMemoryError, KernelError, LaunchError
 from hetero.host import cache
+from hetero.language.kernel import is_internal
 from hetero.runtime.launching import harness
-from hetero.runtime.launching.executables import remember
-from hetero.runtime.measuring.trials import Bench, Trial
-
-if TYPE_CHECKING:
-    from hetero.runtime.device import Device
-
-__all__ = ["Trial", "Tuned", "Tuner", "requests", "tune"]
+from hetero.runtime.launching.launcher import Launcher
+from hetero.runtime.launching.planner import Trial
+from hetero.runtime.launching.variants import forget_plans
+from hetero.runtime.measuring.trials import Bench
 
 _FORMAT = "1"
 _WORTHWHILE = 1.03
@@ -49,7 +46,7 @@ class _Request:
     tried: set[tuple[str, ...]] = field(default_factory=set)
 
 
-requests: list[_Request] = []
+_requests: list[_Request] = []
 """The `tune` blocks that are open, in any thread."""
 
 
@@ -61,37 +58,36 @@ def tune(*, again: bool = False) -> Iterator[list[Tuned]]:
     measured only with `again`. The list that this yields grows with each one that is.
     """
     request = _Request(again)
-    requests.append(request)
+    _requests.append(request)
+    forget_plans()
     try:
         yield request.results
     finally:
-        requests.remove(request)
+        _requests.remove(request)
 
 
 class Tuner:
     """Knows the settings for each kernel on one device."""
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self.default = device.stream.queue.target
+    def __init__(self, device: Launcher) -> None:
+        self._device, self.default = device, device.planner.target
         pinned = {option.partition("=")[0] for option in device.spec.split(":")}
         tunable = device.stream.queue.tunable
         self._choices = {name: tunable[name] for name in tunable if name not in pinned}
-        self._targets: dict[Call, Target] = {}
+        self._found: dict[tuple[str, ...], dict[str, int]] = {}
+        """By this process, whose cache may not be writable."""
 
-    def target(self, call: Call, trial: Callable[[Target], Trial] | None = None) -> Target:
-        """How to lower a call. If tuning is asked for, this first measures some `trial`s."""
-        if not self._choices or (call.kernel.__module__ or "").startswith("hetero."):
+    def target(self, program: Program, trial: Trial | None) -> Target:
+        """How to lower a program. If tuning is asked for, this first measures some `trial`s."""
+        if not self._choices or is_internal(program.call.kernel):
             return self.default
-        if requests and trial:
-            self._tune(call, trial, requests[-1])
-        if found := self._targets.get(call):
-            return found
-        return remember(self._targets, call, self._with(self._recall(call) or {}))
+        key = self._key(program)
+        if _requests and trial:
+            self._tune(key, program.call, trial, _requests[-1])
+        return self._with(self._recall(key) or {})
 
-    def _tune(self, call: Call, trial: Callable[[Target], Trial], request: _Request) -> None:
-        key = self._key(call)
-        if key in request.tried or not (request.again or self._recall(call) is None):
+    def _tune(self, key: tuple[str, ...], call: Call, trial: Trial, request: _Request) -> None:
+        if key in request.tried or not (request.again or self._recall(key) is None):
             return
         first = trial(self.default)
         if not first[0].groups:
@@ -100,15 +96,14 @@ class Tuner:
         self._device.wait()
         # The real launch will report a fault, and may well fit where its copies did not.
         with suppress(LaunchError, DeviceMemoryError):
-            settings, speedup = self._search(call, trial, Bench(self._device, first))
+            settings, speedup = self._search(call, trial, Bench(self._device, *first))
+            self._found[key] = settings
             cache.store(key, json.dumps(settings).encode())
-            remember(self._targets, call, self._with(settings))
+            forget_plans()
             name = call.kernel.__name__
             request.results.append(Tuned(self._device.spec, name, settings, speedup))
 
-    def _search(
-        self, call: Call, trial: Callable[[Target], Trial], bench: Bench
-    ) -> tuple[dict[str, int], float]:
+    def _search(self, call: Call, trial: Trial, bench: Bench) -> tuple[dict[str, int], float]:
         """Vary one setting at a time, keeping each gain."""
         best: dict[str, int] = {}
         least = baseline = bench.seconds(trial(self.default)[0])
@@ -134,26 +129,15 @@ class Tuner:
     def _with(self, settings: Mapping[str, Any]) -> Target:
         return replace(self.default, **settings)
 
-    def _recall(self, call: Call) -> dict[str, int] | None:
-        entry = cache.load(self._key(call))
-        if entry is None:
-            return None
+    def _recall(self, key: tuple[str, ...]) -> dict[str, int] | None:
+        if key in self._found or (entry := cache.load(key)) is None:
+            return self._found.get(key)
         settings = json.loads(entry).items()
         return {name: value for name, value in settings if value in self._choices.get(name, ())}
 
-    def _key(self, call: Call) -> tuple[str, ...]:
-        """This need not notice every change: stale settings can only cost time."""
-        device = self._device
-        where = device.spec, device.name, str(device.fast)
-        what = call.function.__name__, str(call.group_size), call.kernel.__code__.co_code.hex()
-        return "tuning", _FORMAT, *where, *what, *map(_describe, call.parameters)
-
-
-def _describe(parameter: Parameter) -> str:
-    """A text that is the same in every process."""
-    if isinstance(parameter, TupleType):
-        return f"({', '.join(map(_describe, parameter.fields))})"
-    if not isinstance(parameter, Constant):
-        return repr(parameter)
-    value = parameter.value
-    return getattr(value, "__qualname__", type(value).__name__) if callable(value) else repr(value)
+    def _key(self, program: Program) -> tuple[str, ...]:
+        """Of what the kernel read, only code counts: stale settings can only cost time."""
+        device, call = self._device, program.call
+        code = hashed(b"".join(x.__code__.co_code for x in program.account.functions()))
+        what = call.function.__name__, *call.context()[: len(call.parameters)], str(call.group_size)
+        return "tuning", _FORMAT, device.spec, device.info.name, str(device.fast), code, *what

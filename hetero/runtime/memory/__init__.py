@@ -1,1 +1,1 @@
-"""Buffers, the pool that they come from, and sharing them with other libraries."""
+"""Buffers, the heap that they come from, and sharing them with other libraries."""

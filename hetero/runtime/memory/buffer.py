@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any, NoReturn
+from abc import ABC, abstractmethod
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -12,13 +13,53 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from hetero.compiler.signature import array_type
 from hetero.errors import InputError
 from hetero.language.groups import axes
+from hetero.language.kernel import built_in
 from hetero.language.promotion import KINDS
 from hetero.language.types import Array, Index
 from hetero.runtime.memory import exchange
+from hetero.runtime.memory.heap import Allocation
 
-if TYPE_CHECKING:
-    from hetero.runtime.commands.stream import Allocation
-    from hetero.runtime.device import Device
+built_in(globals())
+
+
+class Home(ABC):
+    """Where buffers live and kernels are launched: a device, or a pool."""
+
+    spec: str
+    fast: bool
+
+    @abstractmethod
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
+        """A new buffer with undefined contents."""
+
+    @abstractmethod
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
+        """A new buffer of zeros."""
+
+    @abstractmethod
+    def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
+        """A new buffer with a copy of `values`."""
+
+    @abstractmethod
+    def shared(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer: ...
+
+    @abstractmethod
+    def from_dlpack(self, array: Any) -> Buffer: ...
+
+    @abstractmethod
+    def launch(self, kernel: Any, space: Any, *arguments: Any, **keywords: Any) -> Any: ...
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Wait for all launches, and raise the error of any that failed."""
+
+    @abstractmethod
+    def read_cells(self, buffer: Buffer, *, wait: bool = True) -> NDArray[Any]:
+        """What `Buffer.numpy` does. Without `wait`, it is filled before later commands end."""
+
+    @abstractmethod
+    def write_cells(self, buffer: Buffer, host: NDArray[Any]) -> None:
+        """What `Buffer.write` does, given values of the buffer's shape and type."""
 
 
 class Buffer:
@@ -28,7 +69,7 @@ class Buffer:
 
     def __init__(
         self,
-        device: Device,
+        device: Home,
         allocation: Allocation,
         dtype: np.dtype[Any],
         shape: tuple[int, ...],
@@ -62,11 +103,7 @@ class Buffer:
 
     def numpy(self) -> NDArray[Any]:
         """A copy of the contents, once the launches that write them have ended."""
-        if not self.is_packed():
-            return self.copy().numpy()
-        host = np.empty(self.shape, self.dtype)
-        self.device.stream.read(self.allocation, self._first_byte(), as_bytes(host))
-        return host
+        return self.device.read_cells(self)
 
     def copy(self) -> Buffer:
         """A new buffer on the same device, with the contents after the launches so far."""
@@ -78,11 +115,12 @@ class Buffer:
         """Replace the contents, as `array[...] = values` would, after the launches so far."""
         if self.read_only:
             raise InputError(f"This buffer can't be written: {self.read_only}.")
-        host = np.ascontiguousarray(self._fitted(values))
-        if self.is_packed():
-            self.device.stream.upload(self.allocation, self._first_byte(), as_bytes(host))
-        else:
-            copy_cells(self, self.device.array(host))
+        host = as_array(values, self.dtype)
+        try:
+            host = np.broadcast_to(host, self.shape)
+        except ValueError:
+            raise InputError(f"Values of shape {host.shape} don't fit {self!r}.") from None
+        self.device.write_cells(self, host)
 
     def reshape(self, *shape: Any) -> Buffer:
         """A view of the same elements in another shape."""
@@ -120,6 +158,15 @@ class Buffer:
     def __setitem__(self, key: Any, values: ArrayLike) -> NoReturn:
         raise InputError("Outside a kernel, write to a slice: `buffer[2:3].write(values)`.")
 
+    def __copy__(self) -> Buffer:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Buffer:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError(f"{self!r} belongs to this process, so can't be pickled. Send `.numpy()`.")
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """A copy, on every device alike; with `copy=False`, the buffer itself or an error."""
         if copy is False:
@@ -143,20 +190,27 @@ class Buffer:
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return exchange.cuda_interface(self)
 
+    def interface(self, address: int) -> dict[str, Any]:
+        """NumPy's array interface for an allocation at `address`, once all launches have ended."""
+        self.device.wait()
+        if self.allocation.flaws:
+            self.numpy()  # which raises the error of a launch that was to write this view
+        size = self.dtype.itemsize
+        return {
+            "version": 3,
+            "data": (address + self.first_byte * bool(self.size), bool(self.read_only)),
+            "typestr": self.dtype.str,
+            "shape": self.shape,
+            "strides": None if self.is_packed() else tuple(size * x for x in self.strides()),
+        }
+
     def moved_to(self, allocation: Allocation) -> Buffer:
         """The same view of other memory."""
         view = self.shape, self.strides(), self.extents[0], self.read_only
         return Buffer(self.device, allocation, self.dtype, *view)
 
-    def _fitted(self, values: ArrayLike) -> NDArray[Any]:
-        host = as_array(values, self.dtype)
-        try:
-            return np.broadcast_to(host, self.shape)
-        except ValueError:
-            raise InputError(f"Values of shape {host.shape} don't fit {self!r}.") from None
-
     def _view(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> Buffer:
-        return type(self)(
+        return Buffer(
             self.device, self.allocation, self.dtype, shape, strides, offset, self.read_only
         )
 
@@ -167,19 +221,22 @@ class Buffer:
         layout = zip(self.shape, self.strides(), _packed(self.shape), strict=True)
         return not self.size or all(n == 1 or stride == packed for n, stride, packed in layout)
 
-    def _first_byte(self) -> int:
+    @property
+    def first_byte(self) -> int:
         return self.extents[0] * self.dtype.itemsize
-
-
-_UPLOADED_ZEROS = 1 << 22
-"""So many bytes are cleared by a copy sooner than a kernel is compiled."""
 
 
 def _packed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
+def require_unmasked(values: object) -> None:
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        raise InputError("A kernel would ignore a masked array's mask. Pass `.filled(…)`.")
+
+
 def as_array(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    require_unmasked(values)
     try:
         return np.asarray(values, dtype)
     except (TypeError, ValueError, OverflowError) as error:
@@ -225,20 +282,6 @@ def copy_cells(target: Buffer, source: Buffer) -> None:
     else:
         for plane in range(len(target)):
             copy_cells(target[plane], source[plane])
-
-
-def fill_with_zeros(fresh: Buffer) -> None:
-    """Queue the clearing of a packed buffer that no launch uses yet."""
-    if fresh.nbytes > _UPLOADED_ZEROS and fresh.allocation.host is None:
-        fresh.device.launch(_clear_cell, fresh.size, fresh.reshape(-1))
-        return
-    zeros = np.zeros(min(fresh.nbytes, _UPLOADED_ZEROS), np.uint8)
-    for offset in range(0, fresh.nbytes, _UPLOADED_ZEROS):
-        fresh.device.stream.fill(fresh.allocation, offset, zeros[: fresh.nbytes - offset])
-
-
-def _clear_cell(index: Index, target: Array) -> None:
-    target[index] = 0
 
 
 def _copy_cell(index: Index, target: Array, source: Array) -> None:

@@ -4,30 +4,37 @@ A buffer is handed over only once its launches are known to have ended well, so 
 use any stream, and never sees the output of a launch that faulted.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
+from hetero.backend import CudaExchange
 from hetero.errors import InputError
-from hetero.runtime.commands.stream import Allocation
 from hetero.runtime.memory import dlpack
 from hetero.runtime.memory.allocator import Block
 from hetero.runtime.memory.dlpack import Described
+from hetero.runtime.memory.heap import Allocation, Heap
 
-if TYPE_CHECKING:
-    from hetero.runtime.commands.stream import Stream
-    from hetero.runtime.memory.buffer import Buffer
+
+class Offered(Protocol):
+    """What it takes to hand a buffer over."""
+
+    allocation: Allocation
+
+    def interface(self, address: int) -> dict[str, Any]: ...
+
+    def numpy(self) -> NDArray[Any]: ...
+
+    def copy(self) -> Self: ...
 
 
 class ExchangeError(InputError, BufferError):
     """An array can't be shared without a copy. DLPack asks that this be a `BufferError`."""
 
 
-def host_view(buffer: Buffer) -> NDArray[Any]:
+def host_view(buffer: Offered) -> NDArray[Any]:
     """The buffer itself, as a NumPy array."""
     if buffer.allocation.host is None:
         raise ExchangeError(
@@ -36,36 +43,36 @@ def host_view(buffer: Buffer) -> NDArray[Any]:
     return np.asarray(_described(buffer, buffer.allocation.host.ctypes.data))
 
 
-def cuda_interface(buffer: Buffer) -> dict[str, Any]:
+def cuda_interface(buffer: Offered) -> dict[str, Any]:
     """The buffer's `__cuda_array_interface__`."""
-    exchange = buffer.device.stream.queue.exchange
+    exchange = _exchange(buffer)
     if exchange is None:
         raise AttributeError(f"{buffer!r} is not in CUDA's memory.")
     address = exchange.address(buffer.allocation.memory)
     return _described(buffer, address).__array_interface__ | {"stream": None}
 
 
-def dlpack_device(buffer: Buffer) -> tuple[int, int]:
+def dlpack_device(buffer: Offered) -> tuple[int, int]:
     if buffer.allocation.host is not None:
         return dlpack.CPU, 0
-    exchange = buffer.device.stream.queue.exchange
+    exchange = _exchange(buffer)
     return (dlpack.CUDA, exchange.ordinal) if exchange else (dlpack.OTHER, 0)
 
 
 def to_dlpack(
-    buffer: Buffer,
+    buffer: Offered,
     max_version: tuple[int, int] | None,
     wanted: tuple[int, int] | None,
     copy: bool | None,
 ) -> Any:
     """The buffer's `__dlpack__`."""
     own = dlpack_device(buffer)
-    wanted = wanted or own
+    wanted = wanted or ((dlpack.CPU, 0) if copy and own[0] == dlpack.OTHER else own)
     if wanted == (dlpack.CPU, 0):
         must_copy = copy or (copy is None and own != wanted)
         array = buffer.numpy() if must_copy else host_view(buffer)
         return array.__dlpack__(max_version=max_version)
-    exchange = buffer.device.stream.queue.exchange
+    exchange = _exchange(buffer)
     if exchange is None or wanted != (dlpack.CUDA, exchange.ordinal):
         raise ExchangeError(f"{buffer!r} can't be shared there. Copy it with `.numpy()`.")
     buffer = buffer.copy() if copy else buffer
@@ -73,17 +80,12 @@ def to_dlpack(
     return dlpack.to_capsule(described, exchange.ordinal, max_version)
 
 
-def _described(buffer: Buffer, address: int) -> Described:
-    buffer.device.wait()
-    size = buffer.dtype.itemsize
-    interface = {
-        "version": 3,
-        "data": (address + buffer.extents[0] * size * bool(buffer.size), bool(buffer.read_only)),
-        "typestr": buffer.dtype.str,
-        "shape": buffer.shape,
-        "strides": None if buffer.is_packed() else tuple(size * x for x in buffer.strides()),
-    }
-    return Described(interface, buffer.allocation)
+def _described(buffer: Offered, address: int) -> Described:
+    return Described(buffer.interface(address), buffer.allocation)
+
+
+def _exchange(buffer: Offered) -> CudaExchange | None:
+    return heap.queue.exchange if (heap := buffer.allocation.heap) else None
 
 
 def is_foreign(array: object) -> bool:
@@ -106,29 +108,29 @@ def from_host(array: Any) -> NDArray[Any]:
         raise _refusal(array, error) from error
 
 
-def from_card(stream: Stream, array: Any) -> tuple[Allocation, NDArray[Any]]:
-    """The memory of an array on the stream's card, and its phantom; see `dlpack`.
+def from_card(heap: Heap, array: Any) -> tuple[Allocation, NDArray[Any]]:
+    """The memory of an array on the heap's card, and its phantom; see `dlpack`.
 
-    The stream's later commands wait for the work that the array's library has queued.
+    The device's later commands wait for the work that the array's library has queued.
     """
-    exchange = stream.queue.exchange
+    exchange = heap.queue.exchange
     if exchange is None:
         raise ExchangeError(
-            f"This {type(array).__name__} is in a card's memory, which {stream.spec} can't reach. "
+            f"This {type(array).__name__} is in a card's memory, which {heap.spec} can't reach. "
             "Use the card's `cuda` device, or copy the array to the host."
         )
     try:
         if hasattr(array, "__dlpack__"):
             described = dlpack.from_capsule(_capsule(array, exchange.stream))
         else:
-            described = _from_interface(stream, array)
+            described = _from_interface(heap, array)
         phantom = np.asarray(described)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise _refusal(array, error) from error
     if not phantom.size:
-        return stream.allocate(0), phantom
+        return heap.allocate(0), phantom
     low, high = byte_bounds(phantom)
-    return Allocation(stream, Block(exchange.adopt(low), high - low), described), phantom
+    return Allocation(heap, Block(exchange.adopt(low), high - low), described), phantom
 
 
 def _capsule(array: Any, stream: int) -> object:
@@ -138,8 +140,8 @@ def _capsule(array: Any, stream: int) -> object:
         return array.__dlpack__(stream=stream)
 
 
-def _from_interface(stream: Stream, array: Any) -> Described:
-    interface, exchange = array.__cuda_array_interface__, stream.queue.exchange
+def _from_interface(heap: Heap, array: Any) -> Described:
+    interface, exchange = array.__cuda_array_interface__, heap.queue.exchange
     if interface.get("mask") is not None:
         raise ValueError("a kernel would ignore its mask")
     if exchange and interface.get("stream"):

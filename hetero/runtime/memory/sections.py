@@ -53,6 +53,15 @@ class Section:
         """Whether it is plain to see that all the cells of `other` are in this section."""
         return self is other or (self.dense and self.low <= other.low and other.high <= self.high)
 
+    def without(self, other: "Section") -> list["Section"]:
+        """Sections that hold all the cells of this one which `other` lacks, and few others."""
+        if other.covers(self) or other.extents == self.extents:
+            return []
+        if not (self.dense and other.dense and self.overlaps(other)):
+            return [self]
+        ends = (self.low, other.low), (other.high, self.high)
+        return [Section((low, high - low, 1)) for low, high in ends if low < high]
+
     def overlaps(self, other: "Section") -> bool:
         if self.high <= other.low or other.high <= self.low:
             return False

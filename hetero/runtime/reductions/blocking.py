@@ -30,11 +30,11 @@ class Blocking:
 
 def blocking_of(space: tuple[range, ...]) -> Blocking:
     # Ranges are no keys, since some with different steps are equal.
-    return _layout(*[(axis.start, axis.stop, axis.step) for axis in space])
+    return _blocking(*[(axis.start, axis.stop, axis.step) for axis in space])
 
 
 @functools.lru_cache(256)
-def _layout(*bounds: tuple[int, int, int]) -> Blocking:
+def _blocking(*bounds: tuple[int, int, int]) -> Blocking:
     *leading, last = (range(*axis) for axis in bounds)
     # Blocks lie at absolute indices, unless the range skips or starts below zero.
     absolute = last.step == 1 and last.start >= 0

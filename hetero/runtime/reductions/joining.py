@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from hetero.language.groups import Group, groups
+from hetero.language.kernel import built_in
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Bool, Function, Integer, Number
-from hetero.runtime.launching.executables import Executable
+from hetero.runtime.launching.prepared import Plan
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions.harness import store_record
 from hetero.runtime.reductions.reducers import Reducer
+
+built_in(globals())
 
 _FEWEST = 256
 _ITEMS = 128
@@ -33,12 +36,12 @@ def places(units: range, whole: range) -> list[tuple[int, int]]:
     return found
 
 
-def suits(executable: Executable, units: range) -> bool:
+def suits(plan: Plan, units: range) -> bool:
     """Whether the device should join the records of these units, each of which is one block."""
-    return executable.program.target.work_items and len(units) >= _FEWEST
+    return plan.prepared.program.target.work_items and len(units) >= _FEWEST
 
 
-def fold_on_device(
+def join_on_device(
     reducer: Reducer, records: Buffer, units: range, whole: range, starts: list[int]
 ) -> Buffer:
     """The record of the subtree at each of `starts`. This overwrites `records`, one a unit."""

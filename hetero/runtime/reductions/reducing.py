@@ -8,6 +8,7 @@ from hetero.language.trees import leaves
 from hetero.language.types import Function
 from hetero.runtime.collecting.collectors import Collector
 from hetero.runtime.launching.spaces import Space
+from hetero.runtime.launching.wrapper import in_order
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -26,6 +27,7 @@ class Reducing(ABC):
         identity: Any = None,
         progress: Progress | None = None,
         checkpoint: Where = None,
+        **keywords: Any,
     ) -> Any:
         """Combine what a kernel returns for each index, in an order that no device changes.
 
@@ -33,15 +35,11 @@ class Reducing(ABC):
         field by field, unless a function comes with a tuple for its `identity`. Finished work is
         saved in the file `checkpoint`, and the same call resumes from it.
         """
-        is_plain = identity is None and progress is None and checkpoint is None
-        if is_plain and (value := self._quickly(kernel, space, arguments, op)) is not None:
-            return value
-        if any(isinstance(x, Collector) for x in leaves(arguments)):
-            raise InputError(
-                "`reduce` gives only the value. "
-                "Call `partial`, whose result has `.histograms` and `.records` too."
-            )
-        reduction = Reduction(kernel, space, arguments, op, identity)
+        if keywords:
+            arguments = in_order(kernel, arguments, keywords)
+        if identity is None and progress is None and checkpoint is None:
+            return self._value(kernel, space, arguments, op)
+        reduction = Reduction(kernel, space, _without_collectors(arguments), op, identity)
         return self._run(reduction, progress, checkpoint).value
 
     def partial(
@@ -53,15 +51,27 @@ class Reducing(ABC):
         identity: Any = None,
         progress: Progress | None = None,
         checkpoint: Where = None,
+        **keywords: Any,
     ) -> Partial:
         """Like `reduce`, but the result can be merged with those for other ranges."""
+        if keywords:
+            arguments = in_order(kernel, arguments, keywords)
         return self._run(Reduction(kernel, space, arguments, op, identity), progress, checkpoint)
 
-    def _quickly(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
-        """The value, if there is a shorter way to it than `_run`."""
-        return None
+    def _value(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
+        reduction = Reduction(kernel, space, _without_collectors(arguments), op)
+        return self._run(reduction, None, None).value
 
     @abstractmethod
     def _run(
         self, reduction: Reduction, progress: Progress | None, checkpoint: Where
     ) -> Partial: ...
+
+
+def _without_collectors(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    if any(isinstance(x, Collector) for x in leaves(arguments)):
+        raise InputError(
+            "`reduce` gives only the value. "
+            "Call `partial`, whose result has `.histograms` and `.records` too."
+        )
+    return arguments

@@ -140,6 +140,7 @@ def dependent_launches_are_cancelled(device: ht.Device) -> None:
         device.launch(_copy, 100, ones, spoiled)
         device.launch(_copy, 100, spoiled, kept)
         device.wait()
-    assert_same_bits(kept, np.full(100, 7.0), "what a cancelled launch would have written")
+    with raises(ht.OutOfRangeError, "source", "50"):
+        kept.numpy()
     device.launch(_copy, 50, ones, kept)
     assert_same_bits(kept, np.repeat([1.0, 7.0], 50), "after a later launch, the array")

@@ -1,31 +1,36 @@
-"""Lends NumPy arrays to a device for one launch or reduction.
+"""Lends other libraries' arrays to a device for one launch or reduction.
 
-Where the device can use host memory they are not copied. Arrays that overlap on the host overlap on
+Where the device can reach them they are not copied. Arrays that overlap on the host overlap on
 the device too, so a kernel sees its own writes through either.
 """
 
-from __future__ import annotations
-
 import ctypes
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from hetero.errors import InputError
 from hetero.language.promotion import KINDS
 from hetero.language.trees import leaves, shaped_like
-from hetero.runtime.commands.stream import Allocation
 from hetero.runtime.memory import exchange
-from hetero.runtime.memory.buffer import Buffer, checked_dtype, checked_shape
+from hetero.runtime.memory.buffer import (
+    Buffer,
+    Home,
+    checked_dtype,
+    checked_shape,
+    require_unmasked,
+)
+from hetero.runtime.memory.heap import Allocation, Heap
+from hetero.runtime.memory.whereabouts import finders
 
-if TYPE_CHECKING:
-    from hetero.runtime.device import Device
+ON_LOAN = object()
+"""The owner of an allocation that stands for some addresses, whichever array is there."""
 
 _FAMILIAR = (Buffer, np.ndarray, np.generic, int, float)
 _PLAIN = frozenset({Buffer, type(None), *KINDS})
+_MOST_KNOWN = 256
 
 
 def are_plain(arguments: tuple[Any, ...]) -> bool:
@@ -38,16 +43,16 @@ def are_plain(arguments: tuple[Any, ...]) -> bool:
     return True
 
 
-class HostArrays:
-    """`arguments`, with a buffer in place of each NumPy array."""
+class Loan:
+    """`arguments`, with a buffer in place of each other library's array."""
 
-    def __init__(self, device: Device, arguments: tuple[Any, ...]) -> None:
-        self._device = device
-        self._copies: dict[Buffer, NDArray[Any]] = {}
+    def __init__(self, device: Home, heap: Heap, arguments: tuple[Any, ...]) -> None:
+        self._device, self._heap = device, heap
+        self.copies: dict[Buffer, NDArray[Any]] = {}
         self.arguments = arguments
         if are_plain(arguments):
             return
-        items = [_familiar(device, argument) for argument in leaves(arguments)]
+        items = [_familiar(device, heap, argument) for argument in leaves(arguments)]
         self._arrays = {id(x): x for x in items if isinstance(x, np.ndarray)}
         buffers = {
             id(array): buffer
@@ -59,15 +64,14 @@ class HostArrays:
     def bring_back(self, written: Iterable[Buffer]) -> None:
         """Make the arrays show what a finished launch wrote to these buffers."""
         for buffer in written:
-            if buffer in self._copies:
-                self._copies[buffer][...] = buffer.numpy()
+            if buffer in self.copies:
+                self.copies[buffer][...] = buffer.numpy()
 
     def _lend(self, cluster: list[NDArray[Any]]) -> list[Buffer]:
         for array in cluster:
             checked_shape(array.shape), checked_dtype(array.dtype)
-            if hasattr(array, "mask"):
-                raise InputError("A kernel would ignore a masked array's mask. Pass `.filled(…)`.")
-        stream, in_place = self._device.stream, self._device.info.capabilities.host_memory
+            require_unmasked(array)
+        heap, in_place = self._heap, self._heap.in_place
         bounds = [byte_bounds(array) for array in cluster]
         low, high = min(start for start, _ in bounds), max(end for _, end in bounds)
         if not all(_is_addressable(x, low) for x in cluster) or (
@@ -78,10 +82,10 @@ class HostArrays:
         span = np.frombuffer(
             memoryview((ctypes.c_uint8 * (high - low)).from_address(low)), np.uint8
         )
-        allocation = stream.wrap(span, cluster) if in_place else self._device.array(span).allocation
+        allocation = heap.wrap(span, cluster) if in_place else self._device.array(span).allocation
         buffers = [_view(self._device, allocation, low, array) for array in cluster]
         if not in_place:
-            self._copies.update(zip(buffers, cluster, strict=True))
+            self.copies.update(zip(buffers, cluster, strict=True))
         return buffers
 
     def _copy(self, array: NDArray[Any], cluster: list[NDArray[Any]]) -> Buffer:
@@ -89,24 +93,57 @@ class HostArrays:
         buffer.read_only = _why_read_only(array)
         if any(other is not array and np.shares_memory(array, other) for other in cluster):
             buffer.read_only = "it overlaps another argument, and one is byte-swapped or unaligned"
-        self._copies[buffer] = array
+        self.copies[buffer] = array
         return buffer
 
 
-def shared_buffer(device: Device, array: Any) -> Buffer:
+class KnownLoans:
+    """The buffers for arrays that lie just where earlier ones did, as they do in a loop.
+
+    Such a buffer keeps no array alive. It needn't: a launch on the host's memory is waited for, and
+    one on a card is in order with the stream on which the array's library reuses memory.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, list[tuple[int, Buffer]]] = {}
+
+    def recall(self, arguments: tuple[Any, ...]) -> Iterable[Any]:
+        """The arguments, with buffers for their arrays if those are known."""
+        lent = list(arguments)
+        for position, buffer in self._known.get(_key(arguments), ()):
+            lent[position] = buffer
+        return lent
+
+    def learn(self, arguments: tuple[Any, ...], loan: Loan) -> None:
+        key = _key(arguments)
+        found = [(k, loan.arguments[k]) for k, place in enumerate(key) if place is not None]
+        if loan.copies or not all(key[k] and type(x) is Buffer and x.size for k, x in found):
+            return
+        owned = {buffer.allocation for _, buffer in found}
+        detached = {x: Allocation(x.heap, x.block, ON_LOAN) for x in owned}
+        if len(self._known) >= _MOST_KNOWN:
+            self._known.clear()
+        self._known[key] = [(k, x.moved_to(detached[x.allocation])) for k, x in found]
+
+
+def _key(arguments: tuple[Any, ...]) -> tuple[Hashable, ...]:
+    return tuple([find(x) if (find := finders[type(x)]) else None for x in arguments])
+
+
+def shared_buffer(device: Home, heap: Heap, array: Any) -> Buffer:
     """A buffer that is another library's array, not a copy of it."""
     if isinstance(array, Buffer) and array.device is device:
         return array
     if not exchange.is_on_card(array):
         layout = exchange.from_host(array)
-        if not device.info.capabilities.host_memory:
+        if not heap.in_place:
             raise exchange.ExchangeError(
                 f"{device.spec} can't reach the host's memory. Copy the array with `Device.array`."
             )
         _require_addressable(layout)
-        buffer: Buffer = HostArrays(device, (layout,)).arguments[0]
+        buffer: Buffer = Loan(device, heap, (layout,)).arguments[0]
         return buffer
-    allocation, layout = exchange.from_card(device.stream, array)
+    allocation, layout = exchange.from_card(heap, array)
     _require_addressable(layout)
     return _view(device, allocation, byte_bounds(layout)[0], layout)
 
@@ -117,16 +154,16 @@ def _require_addressable(array: NDArray[Any]) -> None:
         raise exchange.ExchangeError("The array is byte-swapped or unaligned. Pass a copy.")
 
 
-def _familiar(device: Device, argument: Any) -> Any:
+def _familiar(device: Home, heap: Heap, argument: Any) -> Any:
     """An argument, with another library's array as a NumPy array or a buffer."""
     if not isinstance(argument, _FAMILIAR) and exchange.is_foreign(argument):
         if exchange.is_on_card(argument):
-            return shared_buffer(device, argument)
+            return shared_buffer(device, heap, argument)
         argument = exchange.from_host(argument)
     return argument[()] if isinstance(argument, np.ndarray) and not argument.ndim else argument
 
 
-def _view(device: Device, allocation: Allocation, origin: int, array: NDArray[Any]) -> Buffer:
+def _view(device: Home, allocation: Allocation, origin: int, array: NDArray[Any]) -> Buffer:
     """The buffer for an array, in an allocation that begins at the address `origin`."""
     size, dtype = array.itemsize, checked_dtype(array.dtype)
     strides = tuple(stride // size for stride in array.strides)

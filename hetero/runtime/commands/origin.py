@@ -2,6 +2,8 @@
 
 import linecache
 import sys
+import threading
+from pathlib import Path
 from types import CodeType, FrameType
 from typing import TypeAlias
 
@@ -9,16 +11,23 @@ Origin: TypeAlias = tuple[CodeType, int] | None
 """A function's code and an offset in it, which is cheaper to take than a line number."""
 
 _HEADING = "\nLaunched at "
-_OURS = ("hetero.runtime.", "hetero.pool.", "hetero.clusters.", "threading")
-_RELAY = "hetero.pool.tasks.runners"
-"""It launches for a pool, which has the real origin and puts that in any error."""
+_PACKAGE = Path(__file__).parents[2]
+
+
+class _UsersFiles(dict[str, bool]):
+    def __missing__(self, file: str) -> bool:
+        is_ours = _PACKAGE in Path(file).parents and _PACKAGE / "testing" not in Path(file).parents
+        return self.setdefault(file, not is_ours and file != threading.__file__)
+
+
+_is_the_users = _UsersFiles()
 
 
 def origin() -> Origin:
-    """The innermost caller outside the runtime."""
+    """The innermost caller outside hetero."""
     frame: FrameType | None = sys._getframe(2)
-    while frame and (module := frame.f_globals.get("__name__", "")).startswith(_OURS):
-        frame = None if module == _RELAY else frame.f_back
+    while frame and not _is_the_users[frame.f_code.co_filename]:
+        frame = frame.f_back
     return (frame.f_code, frame.f_lasti) if frame else None
 
 

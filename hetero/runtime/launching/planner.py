@@ -1,0 +1,136 @@
+"""From a kernel, a space and argument types to a plan, on one device."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from hetero.backend import DeviceInfo
+from hetero.compiler.frontend import Call
+from hetero.compiler.identity.account import all_hold
+from hetero.compiler.program import Program
+from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.compiler.target import Target
+from hetero.errors import InputError, KernelError
+from hetero.language.kernel import Kernel
+from hetero.runtime.commands.observers import Record, report
+from hetero.runtime.commands.stream import Stream
+from hetero.runtime.launching import spaces
+from hetero.runtime.launching.arguments import (
+    MAX_SCALARS,
+    flatten,
+    shared_layouts,
+    too_many_scalars,
+)
+from hetero.runtime.launching.prepared import Plan, PreparedLaunch, problem_with
+from hetero.runtime.launching.variants import variants_of
+from hetero.runtime.memory.buffer import Buffer
+
+Trial: TypeAlias = Callable[[Target], tuple[Plan, Sequence[Buffer], Sequence[Any]]]
+"""For a target, a plan and the arguments to try it with."""
+
+_LEAST_WORK = 1 << 16
+"""The operations that make a group worth a thread's while."""
+
+
+class Planner:
+    def __init__(self, stream: Stream, info: DeviceInfo, *, fast: bool) -> None:
+        self._stream, self._info, self._fast = stream, info, fast
+        self._lock = threading.RLock()
+        self.target = stream.queue.target
+        """The device's own."""
+        self.tuned: Callable[[Program, Trial | None], Target] = lambda program, _: program.target
+        """The best target for a program, which may be found by trials."""
+        self.seconds = 0.0
+        """The time spent so far on compiling."""
+
+    def plan(
+        self,
+        kernel: Any,
+        space: Any,
+        parameters: tuple[Parameter, ...],
+        buffers: Sequence[Buffer] = (),
+        scalars: Sequence[Any] | None = None,
+    ) -> Plan:
+        """The plan for some types, or better, for the buffers and scalars that have those."""
+        layouts = shared_layouts(buffers)
+        key = self, kernel, space, parameters, layouts
+        try:
+            plan: Plan = kernel.hetero_variants.plans[key]
+            if all_hold(plan.guards):
+                return plan
+        except (AttributeError, KeyError, TypeError):
+            pass
+        function = Kernel(kernel).function
+
+        def call_for(target: Target) -> Call:
+            cover = spaces.cover(space, target, target.lanes)
+            own = int, *flatten(cover.geometry, [], [])
+            types = (*own, Constant(function), TupleType(tuple, parameters))
+            return Call(cover.harness, types, cover.group_size, function, layouts)
+
+        def trial(target: Target) -> tuple[Plan, Sequence[Buffer], Sequence[Any]]:
+            return _cut(self.prepared(call_for(target), target), space), buffers, scalars or ()
+
+        program = self._checked(call_for(self.target), self.target).program
+        target = self.tuned(program, None if scalars is None else trial)
+        return variants_of(kernel).keep_plan(key, trial(target)[0])
+
+    def best(self, call: Call, trial: Trial | None) -> PreparedLaunch:
+        """A call whose harness suits every target, with the best of those."""
+        return self.prepared(call, self.tuned(self._checked(call, self.target).program, trial))
+
+    def prepared(self, call: Call, target: Target) -> PreparedLaunch:
+        with self._lock:
+            prepared = self._checked(call, target)
+            if prepared.executable is None:
+                with self.compiling(prepared.name, prepared.tracing_seconds), self._stream.lock:
+                    prepared.executable = self._stream.queue.compile(prepared.program)
+                prepared.program.forget_stages()
+            return prepared
+
+    def source(self, prepared: PreparedLaunch) -> str:
+        with self._stream.lock:
+            text = self._stream.queue.source(prepared.program)
+        if text is None:
+            raise InputError(f"{self._stream.spec} generates no code to show. Ask another device.")
+        return text
+
+    @contextmanager
+    def compiling(self, name: str, earlier_seconds: float = 0.0) -> Iterator[None]:
+        self._stream.heap.require_own_process()
+        start = time.perf_counter() - earlier_seconds
+        yield
+        self.seconds += (seconds := time.perf_counter() - start)
+        report(Record(self._stream.spec, "compile", name, start, seconds))
+
+    def _checked(self, call: Call, target: Target) -> PreparedLaunch:
+        """Made once, and again when something that the kernel read from outside has changed."""
+        self._stream.heap.require_own_process()
+        key, variants = (self, call, target), variants_of(call.kernel)
+        with self._lock:
+            found: PreparedLaunch | None = variants.programs.get(key)
+            if found and all_hold(found.guards):
+                return found
+            start, program = time.perf_counter(), Program(call, target, fast=self._fast)
+            if len(program.facts.scalars) > MAX_SCALARS:
+                raise too_many_scalars()
+            if problem := problem_with(
+                program, exact_float32=self._info.capabilities.exact_float32
+            ):
+                name = call.kernel.__name__
+                raise KernelError(f"The kernel `{name}` can't run on {self._info.spec}. {problem}")
+            prepared = PreparedLaunch(self._stream, program, time.perf_counter() - start)
+            return variants.keep_program(key, prepared)
+
+
+def _cut(prepared: PreparedLaunch, space: Any) -> Plan:
+    program = prepared.program
+    narrowest = program.target.lanes
+    if program.bounded:
+        narrowest = max(narrowest, 1 << (_LEAST_WORK // program.facts.operations).bit_length())
+    cover = spaces.cover(space, program.target, narrowest)
+    geometry: list[Any] = []
+    flatten(cover.geometry, geometry, [])
+    return Plan(prepared, space, range(cover.groups), geometry)

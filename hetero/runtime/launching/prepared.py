@@ -1,0 +1,138 @@
+"""A prepared launch, and its plan for one space. Whatever runs a kernel issues one of these."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from hetero.backend import FINISHED, Marker
+from hetero.compiler import faults
+from hetero.compiler.frontend import Call
+from hetero.compiler.ir import F32
+from hetero.compiler.program import Program
+from hetero.compiler.signature import array_names
+from hetero.compiler.source import quote
+from hetero.errors import HeteroError, InputError
+from hetero.language.groups import axes
+from hetero.runtime.commands.command import Work
+from hetero.runtime.commands.observers import measure, observers
+from hetero.runtime.commands.stream import Stream
+from hetero.runtime.launching.pace import Pace
+from hetero.runtime.launching.spaces import describe_key
+from hetero.runtime.memory.buffer import Buffer, foreign
+
+_MAX_ITEM_BYTES = 1 << 20
+
+
+class PreparedLaunch:
+    """A kernel in its harness, for one device and one set of argument types."""
+
+    def __init__(self, stream: Stream, program: Program, tracing_seconds: float) -> None:
+        self.tracing_seconds = tracing_seconds
+        self.stream, self.program, self.name = stream, program, program.call.kernel.__name__
+        self.guards = program.account.guards
+        names = _array_names(program.call)
+        self.array_names = ("",) * (program.facts.memories - len(names)) + names
+        """What the user's kernel calls each memory; the harness's own come first, with no name."""
+        self.executable: Any = None
+        """The backend's own object, once it is compiled."""
+        self.pace = Pace(program)
+        self.groups_per_second = 0.0
+        """As last measured in a reduction."""
+
+
+class Plan(Work):
+    """All of a launch but its arguments' values."""
+
+    def __init__(
+        self, prepared: PreparedLaunch, space: Any, groups: range, geometry: Sequence[Any]
+    ) -> None:
+        """`geometry` has the harness's scalars, after the number of its first group."""
+        self.prepared, self.space, self.groups, self.geometry = prepared, space, groups, geometry
+        program, stream = prepared.program, prepared.stream
+        self.name, self.guards = prepared.name, prepared.guards
+        self.reads, self.writes = program.read, program.written
+        self._stream, self._heap, self._status = stream, stream.heap, stream.status
+        self._count, self._is_short = len(groups), 0 < len(groups) <= prepared.pace.safe
+        self._pack = partial(program.layout.pack, groups.start, *geometry)
+
+    def over(self, groups: range) -> "Plan":
+        return Plan(self.prepared, self.space, groups, self.geometry)
+
+    def issue(self, buffers: Sequence[Buffer], values: Any, sequence: int) -> Marker:
+        memories, heap = [], self._heap
+        for buffer in buffers:
+            if (allocation := buffer.allocation).heap is not heap:
+                raise foreign(buffer)
+            memories.append(allocation.memory)
+        for slot in self.writes:
+            if reason := buffers[slot].read_only:
+                name = self.prepared.array_names[slot]
+                raise InputError(f"The kernel writes to `{name}`, but {reason}. Pass a copy.")
+        if self._status is not None:
+            memories.append(self._status)
+            values = (*values, sequence)
+        prepared, count = self.prepared, self._count
+        if not observers and (self._is_short or (count and prepared.pace.allows(count))):
+            return heap.queue.launch(prepared.executable, count, memories, self._pack(*values))
+        return self._issue_in_pieces(memories, values)
+
+    def _issue_in_pieces(self, memories: list[Any], scalars: Sequence[Any]) -> Marker:
+        queue, prepared, groups = self._stream.queue, self.prepared, self.groups
+        marker, queue.timed = FINISHED, True
+        try:
+            while groups:
+                count = prepared.pace.next_size(len(groups))
+                packed = prepared.program.layout.pack(groups.start, *self.geometry, *scalars)
+                launch = partial(queue.launch, prepared.executable, count, memories, packed)
+                marker = measure(queue, launch, self._stream.spec, "kernel", self.name)
+                prepared.pace.observe(count, marker)
+                groups = groups[count:]
+        finally:
+            queue.timed = False
+        return marker
+
+    def explain(self, fault: faults.Fault | list[int]) -> HeteroError:
+        if isinstance(fault, list):
+            fault = faults.decode(fault, self.prepared.program.facts.sites)
+        site = fault.site
+        array = "the array" if site.array is None else f"`{self.prepared.array_names[site.array]}`"
+        other = describe_key(self.space, fault.limit) if "{other}" in site.problem else ""
+        problem = site.problem.format(
+            value=fault.value, limit=fault.limit, array=array, other=other
+        )
+        heading = (
+            f"In the kernel `{self.name}`, at {describe_key(self.space, fault.key)}, {problem}."
+        )
+        error = site.error(f"{heading}\n{quote(site.span)}" if site.span else heading)
+        error.__cause__ = fault.__cause__
+        return error
+
+
+def problem_with(program: Program, *, exact_float32: bool) -> str | None:
+    """Why a device can't run a program, and the remedy."""
+    target, items = program.target, math.prod(axes(program.call.group_size))
+    bytes_in = program.facts.bytes_in
+    if items > target.max_group_size:
+        return f"Its groups have at most {target.max_group_size} items. Make them smaller."
+    if bytes_in["local"] > target.local_bytes:
+        return (
+            f"The group's arrays take {bytes_in['local']:,} bytes of local memory, and it has "
+            f"{target.local_bytes:,}. Make them smaller, or reduce fewer fields at once."
+        )
+    if bytes_in["item"] * items + bytes_in["private"] * 16 > _MAX_ITEM_BYTES:
+        return "Its private arrays are too large together. Make them smaller, or pass arrays in."
+    if not (exact_float32 or program.fast) and F32 in program.facts.types:
+        return "Its float32 is not exact. Use float64, or `fast=True` to accept other bits."
+    return None
+
+
+def _array_names(call: Call) -> tuple[str, ...]:
+    """Every harness takes the kernel's arguments last, as one tuple."""
+    code, arguments = call.kernel.__code__, call.parameters[-1].fields
+    names = list(code.co_varnames[1 : code.co_argcount])
+    if code.co_flags & inspect.CO_VARARGS:
+        rest = code.co_varnames[code.co_argcount + code.co_kwonlyargcount]
+        names += [f"{rest}[{k}]" for k in range(len(arguments))]
+    return tuple(x for pair in zip(arguments, names, strict=False) for x in array_names(*pair))

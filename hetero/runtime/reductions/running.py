@@ -1,0 +1,306 @@
+"""A reduction on one device: its prepared launch, its arguments there, and its chunks."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from hetero.compiler.frontend import Call
+from hetero.compiler.identity.account import all_hold
+from hetero.compiler.results import result_of
+from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType
+from hetero.compiler.target import Target
+from hetero.errors import InputError
+from hetero.language.types import Function
+from hetero.runtime.collecting import collectors
+from hetero.runtime.collecting.collectors import Collector, Tally
+from hetero.runtime.commands.command import Event
+from hetero.runtime.launching.arguments import ForeignArrayError, flatten, shared_layouts
+from hetero.runtime.launching.launcher import Launcher
+from hetero.runtime.launching.prepared import Plan, PreparedLaunch
+from hetero.runtime.launching.variants import variants_of
+from hetero.runtime.memory.buffer import Buffer, as_bytes
+from hetero.runtime.memory.loans import Loan, are_plain
+from hetero.runtime.reductions import harness, joining
+from hetero.runtime.reductions.harness import BLOCK, STRANDS
+from hetero.runtime.reductions.partial import Partial, Subtree, fold, in_order, subtrees_of
+from hetero.runtime.reductions.reducers import Records, Reducer, reducer_for
+from hetero.runtime.reductions.reduction import Reduction
+
+_Tallies: TypeAlias = tuple[Callable[[], Tally], ...]
+"""They can be called once their chunk has ended."""
+
+CHUNK_SECONDS = 0.1
+_MEMORY_SECONDS = 0.01
+"""What an earlier rate weighs against a new timing. Very short timings are mostly noise."""
+_WORD = np.dtype(np.uint64)
+_SPARE_GROUPS = 4
+"""Groups that claim blocks outnumber a device's threads, as some runtimes deal several at once."""
+
+
+class _Prepared(NamedTuple):
+    launch: PreparedLaunch
+    reducer: Reducer
+    operation: Sequence[Any]
+    """The scalars of the reducer's identity."""
+
+
+class RunningReduction:
+    def __init__(self, reduction: Reduction, device: Launcher) -> None:
+        self.reduction, self.device = reduction, device
+        self._collectors: tuple[Collector, ...] = ()
+        marked = reduction.arguments
+        if not are_plain(marked):
+            marked, self._collectors = collectors.separated(marked)
+        self._scalars: list[Any] = []
+        self._buffers: list[Buffer] = []
+        sinks = self._open_sinks() if self._collectors else None
+        self._sink_buffers = len(self._buffers)
+        self._loan = Loan(device, device.heap, marked)
+        arguments = flatten(self._loan.arguments, self._scalars, self._buffers)
+        types = reduction.blocking.parameter, sinks, arguments, shared_layouts(self._buffers)
+
+        # Unlike the identity itself, its `repr` tells 0 from 0.0 and -0.0.
+        key = device.planner, reduction.function, reduction.op, repr(reduction.identity), types
+        variants = variants_of(reduction.function)
+        prepared: _Prepared | None = variants.plans.get(key)
+        if not (prepared and all_hold(prepared.launch.guards)):
+            prepared = variants.keep_plan(key, self._prepare(*types))
+        self.reducer, self.plan = prepared.reducer, self._plan(prepared)
+
+    def _open_sinks(self) -> Parameter:
+        reduction, width = self.reduction, self.device.stream.queue.width
+        blocks_in_all = len(reduction.blocks_of(reduction.units))
+        self._claimants = max(1, min(_SPARE_GROUPS * width, blocks_in_all))
+        self._gatherers = [x.gatherer(self.device, self._claimants) for x in self._collectors]
+        sinks = [gatherer.sink for gatherer in self._gatherers]
+        return TupleType(tuple, flatten(sinks, self._scalars, self._buffers))
+
+    def _prepare(
+        self, blocks: Parameter, sinks: Parameter, arguments: Parameter, layouts: tuple[int, ...]
+    ) -> _Prepared:
+        device, reduction, function = self.device, self.reduction, self.reduction.function
+        planner, kernel = device.planner, (Constant(function), TupleType(tuple, arguments))
+        if sinks:
+            sample = Call(collectors.sample, (blocks, sinks, *kernel), 1, function)
+            run: Function = collectors.collect_blocks
+            rest: tuple[Any, ...] = int, ArrayType(np.int64, 1, contiguous=True), sinks, *kernel
+        else:
+            sample, rest = Call(harness.sample, (blocks, *kernel), 1, function), kernel
+            run = harness.reduce_strands if planner.target.work_items else harness.reduce_blocks
+
+        with planner.compiling(function.__name__):
+            result = result_of(sample)
+        reducer = reducer_for(
+            function.__name__, result, reduction.op, reduction.identity, device.launch
+        )
+        scalars: list[Any] = []
+        operation = flatten((reducer.combine, reducer.function, reducer.identity), scalars, [])
+        out = ArrayType(np.uint64, 2, contiguous=True)
+        call = Call(run, (int, blocks, *operation, out, *rest), STRANDS, function, layouts)
+
+        def trial(target: Target) -> tuple[Plan, Sequence[Buffer], Sequence[Any]]:
+            plan = self._plan(_Prepared(planner.prepared(call, target), reducer, scalars))
+            records = _new_records(device, reducer, len(plan.groups))
+            return plan, [records, *self._buffers], [*records.extents, *self._scalars]
+
+        return _Prepared(planner.best(call, None if sinks else trial), reducer, scalars)
+
+    def _plan(self, prepared: _Prepared) -> Plan:
+        """For the largest first chunk."""
+        reduction = self.reduction
+        groups = reduction.blocks_of(reduction.units[: reduction.largest_chunk])
+        geometry = *reduction.blocking.scalars, *prepared.operation
+        return Plan(prepared.launch, reduction.space, groups, geometry)
+
+    @property
+    def written(self) -> list[Buffer]:
+        """The arrays among the arguments that the kernel writes to."""
+        arrays = self._buffers[self._sink_buffers :]
+        first = len(self.plan.prepared.array_names) - len(arrays)
+        return [arrays[slot - first] for slot in self.plan.writes if slot >= first]
+
+    @property
+    def grain(self) -> int:
+        """How many units it takes to fill the device."""
+        return -(-self.device.stream.queue.width // max(1, self.reduction.blocks_per_unit))
+
+    @property
+    def rate(self) -> float:
+        """The device's units per second, or 0 if it has never run this kernel."""
+        return self.plan.prepared.groups_per_second / max(1, self.reduction.blocks_per_unit)
+
+    @property
+    def chunk_size(self) -> int:
+        return min(sized(self.rate, CHUNK_SECONDS, self.grain), self.reduction.largest_chunk)
+
+    def nothing(self) -> Partial:
+        """The result over no indices."""
+        return Partial(self.reducer, self.reduction.unit, collectors=self._collectors)
+
+    def submit(self, units: range) -> Chunk:
+        """Start on some units: at least one, and at most `Reduction.largest_chunk`."""
+        blocks = self.reduction.blocks_of(units)
+        out = _new_records(self.device, self.reducer, len(blocks))
+        if self._collectors:
+            cut = len(blocks) - self.reduction.is_short(units[-1])
+            tallies = self._collect(blocks[:cut], out[:cut]), self._collect(blocks[cut:], out[cut:])
+            return Chunk(self, units, *_download(self.device, out), *tallies)
+        self._launch(blocks, [*out.extents], [out])
+        if len(blocks) == len(units) and joining.suits(self.plan, units):
+            return self._joined(units, out)
+        return Chunk(self, units, *_download(self.device, out))
+
+    def _joined(self, units: range, out: Buffer) -> Chunk:
+        reduction = self.reduction
+        first, last = map(reduction.is_short, (units[0], units[-1]))
+        whole = units[first : len(units) - last]
+        found = joining.places(units, whole)
+        starts = [start for start, _ in found]
+        roots = joining.join_on_device(self.reducer, out, units, whole, starts)
+        records, event = _download(self.device, roots)
+        subtrees = tuple(
+            Subtree(start, level, reduction.indices_in(range(start, start + (1 << level))), record)
+            for (start, level), record in zip(found, records, strict=True)
+        )
+        return Chunk(self, units, records, event, joined=replace(self.nothing(), subtrees=subtrees))
+
+    def _collect(self, blocks: range, out: Buffer) -> _Tallies:
+        if not blocks:
+            return ()
+        claimed, groups = self.device.zeros(1, np.int64), range(min(len(blocks), self._claimants))
+        self._launch(groups, [*out.extents, blocks.start, *claimed.extents], [out, claimed])
+        return tuple(gatherer.tally_so_far() for gatherer in self._gatherers)
+
+    def _launch(self, groups: range, scalars: list[Any], buffers: list[Buffer]) -> None:
+        plan = self.plan if groups == self.plan.groups else self.plan.over(groups)
+        self.device.stream.submit(plan, buffers + self._buffers, scalars + self._scalars)
+
+    def finish(self) -> None:
+        """After the last chunk, let NumPy arguments show what was written to them."""
+        self._loan.bring_back(self.written)
+
+
+class _Whole:
+    """The launches of a reduction that is one chunk. It keeps none of the arguments alive."""
+
+    def __init__(self, job: RunningReduction) -> None:
+        self.plan, self._reducer, self._units = job.plan, job.reducer, job.reduction.units
+        self.least_rate = len(self._units) / CHUNK_SECONDS if len(self._units) > job.grain else 0.0
+        """The groups per second at which it stays one chunk."""
+        self._joins: list[tuple[Plan, list[Any]]] = []
+        if joining.suits(self.plan, self._units):
+            records = _new_records(job.device, job.reducer, len(self._units))
+            for kernel, space, *arguments in joining.to_one(job.reducer, records, self._units):
+                scalars: list[Any] = []
+                plan = job.device.planner.plan(kernel, space, flatten(arguments, scalars, []))
+                self._joins.append((plan, scalars))
+
+    def value(self, device: Launcher, buffers: list[Buffer], scalars: list[Any]) -> Any:
+        reducer, units, stream = self._reducer, self._units, device.stream
+        started, out = time.perf_counter(), _new_records(device, reducer, len(units))
+        stream.submit(self.plan, [out, *buffers], [*out.extents, *scalars])
+        for plan, bounds in self._joins:
+            stream.submit(plan, [out, out], bounds)
+        records, event = _download(device, out, 1 if self._joins else len(units))
+        event.wait()
+        note_time(self.plan, len(units), time.perf_counter() - started)
+        if len(records) == 1:
+            return reducer.value(records[0])
+        return reducer.value(fold(reducer, subtrees_of(reducer, 0, units.start, records)))
+
+
+def value_of_one_chunk(
+    device: Launcher, kernel: Any, space: Any, arguments: tuple[Any, ...], op: Any
+) -> Any:
+    """What `reduce` gives, with no partial results; or None if it needs those, or takes long."""
+    scalars: list[Any] = []
+    buffers: list[Buffer] = []
+    try:
+        parameters = flatten(arguments, scalars, buffers)
+        key = device.planner, kernel, space, parameters, shared_layouts(buffers), op
+        variants = getattr(kernel, "hetero_variants", None) or variants_of(kernel)
+        whole: _Whole | None = variants.plans.get(key)
+    except (AttributeError, ForeignArrayError, InputError, TypeError):
+        return None
+    if not (whole and all_hold(whole.plan.guards)):
+        job = RunningReduction(Reduction(kernel, space, arguments, op), device)
+        if job.reduction.blocks_per_unit != 1 or not 0 < len(job.reduction.units) <= job.chunk_size:
+            return None
+        whole = variants.keep_plan(key, _Whole(job))
+    is_quick = whole.plan.prepared.groups_per_second >= whole.least_rate
+    return whole.value(device, buffers, scalars) if is_quick else None
+
+
+def sized(rate: float, seconds: float, grain: int) -> int:
+    """How many units take about so long, in whole grains."""
+    return max(1, int(rate * seconds / grain)) * grain
+
+
+def note_time(plan: Plan, blocks: int, seconds: float) -> None:
+    """Let `RunningReduction.rate` know what so many blocks took."""
+    plan.prepared.groups_per_second = updated(plan.prepared.groups_per_second, blocks, seconds)
+
+
+def updated(rate: float, amount: int, seconds: float) -> float:
+    """A rate, after one more timing."""
+    memory = _MEMORY_SECONDS if rate else 1e-6
+    return (rate * memory + amount) / (memory + seconds)
+
+
+def _new_records(device: Launcher, reducer: Reducer, count: int) -> Buffer:
+    allocation = device.stream.allocate(count * reducer.words * _WORD.itemsize)
+    return Buffer(device, allocation, _WORD, (count, reducer.words), (reducer.words, 1))
+
+
+def _download(device: Launcher, source: Buffer, rows: int | None = None) -> tuple[Records, Event]:
+    records = np.empty((rows, source.shape[1]) if rows else source.shape, np.uint64)
+    return records, device.copies.download(source, as_bytes(records))
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some units of a reduction, under way."""
+
+    source: RunningReduction
+    units: range
+    records: Records
+    """One for each block, once `event` is done."""
+    event: Event
+    tallies: _Tallies = ()
+    last_tallies: _Tallies = ()
+    """That of the last unit, apart from the others', if the range cuts it short."""
+    joined: Partial | None = None
+    """If the device joins the records: the result, which `records` are then the roots of."""
+
+    @property
+    def blocks(self) -> int:
+        return len(self.source.reduction.blocks_of(self.units))
+
+    def result(self) -> Partial:
+        """Wait for the chunk, and raise its fault if it had one."""
+        self.event.wait()
+        if self.joined:
+            return self.joined
+        reduction, reducer = self.source.reduction, self.source.reducer
+        units, records = self.units, self.records
+        if reduction.blocks_per_unit > 1:
+            by_block = records.reshape(len(units), -1, reducer.words).swapaxes(0, 1)
+            first = reduction.blocks.start // BLOCK
+            records = fold(reducer, subtrees_of(reducer, BLOCK, first, by_block))
+
+        # A block that the range cuts short stays apart, so that a longer run can do it again.
+        short = {}
+        tallies, last_tallies = ((*(f() for f in x),) for x in (self.tallies, self.last_tallies))
+        for unit in filter(reduction.is_short, (units[0], units[-1])):
+            indices, own = reduction.indices_in(range(unit, unit + 1)), unit == units[-1]
+            record = records[unit - units.start].copy()
+            short[unit] = Subtree(unit, 0, indices, record, last_tallies if own else ())
+        low, high = int(units[0] in short), len(units) - (units[-1] in short)
+        whole = subtrees_of(reducer, reduction.unit, units.start + low, records[low:high])
+        subtrees = tuple(in_order([*short.values(), *whole]))
+        return replace(self.source.nothing(), subtrees=subtrees, tallies=tallies)
