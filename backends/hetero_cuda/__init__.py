@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from hetero.backend import Backend, DeviceInfo, DeviceUnavailableError, Queue, positive_integer
+from hetero_cuda.presence import GET_PACKAGES, has_card
 
 __all__ = ["CudaBackend"]
 
@@ -20,16 +21,24 @@ class CudaBackend(Backend):
 
     def devices(self) -> Sequence[DeviceInfo]:
         try:
-            from hetero_cuda.devices import installed
-        except ImportError as error:
-            raise DeviceUnavailableError(
-                f"NVIDIA's Python bindings can't be imported ({error}). "
-                "Run `pip install 'hetero[cuda]'`."
-            ) from error
-        return installed()
+            return _installed()
+        except DeviceUnavailableError as error:
+            if not has_card():
+                raise
+            return [DeviceInfo("cuda", "", "NVIDIA's card", "gpu", problem=str(error))]
 
     def open(self, device: DeviceInfo, **options: Any) -> Queue:
         from hetero_cuda.devices import target_for
         from hetero_cuda.queue import CudaQueue
 
         return CudaQueue(int(device.which), device.name, target_for(**options))
+
+
+def _installed() -> Sequence[DeviceInfo]:
+    try:
+        from hetero_cuda.devices import installed
+    except ImportError as error:
+        raise DeviceUnavailableError(
+            f"NVIDIA's Python bindings can't be imported ({error}). {GET_PACKAGES}"
+        ) from error
+    return installed()

@@ -12,12 +12,14 @@ from hetero.backend import (
     InputError,
     Target,
     pci_hardware,
+    uuid_hardware,
 )
 from hetero_cuda.driver import architecture, attribute, check, explain
-from hetero_cuda.nvrtc import architectures
+from hetero_cuda.nvrtc import architectures, version
+from hetero_cuda.presence import GET_PACKAGES
 
-_GET_DRIVER = "Install NVIDIA's driver, release 580 or later; `nvidia-smi` then lists the card."
-_CUDA_13 = 13000
+_GET_DRIVER = "Install NVIDIA's driver, release 525 or later; `nvidia-smi` then lists the card."
+_CUDA_12 = 12000
 _MAX_GROUP_SIZE = 1024
 _STATIC_SHARED_BYTES = 48 << 10
 
@@ -37,11 +39,11 @@ def installed() -> list[DeviceInfo]:
             f"The CUDA driver can't start: {explain(status)}. Check that `nvidia-smi` lists a card "
             "and that CUDA_VISIBLE_DEVICES does not hide it."
         )
-    if check(cu.cuDriverGetVersion()) < _CUDA_13:
+    if (driver := check(cu.cuDriverGetVersion())) < _CUDA_12:
         raise DeviceUnavailableError(
-            f"The driver is older than CUDA 13. {_GET_DRIVER} Or use the device `opencl:gpu`."
+            f"The driver is older than CUDA 12. {_GET_DRIVER} Or use the device `opencl:gpu`."
         )
-    return [_describe(ordinal) for ordinal in range(check(cu.cuDeviceGetCount()))]
+    return [_describe(ordinal, driver // 1000) for ordinal in range(check(cu.cuDeviceGetCount()))]
 
 
 def target_for(**options: Any) -> Target:
@@ -57,12 +59,13 @@ def target_for(**options: Any) -> Target:
     )
 
 
-def _describe(ordinal: int) -> DeviceInfo:
+def _describe(ordinal: int, driver: int) -> DeviceInfo:
     address = [attribute(ordinal, f"PCI_{part}_ID") for part in ("DOMAIN", "BUS", "DEVICE")]
+    name = check(cu.cuDeviceGetName(256, ordinal)).partition(b"\0")[0].decode()
     return DeviceInfo(
         backend="cuda",
         which=str(ordinal),
-        name=check(cu.cuDeviceGetName(256, ordinal)).partition(b"\0")[0].decode(),
+        name=name,
         kind="gpu",
         capabilities=Capabilities(
             float64=True,
@@ -70,18 +73,30 @@ def _describe(ordinal: int) -> DeviceInfo:
             atomics=True,
             mapped_memory=bool(attribute(ordinal, "CAN_MAP_HOST_MEMORY")),
         ),
-        hardware=pci_hardware(*address),
+        hardware=_part(ordinal) if "MIG" in name.split() else pci_hardware(*address),
         priority=40,
-        problem=_problem(architecture(ordinal)),
+        problem=_problem(architecture(ordinal), driver),
     )
 
 
-def _problem(wanted: int) -> str:
+def _part(ordinal: int) -> str:
+    """The parts of a card share its address. Under CUDA 12's plain name, they share its UUID."""
+    get_uuid = getattr(cu, "cuDeviceGetUuid_v2", cu.cuDeviceGetUuid)
+    return uuid_hardware(bytes(check(get_uuid(ordinal)).bytes))
+
+
+def _problem(wanted: int, driver: int) -> str:
+    """`driver` is the newest major version of CUDA that the driver runs."""
     try:
-        known = architectures()
+        known, compiler = architectures(), version()[0]
     except (RuntimeError, OSError):
-        return "NVRTC, the compiler, is missing. Run `pip install 'hetero[cuda]'`."
+        return f"NVRTC, the compiler, is missing. {GET_PACKAGES}"
+    use_12 = 'In a clone of hetero, run `pip install ".[cuda12]"`'
+    if compiler > driver:
+        return f"The driver is for CUDA {driver}, and NVRTC for CUDA {compiler}. {use_12}."
     if wanted in known:
         return ""
-    remedy = "Use `opencl:gpu`" if wanted < min(known) else "Upgrade the package nvidia-cuda-nvrtc"
+    remedy = "Upgrade NVRTC's package"
+    if wanted < min(known):
+        remedy = use_12 if compiler > 12 else "Use `opencl:gpu`"
     return f"The installed NVRTC can't compile for compute capability {wanted / 10}. {remedy}."

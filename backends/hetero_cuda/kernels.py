@@ -11,6 +11,7 @@ from hetero.backend import KernelError, Program
 from hetero_cuda.driver import Context, check, release_with
 
 _SHORT_THREADS = 1 << 18
+_TELLS_PARAMETERS = 12040
 
 
 class Kernel:
@@ -32,6 +33,11 @@ class Kernel:
 
     @functools.cached_property
     def parameter_sizes(self) -> list[int]:
+        if check(cu.cuDriverGetVersion()) < _TELLS_PARAMETERS:
+            raise KernelError(
+                "Native kernels need a driver for CUDA 12.4, which can check their arguments. "
+                "Update it, or use a Python kernel."
+            )
         with self._context:
             answers = (cu.cuKernelGetParamInfo(self._handle, k) for k in itertools.count())
             return [size for _, _, size in itertools.takewhile(lambda x: not x[0], answers)]

@@ -16,6 +16,11 @@ def architectures() -> list[int]:
     return list(supported)
 
 
+def version() -> tuple[int, int]:
+    _, major, minor = nvrtc.nvrtcVersion()
+    return major, minor
+
+
 def source(program: Program, *, python_lines: bool = False) -> str:
     """CUDA C++. Registers are capped by asking that so many groups fit on a multiprocessor.
 
@@ -48,8 +53,8 @@ def compile_native(text: str, name: str, architecture: int) -> bytes:
 
 
 def _cached(name: str, text: str, flags: list[str], failure: type[Exception]) -> bytes:
-    version = str(nvrtc.nvrtcVersion()[1:])
-    return cached(("cuda", version, *flags, text), lambda: _build(name, text, flags, failure))
+    key = "cuda", str(version()), *flags, text
+    return cached(key, lambda: _build(name, text, flags, failure))
 
 
 def _build(name: str, text: str, flags: list[str], failure: type[Exception]) -> bytes:

@@ -42,7 +42,6 @@ def architecture(triple: str) -> str:
 def _host_features() -> dict[str, bool]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    llvm.initialize_native_asmparser()
     try:
         return dict(llvm.get_host_cpu_features())
     except RuntimeError:  # LLVM can't tell on every system
@@ -89,8 +88,8 @@ class Library:
 @cache
 def _linker() -> Any:
     # JITLink maps an object in one piece. MCJIT may put code and constants further apart than the
-    # small code model reaches, and then aborts the process.
-    return llvm.create_lljit_compiler(use_jit_link=True)
+    # small code model reaches, and then aborts the process. llvmlite has no JITLink for Windows.
+    return llvm.create_lljit_compiler(use_jit_link="windows" not in TRIPLE)
 
 
 def load(text: str, cpu: Processor, *exports: str) -> Library:
@@ -99,8 +98,11 @@ def load(text: str, cpu: Processor, *exports: str) -> Library:
 
 
 def object_code(text: str, cpu: Processor, triple: str = TRIPLE) -> bytes:
+    reloc, model = "pic", "small"
+    if "windows" in triple:  # there the linker wants ELF, and puts sections anywhere
+        triple, reloc, model = f"{triple}-elf", "static", "large"
     target = llvm.Target.from_triple(triple).create_target_machine(
-        cpu.name, cpu.features, opt=2, reloc="pic", codemodel="small", jit=True
+        cpu.name, cpu.features, opt=2, reloc=reloc, codemodel=model, jit=True
     )
     module = optimised(text, target)
     options = _SCHEDULING if architecture(triple) == "x86_64" else {}

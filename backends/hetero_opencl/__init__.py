@@ -51,5 +51,6 @@ def _require_pyopencl() -> None:
         import pyopencl  # noqa: F401
     except ImportError as error:
         raise DeviceUnavailableError(
-            f"pyopencl can't be imported ({error}). Run `pip install 'hetero[opencl]'`."
+            f"pyopencl can't be imported ({error}). "
+            'In a clone of hetero, run `pip install ".[opencl]"`.'
         ) from error

@@ -2,20 +2,35 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyopencl as cl
 
-from hetero.backend import Program, cached, render_c
+from hetero.backend import KernelError, Program, cached, render_c
 from hetero_opencl.dialect import dialect_for
 
 
-def source_of(program: Program, *, python_lines: bool = False) -> str:
-    return render_c(program, dialect_for(program), python_lines=python_lines)
+def takes_scalars_in_buffer(device: cl.Device, program: Program) -> bool:
+    """Whether they exceed the room for parameters, of which only 1,024 bytes are promised."""
+    pointer = device.address_bits // 8
+    if pointer * (program.memories + 1) > device.max_parameter_size:
+        raise KernelError(
+            f"The kernel has {program.memories} arrays, more than the {device.max_parameter_size} "
+            f"bytes of CL_DEVICE_MAX_PARAMETER_SIZE allow on {device.name}. Stack some into one."
+        )
+    return pointer * program.memories + max(program.layout.size, 8) > device.max_parameter_size
+
+
+def source_of(device: cl.Device, program: Program, *, python_lines: bool = False) -> str:
+    space = "__constant" if takes_scalars_in_buffer(device, program) else None
+    dialect = replace(dialect_for(program), scalars_space=space)
+    return render_c(program, dialect, python_lines=python_lines)
 
 
 def compile_program(context: cl.Context, program: Program) -> cl.Kernel:
-    flags = _flags(context.devices[0], program)
-    return compile_source(context, source_of(program), program.name, flags)
+    (device,) = context.devices
+    source = source_of(device, program)
+    return compile_source(context, source, program.name, _flags(device, program))
 
 
 def compile_source(

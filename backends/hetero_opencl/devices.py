@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -14,42 +15,49 @@ from hetero.backend import (
     DeviceUnavailableError,
     InputError,
     Target,
-    pci_hardware,
 )
+from hetero_opencl import pocl
+from hetero_opencl.cards import hardware_of
 
 _PRIORITY = {"gpu": 30, "accelerator": 15, "cpu": 10}
 _SIMULATOR_PRIORITY = -1
+_GET_POCL = {
+    "linux": "PoCL: `apt install pocl-opencl-icd`, or `conda install -c conda-forge pocl-cpu`",
+    "win32": "Intel's runtime: `conda install -c conda-forge intel-opencl-rt`",
+}
 _EXACT = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT | cl.device_fp_config.DENORM
 
 
 def installed() -> list[cl.Device]:
     """The devices of every runtime, each once."""
-    if _start() != os.getpid():
+    if _first_process() != os.getpid():
         raise DeviceUnavailableError(
             "OpenCL was in use before this process forked, and would hang here. "
             "Start processes with multiprocessing's 'spawn' method."
         )
-    devices: dict[tuple[str, str], list[cl.Device]] = {}
-    with suppress(cl.Error):  # raised when there is no platform
-        for platform in cl.get_platforms():  # one may be listed twice
-            with suppress(cl.Error):
-                devices.setdefault((platform.name, platform.version), platform.get_devices())
-    if not any(devices.values()):
+    if not (devices := _listing()):
+        remedy = _GET_POCL.get(sys.platform, "`conda install -c conda-forge pocl-cpu`")
         raise DeviceUnavailableError(
-            "No OpenCL runtime has a device. Install your GPU's driver or, for the CPU, PoCL: "
-            "`apt install pocl-opencl-icd`, or `conda install -c conda-forge pocl-cpu`."
+            f"No OpenCL runtime has a device. Install your GPU's driver or, for the CPU, {remedy}."
         )
-    return [device for listed in devices.values() for device in listed]
+    return devices
 
 
 @functools.cache
-def _start() -> int:
-    """Set PoCL up, and return the id of the process that did, whose threads a fork won't have."""
-    # Else it compiles each kernel again inside its first small launch, and its first large one.
-    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
-    # Else it hides integer divisions by zero in the whole process. Our kernels make none.
-    os.environ.setdefault("POCL_SIGFPE_HANDLER", "0")
+def _first_process() -> int:
+    """The one that has the runtimes' threads."""
     return os.getpid()
+
+
+def _listing() -> list[cl.Device]:
+    devices: dict[tuple[object, ...], cl.Device] = {}
+    with pocl.starting(), suppress(cl.Error):  # raised when there is no platform
+        for platform in cl.get_platforms():  # one may be listed twice, or once for each card
+            with suppress(cl.Error):
+                for k, device in enumerate(platform.get_devices()):
+                    key = platform.name, platform.version, k, _hardware(device)
+                    devices.setdefault(key, device)
+    return list(devices.values())
 
 
 def describe(device: cl.Device, which: str) -> DeviceInfo:
@@ -68,7 +76,7 @@ def describe(device: cl.Device, which: str) -> DeviceInfo:
             host_memory=is_cpu(device) and device.platform.name == "Portable Computing Language",
             mapped_memory=_has_fine_grained_svm(device),
         ),
-        hardware=_hardware(device, which),
+        hardware=_hardware(device),
         priority=_SIMULATOR_PRIORITY if _is_simulator(device) else _PRIORITY[_kind(device)],
         problem="" if usable else "It is offline or has no compiler. Update its OpenCL driver.",
     )
@@ -127,12 +135,5 @@ def _has_fine_grained_svm(device: cl.Device) -> bool:
         return False
 
 
-def _hardware(device: cl.Device, which: str) -> str:
-    if _kind(device) == "cpu":
-        return "host"
-    if is_nvidia(device):
-        with suppress(cl.Error):  # old drivers don't tell the domain
-            return pci_hardware(
-                device.pci_domain_id_nv, device.pci_bus_id_nv, device.pci_slot_id_nv
-            )
-    return f"opencl:{which}"
+def _hardware(device: cl.Device) -> str:
+    return "host" if _kind(device) == "cpu" else hardware_of(device)

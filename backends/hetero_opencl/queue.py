@@ -26,10 +26,11 @@ from hetero.backend import (
     Target,
     wait_until,
 )
-from hetero_opencl.build import compile_program, compile_source, source_of
+from hetero_opencl.build import compile_program, compile_source, source_of, takes_scalars_in_buffer
 from hetero_opencl.devices import is_cpu, is_nvidia
 
 _READ_WRITE = cl.mem_flags.READ_WRITE
+_CONSTANT = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
 _STATUS: Any = cl.event_info.COMMAND_EXECUTION_STATUS
 _COMPLETE = int(cl.command_execution_status.COMPLETE)
 _CLOCK_SECONDS = 10.0
@@ -39,6 +40,7 @@ _CLOCK_SECONDS = 10.0
 class _Executable(NamedTuple):
     kernel: cl.Kernel
     items: int
+    scalars_in_buffer: bool
 
 
 class _Event:
@@ -135,11 +137,14 @@ class OpenCLQueue(Queue):
         return self._staging.copy_out(offset, host, fetch)
 
     def source(self, program: Program) -> str:
-        return source_of(program, python_lines=True)
+        return source_of(self._device, program, python_lines=True)
 
     def compile(self, program: Program) -> _Executable:
         try:
-            return _Executable(compile_program(self._context, program), program.items)
+            kernel = compile_program(self._context, program)
+            return _Executable(
+                kernel, program.items, takes_scalars_in_buffer(self._device, program)
+            )
         except cl.Error as error:
             raise DeviceError(
                 f"{self._device.name} could not compile {program.name}: {error}"
@@ -181,11 +186,14 @@ class OpenCLQueue(Queue):
     def launch(
         self, executable: _Executable, groups: int, memories: Sequence[cl.Buffer], scalars: bytes
     ) -> Marker:
-        kernel, items = executable
+        kernel, items, scalars_in_buffer = executable
+        if scalars_in_buffer:
+            memories = *memories, cl.Buffer(self._context, _CONSTANT, hostbuf=scalars)
+        else:
+            # Given bytes, `set_arg` spends 15 µs on finding out what they are, and then calls this.
+            kernel._set_arg_buf(len(memories), scalars or bytes(8))  # type: ignore[attr-defined]
         for position, memory in enumerate(memories):
             kernel.set_arg(position, memory)
-        # Given bytes, `set_arg` spends 15 µs on finding out what they are, and then calls this.
-        kernel._set_arg_buf(len(memories), scalars or bytes(8))  # type: ignore[attr-defined]
         return self._enqueue(
             cl.enqueue_nd_range_kernel, kernel, (groups * items,), (items,), keep=tuple(memories)
         )

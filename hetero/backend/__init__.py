@@ -16,6 +16,7 @@ from hetero.backend.contract import (
     Queue,
     pci_hardware,
     positive_integer,
+    uuid_hardware,
     wait_until,
 )
 from hetero.backend.staging import Staging
@@ -59,5 +60,6 @@ __all__ = [
     "pci_hardware",
     "positive_integer",
     "render_c",
+    "uuid_hardware",
     "wait_until",
 ]

@@ -25,6 +25,7 @@ class Capabilities:
     """What a device can do. Whatever a backend does not claim, it is taken to lack."""
 
     float64: bool = False
+    """Without it, only kernels that compute in float32 and integers are compiled."""
     exact_float32: bool = False
     """Float32 division and square root are correctly rounded, and denormals are kept."""
     atomics: bool = False
@@ -46,7 +47,8 @@ class DeviceInfo:
     kind: Literal["cpu", "gpu", "accelerator"]
     capabilities: Capabilities = field(default_factory=Capabilities)
     hardware: str = "host"
-    """Equal for all the ways to reach one piece of hardware: "host", or `pci_hardware(…)`."""
+    """Equal for all the ways to reach one piece of hardware, and only those: "host", or what
+    `pci_hardware` or `uuid_hardware` gives."""
     priority: int = 0
     """`auto` and `all` prefer higher ones, and pass over any below zero if they can."""
     problem: str = ""
@@ -218,9 +220,14 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
-def pci_hardware(domain: int, bus: int, device: int) -> str:
+def pci_hardware(domain: int, bus: int, device: int, function: int = 0) -> str:
     """The `DeviceInfo.hardware` of the card at a PCI address."""
-    return f"pci:{domain:04x}:{bus:02x}:{device:02x}"
+    return f"pci:{domain:04x}:{bus:02x}:{device:02x}" + (f".{function}" if function else "")
+
+
+def uuid_hardware(uuid: bytes) -> str:
+    """The same for a part of a card, or for one whose address is unknown."""
+    return f"uuid:{uuid.hex()}"
 
 
 def wait_until(done: Callable[[], bool], *, spin_seconds: float) -> None:

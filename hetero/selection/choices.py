@@ -58,7 +58,9 @@ def choices_for(spec: Spec, configured: Settings) -> list[Choice]:
         raise InputError(
             f"`{spec.backend}` takes no options. Name a backend, or set them in hetero.toml."
         )
-    usable = _by_priority([info for info in listed_by_all() if not info.problem])
+    listed = list(listed_by_all())
+    usable = _by_priority([info for info in listed if not info.problem])
+    _warn_of_idle_cards(listed, usable)
     if spec.backend == "auto":
         return [Choice(usable, {}, configured.backends, optional=True)]
     hardware = [info.hardware for info in usable if info.priority >= 0] or [_HOST]
@@ -68,11 +70,21 @@ def choices_for(spec: Spec, configured: Settings) -> list[Choice]:
     ]
 
 
+def _warn_of_idle_cards(listed: Sequence[DeviceInfo], usable: Sequence[DeviceInfo]) -> None:
+    """A backend that knows only that there is a card leaves its `hardware` as the host."""
+    served = {info.hardware for info in usable if info.kind == "gpu"}
+    for info in listed:
+        is_served = served if info.hardware == _HOST else info.hardware in served
+        if info.kind == "gpu" and info.problem and not is_served:
+            warnings.warn(f"{info.name} ({info.spec}) is not used. {info.problem}", stacklevel=1)
+
+
 def _matches(spec: Spec) -> list[DeviceInfo]:
     if spec.backend in _KINDS and spec.backend not in backend_names():
         raise _not_a_backend(spec.backend)
     listed = listed_by(spec.backend)
     matches = [info for info in listed if spec.which in ("", info.which or "0", info.kind)]
+    matches = matches or [info for info in listed if info.problem and not info.which]
     if not matches:
         choices = ", ".join(f"{info.spec} ({info.kind}, {info.name})" for info in listed)
         raise DeviceUnavailableError(
@@ -112,9 +124,9 @@ def sharing(choices: Sequence[Choice], cores: int) -> list[Choice]:
 
 def open_host(fast: bool) -> Device:
     """A device for merging results, with a queue of its own, where no chunk is ahead of them."""
-    (anything,) = choices_for(Spec("auto"), Settings())
-    nearest = sorted(anything.candidates, key=lambda x: (x.hardware != _HOST, x.priority < 0))
-    return opened_from([replace(anything, candidates=nearest, threads=1)], open_device, fast)[0]
+    usable = _by_priority([info for info in listed_by_all() if not info.problem])
+    nearest = sorted(usable, key=lambda x: (x.hardware != _HOST, x.priority < 0))
+    return opened_from([Choice(nearest, {}, {}, optional=True, threads=1)], open_device, fast)[0]
 
 
 def opened_from(

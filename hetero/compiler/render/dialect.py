@@ -82,7 +82,7 @@ class Dialect:
     That suits `Target()`. Compile it with `-ffp-contract=off` unless the program is `fast`, and
     with `-fno-strict-aliasing`, since two arguments may be views of one array.
 
-    Every field but `prelude`, `types`, `spaces`, `float32_suffix` and `barrier` holds templates
+    Every field but `prelude`, `types`, the spaces, `float32_suffix` and `barrier` holds templates
     for `str.format`, in which C's own braces are doubled.
     """
 
@@ -109,6 +109,9 @@ class Dialect:
 
     spaces: Mapping[str, str] = field(default_factory=dict)
     """The qualifier, if any, of `global`, `local` and `private` memory."""
+
+    scalars_space: str | None = None
+    """If set, the last parameter is a pointer to the `struct scalars`, with this qualifier."""
 
     float32_suffix: str = "f"
     """What tells `sqrtf` from `sqrt`; empty where functions are overloaded."""

@@ -48,10 +48,13 @@ class _Renderer:
         memories = program.function.memories
         self._body(program.function.body, "  ")
         parameters = [f"{self._cell_type(memory)} *{self._names[memory]}" for memory in memories]
+        scalars = "const struct scalars scalars"
+        if dialect.scalars_space is not None:
+            scalars = f"{dialect.scalars_space} const struct scalars *scalars"
         fields = {
             "name": program.name,
             "items": program.items,
-            "parameters": ", ".join([*parameters, "const struct scalars scalars"]),
+            "parameters": ", ".join([*parameters, scalars]),
             "names": ", ".join([*(self._names[memory] for memory in memories), "scalars"]),
             "arguments": ", ".join([*map("memories[{}]".format, range(len(memories))), "*scalars"]),
         }
@@ -167,7 +170,8 @@ class _Renderer:
         if value.op == "constant":
             return self._expressions.constant(value.detail, value.type), value.type
         if value.op == "scalar":
-            return f"scalars.slot{value.detail}", value.type
+            member = "." if self._dialect.scalars_space is None else "->"
+            return f"scalars{member}slot{value.detail}", value.type
         return self._names[value], value.type
 
     def _variable(self, variable: ir.Variable) -> str:
