@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler import faults
+from hetero.compiler.frontend.dual_forms import DualForm
 from hetero.compiler.notes import EVERY_TURN, RESULT, Meeting, Notes, Position, Step
 from hetero.compiler.signature import TupleType
 from hetero.compiler.source import SPECIAL_METHODS
-from hetero.interpreter import integers, memory, numbers
+from hetero.interpreter import duals, integers, memory, numbers
 from hetero.interpreter.numbers import cast
 from hetero.interpreter.rewrite import Rewriter, is_rewritten
 from hetero.language import arithmetic, atomic, from_numba, functions, primitives
+from hetero.language.derivatives import operations
+from hetero.language.derivatives.duals import current_machine, plain
 from hetero.language.kernel import STATIC, Kernel, built_in, is_plain
 from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, WEAK, concrete, operation, rank
 from hetero.language.standins import STANDINS
@@ -65,15 +68,26 @@ class Context:
                 return MethodType(self.runnable(function.__func__), function.__self__)
             case partial():
                 return partial(self.runnable(function.func), *function.args, **function.keywords)
+        if function is current_machine:
+            return partial(duals.InterpretingMachine, self._blank)
+        found = self._resolved(function)
+        return duals.by_rule(function, found) if function in operations.FUNCTIONS else found
+
+    def _resolved(self, function: Any) -> Callable[..., Any]:
         if function in _OVERRIDES:
             return _OVERRIDES[function]
         function = STANDINS.get(function, function)
         if type(function) is not FunctionType or function in STATIC:
             return function  # type: ignore[no-any-return]
-        if is_plain(function) or function.__code__ is _REPLACE:
+        if function.__code__ is _REPLACE or function.__globals__ is vars(memory):
             return function
-        method = MethodType(self._rewriter.rewritten(function), self)
+        if is_plain(function):
+            return duals.by_source(function, partial(self._rewritten, function))
+        method = self._rewritten(function)
         return partial(_atomically, method) if function.__globals__ is vars(atomic) else method
+
+    def _rewritten(self, function: FunctionType) -> Callable[..., Any]:
+        return MethodType(self._rewriter.rewritten(function), self)
 
     def turns(self, site: Position, iterable: Iterable[Any]) -> Iterator[tuple[Context, Any]]:
         if site not in self._noted_sites:
@@ -99,6 +113,8 @@ class Context:
         if known := _OPERATORS.get((symbol, type(a), type(b))):
             return known(a, b)
         if type(a) not in KINDS or type(b) not in KINDS:
+            if type(plain(a)) in KINDS and type(plain(b)) in KINDS:
+                return operations.binary(symbol, a, b)
             for owner, other, prefix in ((a, b, "__"), (b, a, "__r")):
                 method = getattr(owner, f"{prefix}{SPECIAL_METHODS[symbol]}__", None)
                 if isinstance(method, MethodType):
@@ -155,6 +171,8 @@ class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
         site, function = key
         if type(function) is MethodType:
             return MethodType(self[site, function.__func__], function.__self__)
+        if isinstance(function, partial):
+            return partial(self[site, function.func], *function.args, **function.keywords)
         if isinstance(owner := getattr(function, "__self__", None), np.generic):
             is_nan = function.__name__ == "view" and owner != owner
             return type(owner)(np.nan).view if is_nan else function  # type: ignore[no-any-return]
@@ -171,6 +189,7 @@ def _atomically(update: Callable[..., Any], array: Any, *others: Any, **named: A
 def _converted(value: Any, form: Any) -> Any:
     if isinstance(form, TupleType):
         return remake(type(value), map(_converted, value, form.fields))
+    form = form.kind if isinstance(form, DualForm) else form
     return cast(form, value) if isinstance(form, type) else value
 
 

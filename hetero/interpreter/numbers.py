@@ -9,6 +9,8 @@ import numpy as np
 
 from hetero.compiler.faults import COMPARISON_SITE, Fault, overflow_site
 from hetero.interpreter import integers
+from hetero.language.derivatives import operations
+from hetero.language.derivatives.duals import Dual, plain
 from hetero.language.kernel import built_in, memoized
 from hetero.language.promotion import (
     BOOLEAN,
@@ -86,6 +88,8 @@ def stored(kind: Kind, value: Any) -> Any:
 
 @memoized
 def _converter(kind: Kind, source: Kind) -> Any:
+    if source is Dual:
+        return lambda value: operations.call(kind, [value])
     if rank(kind) != INTEGER:
         through_float = source in (int, LargeInt) and rank(kind) != BOOLEAN
         return (lambda value: kind(float(value))) if through_float else kind
@@ -145,6 +149,8 @@ def _complex(symbol: str, kind: Kind, z: Any, w: Any) -> Any:
 
 def compare(symbol: str, a: Any, b: Any) -> Any:
     if type(a) not in KINDS or type(b) not in KINDS:
+        if type(a) is Dual or type(b) is Dual:
+            return compare(symbol, plain(a), plain(b))
         return _compare_others(symbol, a, b)
     if type(a) not in WEAK or type(b) not in WEAK:
         a, b = (int(x) if type(x) is LargeInt else x for x in (a, b))

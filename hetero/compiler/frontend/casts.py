@@ -9,6 +9,7 @@ from hetero.compiler.frontend import marking
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Number, Refusal, is_number, kind_of, machine_type, noun
 from hetero.compiler.ir import BOOL, F64, I64, U64, Value
+from hetero.language.derivatives.duals import plain
 from hetero.language.promotion import (
     BOOLEAN,
     COMPLEX,
@@ -79,6 +80,7 @@ def integer(t: Tracer, value: Any, role: str, *, exact: bool = True) -> Value:
 
 def truth(t: Tracer, value: Any) -> Value:
     """The bool that `if value:` tests."""
+    value = plain(value)
     if value is None or isinstance(value, tuple | list | str) or callable(value):
         return t.ir.constant(bool(value), BOOL)
     if not is_number(value):

@@ -109,6 +109,7 @@ class Dual:
             raise AttributeError("dtype")
         return np.dtype(kind)  # type: ignore[no-any-return]
 
+    @static
     def conjugate(self) -> Number:
         return self._mapped(_CONJUGATE)
 
