@@ -119,7 +119,7 @@ def _add_span(
 ) -> None:
     """Count in local memory first, where there is little contention."""
     own = group.local(_LOCAL_BINS, np.int32 if weights is None else np.int64)
-    start = group.index * span
+    start = group.index * np.int64(span)
 
     def clear(item: Integer, k: Integer) -> None:
         own[k] = 0
@@ -132,7 +132,7 @@ def _add_span(
             ht.atomic.add(sums, k, own[k])
 
     spread(group, len(sums), clear)
-    spread(group, min(span, len(x) - start), count)
+    spread(group, np.minimum(span, len(x) - start), count)
     spread(group, len(sums), hand_in)
 
 

@@ -79,8 +79,8 @@ class _Pass(NamedTuple):
 
     def bounds(self, group: ht.Group) -> tuple[Integer, Integer]:
         """Where a group's keys start, and how many they are."""
-        start = group.index * self.tile
-        return start, max(0, min(self.tile, self.length[0] - start))
+        start = group.index * np.int64(self.tile)
+        return start, np.clip(self.length[0] - start, 0, self.tile)
 
     def digit(self, key: Number, radix: int) -> Integer:
         return int(_rank(key) >> self.shift) & (radix - 1)
@@ -168,7 +168,7 @@ def _arranged(group: ht.Group, digit_of: Function, length: Integer) -> tuple[Arr
         for place in run(item):
             tally[_cell(digit_of(place), item)] += 1
     for item in group.items():
-        totals[item] = sum([tally[item, k] for k in range(_GPU_RADIX)])
+        totals[item] = sum([tally[item, k] for k in range(_GPU_RADIX)], np.int16(0))
     before = group.scan(totals, exclusive=True)
     for item in group.items():
         total = np.int16(before[item])

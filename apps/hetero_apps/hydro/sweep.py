@@ -91,10 +91,12 @@ def sweep(
     alarm: Alarm,
 ) -> None:
     along, across = axis.value, 1 - axis.value
-    origins = zip(window.start, group.index, _moved(group.size, axis, -2 * REACH), strict=True)
+    # Unlike Python's ints, NumPy's are not checked for overflow, which no mesh comes near.
+    corner, line = [np.int64(k) for k in window.start], Line(*[np.int64(k) for k in line])
+    origins = zip(corner, group.index, _moved(group.size, axis, -2 * REACH), strict=True)
     top, left = _moved([start + tile * step for start, tile, step in origins], axis, -REACH)
     room = window.stop[0] - top, window.stop[1] - left
-    length = min(group.size[along], room[along] + REACH)
+    length = np.minimum(group.size[along], room[along] + REACH)
 
     def within(item: Index, before: int, after: int) -> Bool:
         """Whether the tile has so many cells before and after an item's."""
