@@ -1,5 +1,6 @@
 """Sharing arrays with other libraries on the host, and the capsules that are made for cards."""
 
+import ctypes
 import gc
 import weakref
 
@@ -115,3 +116,19 @@ def test_values_that_make_no_array_are_an_input_error(spec, values):
         device.array(values, "uint8")
     with pytest.raises(ht.InputError, match="no array"):
         device.zeros(1, "uint8").write(values)
+
+
+def test_a_capsule_from_before_version_1_is_writable():
+    array = np.zeros(5)[::-2]
+    old = Foreign(array)
+    old.__dlpack__ = lambda stream=None: array.__dlpack__()
+    ht.device("numba").launch(increment, 3, old)
+    assert array.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("copy", [True, False, None])
+def test_a_capsule_says_whether_it_is_a_copy(copy):
+    capsule = ht.device("numba").zeros(3).__dlpack__(max_version=(1, 0), copy=copy)
+    tensor = dlpack._capsule_pointer(capsule, b"dltensor_versioned")
+    major, _, _, flags = (ctypes.c_uint64 * 4).from_address(tensor)
+    assert (major % 2**32, flags) == (1, 2 if copy else 0)

@@ -51,7 +51,7 @@ PLUGINS = """
             return []
 
     class Single(Sound):
-        changes = {"capabilities": Capabilities(atomics=True)}
+        changes = {"capabilities": Capabilities(float64=True)}
 
     class Mute(SerialQueue):
         def compile(self, program):
@@ -91,7 +91,7 @@ PROBLEMS = {
     "Exits": "no licence",
     "Asserts": "no driver",
     "Empty": "no device",
-    "Single": "lacks float64",
+    "Single": "lacks the 64-bit atomics",
     "Listed": "unknown target CPU",
     "Typo": "in compile\n    return program.nmae",
     "OffByOne": "gave [0, 0], not [1, 2]",

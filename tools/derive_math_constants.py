@@ -203,6 +203,10 @@ def module_lines() -> Iterator[str]:
     with mp.workprec(1400):
         digits = [mp.floor(mp.ldexp(2 / mp.pi, 52 * place)) % 2**52 for place in range(1, 24)]
     yield f"TWO_OVER_PI_DIGITS = {tuple_lines(digits, '')}"
+    yield "\n# In base 2³², from the whole part on."
+    with mp.workprec(1400):
+        words = [int(mp.floor(mp.ldexp(2 / mp.pi, 32 * place))) % 2**32 for place in range(8)]
+    yield "\n".join(["TWO_OVER_PI_WORDS = (", *(f"    0x{word:08X}," for word in words), ")"])
     yield "\n# Polynomials, the constant term first."
     for fit in FITS:
         yield f"\n# {fit.meaning}"

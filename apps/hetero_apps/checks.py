@@ -12,7 +12,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if missing := [module for module in modules if not find_spec(module)]:
         raise InputError(
             f"{purpose} needs {', '.join(missing)}. "
-            f"Install the extra `{extra}`: run `pip install 'hetero[{extra}]'`."
+            f'In a clone of hetero, run `pip install ".[{extra}]"`.'
         )
 
 

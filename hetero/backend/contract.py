@@ -4,14 +4,13 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hetero.compiler.program import Program
 from hetero.compiler.target import Target
-from hetero.errors import KernelError
 
 CONTRACT = 1
 """The version of this contract."""
@@ -109,12 +108,28 @@ class CudaExchange(Protocol):
         """Make what is queued on stream `second` from now on wait for what is now on `first`."""
 
 
+@runtime_checkable
+class NativeSource(Protocol):
+    """A queue that has these two methods runs kernels in the device's own language."""
+
+    def compile_native(self, source: str, name: str) -> Any:
+        """The kernel `name` of a source, or a `KernelError`."""
+
+    def launch_native(
+        self, executable: Any, count: Sequence[int], size: Sequence[int], arguments: Sequence[Any]
+    ) -> Marker:
+        """Run `count` groups of `size` items, x being the first.
+
+        An argument is a memory or a NumPy scalar. Those that don't fit are an `InputError`.
+        """
+
+
 class Queue(ABC):
     """An open device, whose commands take effect in order.
 
     The runtime makes one call at a time, from any thread, though it may wait on markers meanwhile.
     A failure of the device is a `DeviceError`. Memories and executables are whatever objects the
-    backend likes.
+    backend likes. Further abilities are `NativeSource` and `CudaExchange`.
     """
 
     target: Target
@@ -171,19 +186,6 @@ class Queue(ABC):
         The kernel's parameters are the `memories` and then `scalars`, one struct passed by value.
         `groups` is from 1 to 2²².
         """
-
-    def compile_native(self, source: str, name: str) -> Any:
-        """Optional. The kernel `name` of a source in the device's language, or a `KernelError`."""
-        raise KernelError("This backend takes no native source. Use a Python kernel.")
-
-    def launch_native(
-        self, executable: Any, count: Sequence[int], size: Sequence[int], arguments: Sequence[Any]
-    ) -> Marker:
-        """Mandatory with `compile_native`. Run `count` groups of `size` items, x being the first.
-
-        An argument is a memory or a NumPy scalar. Those that don't fit are an `InputError`.
-        """
-        raise NotImplementedError
 
     def sibling(self) -> "Queue | None":
         """Optional. Another queue on the same memories, whose copies overlap this one's kernels."""

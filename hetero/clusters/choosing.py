@@ -1,5 +1,6 @@
 """From a spec to each rank's share of its machine's devices."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -58,6 +59,8 @@ def _among_ranks(specs: Sequence[Spec], configured: Settings, node: Any) -> list
     choices = [
         x for each in ([Spec("all")] if is_auto else specs) for x in choices_for(each, configured)
     ]
+    if is_auto:
+        choices = _without_lesser_cards(choices)
     cards = [x for x in choices if x.optional and not x.is_cpu]
     cpu: Literal["always", "never"] = "always" if any(x.is_cpu for x in choices) else "never"
     hardware = frozenset(choice.candidates[0].hardware for choice in cards)
@@ -70,6 +73,15 @@ def _among_ranks(specs: Sequence[Spec], configured: Settings, node: Any) -> list
         if choice not in cards or choice.candidates[0].hardware in allotted
     ]
     return sharing([x for x in kept if not (is_auto and allotted and x.is_cpu)], cores)
+
+
+def _without_lesser_cards(choices: Sequence[Choice]) -> list[Choice]:
+    """A rank with a card gives up the CPU, so the card must be able to do all that the CPU can."""
+    kept = [x for x in choices if (can := x.candidates[0].capabilities).float64 and can.atomics]
+    for info in (x.candidates[0] for x in choices if kept and x not in kept):
+        lacks = "64-bit atomics" if info.capabilities.float64 else "float64"
+        warnings.warn(f"{info.name} ({info.spec}) is left out: it lacks {lacks}.", stacklevel=1)
+    return kept or list(choices)
 
 
 def _taking_turns(choice: Choice, turn: int) -> Choice:

@@ -26,6 +26,8 @@ _VARIABLES = (
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
 """Set by Open MPI's launcher, by that of MPICH and its kin, and by srun."""
+_MPIEXECS = "OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"
+"""Set by the first two alone: srun may set PMI's variables too."""
 _OPEN_MPI = "libmpi.so.40"
 _GRACE_SECONDS = 30.0
 _TOGETHER_SECONDS = 1.0
@@ -45,13 +47,27 @@ class World(NamedTuple):
 
 def _launched() -> tuple[int, int]:
     """This process's rank and the number of ranks, as the launcher tells them."""
-    for names in _VARIABLES:
+    is_alone = _is_in_srun_shell() and not any(name in os.environ for name in _MPIEXECS)
+    for names in () if is_alone else _VARIABLES:
         with suppress(KeyError, ValueError):
             return int(os.environ[names[0]]), int(os.environ[names[1]])
     mpi = sys.modules.get("mpi4py.MPI")  # under another launcher, the program can start MPI itself
     if mpi and mpi.Is_initialized() and not mpi.Is_finalized():
         return mpi.COMM_WORLD.rank, mpi.COMM_WORLD.size
     return 0, 1
+
+
+def _is_in_srun_shell() -> bool:
+    """The shell of `srun --pty` is one task of a step, but what is typed there runs alone.
+
+    The tasks of another srun from that shell inherit its variables, though not its terminal.
+    """
+    if "SLURM_PTY_PORT" not in os.environ:
+        return False
+    with suppress(KeyError, OSError):
+        status = Path("/proc", os.environ["SLURM_TASK_PID"], "stat").read_bytes()
+        return int(status.rpartition(b")")[2].split()[4]) != 0  # the controlling terminal
+    return True
 
 
 def rank() -> int:
@@ -101,7 +117,8 @@ def _initialised(size: int) -> Any:
     except (ImportError, RuntimeError) as error:
         raise InputError(
             f"This is one of {size} ranks, but mpi4py can't be loaded. Run `pip install mpi4py`, "
-            f"or for MPICH too `pip install 'hetero[mpi]'`. The cause: {error}"
+            f"and install your system's MPI or, but for Windows, `pip install mpich`. "
+            f"The cause: {error}"
         ) from None
     if MPI.COMM_WORLD.size != size:
         raise InputError(

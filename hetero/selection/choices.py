@@ -105,11 +105,11 @@ def _not_a_backend(kind: str) -> DeviceUnavailableError:
 
 
 def _by_priority(infos: Sequence[DeviceInfo]) -> list[DeviceInfo]:
-    """Best first. Those with a problem are left out, unless all have one."""
+    """Best first, so those without float64 last. Any with a problem is left out, unless all are."""
     if not infos:
         raise _no_device()
     usable = [info for info in infos if not info.problem] or infos[:1]
-    return sorted(usable, key=lambda info: -info.priority)
+    return sorted(usable, key=lambda info: (not info.capabilities.float64, -info.priority))
 
 
 def sharing(choices: Sequence[Choice], cores: int) -> list[Choice]:

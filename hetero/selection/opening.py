@@ -9,10 +9,13 @@ from typing import Any
 from hetero.backend import DeviceInfo
 from hetero.errors import DeviceError, DeviceUnavailableError, HeteroError, InputError, suggestion
 from hetero.host.forks import after_fork
+from hetero.language.kernel import built_in
 from hetero.language.types import Array, Integer
 from hetero.runtime.device import Device
 from hetero.selection.plugins import backend_names, load_backend, mistake
 from hetero.selection.specs import spelled
+
+built_in(globals())
 
 _open: dict[tuple[str, bool], Device] = {}
 _opening = threading.RLock()
@@ -81,8 +84,6 @@ def _trial(i: Integer, out: Array) -> None:
 
 
 def _shortcoming(info: DeviceInfo, fast: bool) -> str:
-    if not info.capabilities.float64:
-        return "It lacks float64. Choose another device."
     if not (info.capabilities.atomics or fast):
         return "It lacks the 64-bit atomics that report faults. Choose another, or use fast mode."
     return ""

@@ -25,7 +25,7 @@ def mpiexec(ranks):
     """The launcher beside this Python, unless HETERO_TEST_MPIEXEC gives another's command."""
     own = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
     if not (command := os.environ.get("HETERO_TEST_MPIEXEC", "").split() or [own])[0]:
-        missing("There is no mpiexec. Run `pip install 'hetero[mpi]'`.")
+        missing("There is no mpiexec. Run `pip install mpich`.")
     return [*command, "-n", str(ranks)]
 
 

@@ -93,6 +93,18 @@ TWO_OVER_PI_DIGITS = (
     146648219283399.0,
 )
 
+# In base 2³², from the whole part on.
+TWO_OVER_PI_WORDS = (
+    0x00000000,
+    0xA2F9836E,
+    0x4E441529,
+    0xFC2757D1,
+    0xF534DDC0,
+    0xDB629599,
+    0x3C439041,
+    0xFE5163AB,
+)
+
 # Polynomials, the constant term first.
 
 # (eˣ − 1 − x) / x²

@@ -6,7 +6,15 @@ import numpy as np
 
 from hetero.language.kernel import built_in
 from hetero.language.mathlib import pairs
-from hetero.language.mathlib.constants import COS, COSPI, HALF_PI, SIN, SINPI, TWO_OVER_PI_DIGITS
+from hetero.language.mathlib.constants import (
+    COS,
+    COSPI,
+    HALF_PI,
+    SIN,
+    SINPI,
+    TWO_OVER_PI_DIGITS,
+    TWO_OVER_PI_WORDS,
+)
 from hetero.language.mathlib.floats import (
     FORMAT,
     PerFormat,
@@ -99,11 +107,34 @@ def _reduce(a: Real) -> tuple[Integer, Real, Real]:
     middle, lost = pairs.add(exact, step)
     r_low = fma(k, -third, (middle - r) + step_low) + lost
     if rarely(a > pick(a, _MODERATE_ANGLE)):
-        turns, (wide, wide_low) = _reduce_huge(np.float64(a))
-        quadrant = type(quadrant)(round_product(turns, 1.0)[1] & 3)
-        r = type(a)(wide)
-        r_low = type(a)((wide - np.float64(r)) + wide_low)
+        if isinstance(a, np.float32):
+            quadrant, (r, r_low) = _reduce_huge_single(a)
+        else:
+            turns, (r, r_low) = _reduce_huge(a)
+            quadrant = round_product(turns, 1.0)[1] & 3
     return quadrant, r, r_low
+
+
+def _reduce_huge_single(a: Real) -> tuple[Integer, Pair]:
+    """As below, but in integers, since a device may have no float64."""
+    bits = np.uint64(bits_of(a))
+    digits = bits & 0x7FFFFF | 0x800000
+    # Where the 96 bits of 2/π begin that give quarter turns below 4.
+    first = np.maximum(bits >> 23 & 0xFF, 120) - 120
+    place, shift = first >> 5, first & 31
+    w0, w1, w2, w3 = [np.uint64(TWO_OVER_PI_WORDS[np.int64(place) + k]) for k in range(4)]
+    upper = (w0 << 32 | w1) << shift | w2 >> (32 - shift)
+    lower = (w2 << 32 | w3) << shift >> 32
+    quarters = digits * upper + (digits * lower >> 32)  # with 62 binary places
+    rest = (quarters << 2).view(np.int64)
+    high, low = pairs.add(
+        np.float32(rest >> 40) * 2.0**-24, np.float32(rest >> 16 & 0xFFFFFF) * 2.0**-48
+    )
+    high, lost = pairs.add(high, np.float32(rest & 0xFFFF) * 2.0**-64)
+    half_pi = np.float32(HALF_PI.single[0]), np.float32(HALF_PI.single[1])
+    r, r_low = pairs.product((high, low + lost), half_pi)
+    # Infinity has no sine.
+    return np.uint32((quarters + 2**61) >> 62), pairs.add_smaller(r + (a - a), r_low)
 
 
 def _reduce_huge(a: Real) -> tuple[Real, Pair]:

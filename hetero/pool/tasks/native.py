@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hetero.backend import FINISHED, Marker
-from hetero.errors import InputError
+from hetero.backend import FINISHED, Marker, NativeSource
+from hetero.errors import InputError, KernelError
 from hetero.language.groups import Groups, axes
 from hetero.language.trees import SEQUENCES
 from hetero.pool.tasks.declared import MODES, Declared, DeclaredWork, require_own
@@ -41,7 +41,7 @@ class Native(Declared):
     def compiled(self, device: Device) -> Any:
         if device not in self._compiled:
             with device.planner.compiling(self.name), device.stream.lock:
-                self._compiled[device] = device.stream.queue.compile_native(self._source, self.name)
+                self._compiled[device] = _queue(device).compile_native(self._source, self.name)
         return self._compiled[device]
 
     def launch_on(self, device: Device, space: Any, arguments: tuple[Any, ...]) -> Event:
@@ -65,7 +65,7 @@ class Native(Declared):
     def _submit(self, device: Device, space: Any, values: list[Any]) -> Event:
         (count, size), queue = _geometry(space), device.stream.queue
         bare = [x.allocation.memory if isinstance(x, Buffer) else x for x in values]
-        launch = partial(queue.launch_native, self.compiled(device), count, size, bare)
+        launch = partial(_queue(device).launch_native, self.compiled(device), count, size, bare)
 
         def run() -> Marker:
             if 0 in count:
@@ -98,6 +98,12 @@ def native(source: str, name: str, /, **parameters: Any) -> Native:
     number. Nothing checks what it does with them.
     """
     return Native(source, name, parameters)
+
+
+def _queue(device: Device) -> NativeSource:
+    if not isinstance(queue := device.stream.queue, NativeSource):
+        raise KernelError("This backend takes no native source. Use a Python kernel.")
+    return queue
 
 
 def _dtype(parameter: str, kind: Any) -> np.dtype[Any]:

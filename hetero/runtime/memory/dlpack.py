@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 CPU, CUDA, CUDA_HOST, OTHER = 1, 2, 3, 12
 """Values of `DLDeviceType`."""
 
-_DEVICE_AT = {b"dltensor": 8, b"dltensor_versioned": 40}
+_IMMUTABLE = "jax", "tensorflow"
+"""Libraries whose arrays must not be written, though their capsules don't say so."""
+_UNVERSIONED, _FLAGS_AT, _IS_COPIED = b"dltensor", 24, 2
+_DEVICE_AT = {_UNVERSIONED: 8, b"dltensor_versioned": 40}
 """The byte offset of the `DLDevice` in each kind of capsule, on a 64-bit host."""
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
@@ -47,10 +50,24 @@ def to_capsule(array: Described, ordinal: int, max_version: tuple[int, int] | No
     return _relabel(np.asarray(array).__dlpack__(max_version=max_version), CUDA, ordinal)
 
 
-def from_capsule(capsule: object) -> Described:
-    """The array in a capsule from a card. This consumes the capsule."""
+def from_capsule(capsule: object, owner: object = None) -> Described:
+    """The array in a capsule that `owner` gave. This consumes the capsule.
+
+    NumPy takes one from before DLPack 1.0, which has no flag for it, to be read-only.
+    """
+    is_immutable = type(owner).__module__.startswith(_IMMUTABLE)
+    is_writable = _capsule_name(capsule) == _UNVERSIONED and not is_immutable
     phantom: NDArray[Any] = np.from_dlpack(_Offer(_relabel(capsule, CPU, 0)))
-    return Described(phantom.__array_interface__, phantom.base)
+    address, read_only = phantom.__array_interface__["data"]
+    data = address, read_only and not is_writable
+    return Described(phantom.__array_interface__ | {"data": data}, phantom.base)
+
+
+def marked_as_copy(capsule: object) -> Any:
+    if (name := _capsule_name(capsule)) != _UNVERSIONED:
+        flags = ctypes.c_uint64.from_address(_capsule_pointer(capsule, name) + _FLAGS_AT)
+        flags.value |= _IS_COPIED
+    return capsule
 
 
 def _relabel(capsule: object, device_type: int, ordinal: int) -> object:

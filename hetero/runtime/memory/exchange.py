@@ -70,14 +70,16 @@ def to_dlpack(
     wanted = wanted or ((dlpack.CPU, 0) if copy and own[0] == dlpack.OTHER else own)
     if wanted == (dlpack.CPU, 0):
         must_copy = copy or (copy is None and own != wanted)
-        array = buffer.numpy() if must_copy else host_view(buffer)
-        return array.__dlpack__(max_version=max_version)
+        if must_copy:
+            return dlpack.marked_as_copy(buffer.numpy().__dlpack__(max_version=max_version))
+        return host_view(buffer).__dlpack__(max_version=max_version)
     exchange = _exchange(buffer)
     if exchange is None or wanted != (dlpack.CUDA, exchange.ordinal):
         raise ExchangeError(f"{buffer!r} can't be shared there. Copy it with `.numpy()`.")
     buffer = buffer.copy() if copy else buffer
     described = _described(buffer, exchange.address(buffer.allocation.memory))
-    return dlpack.to_capsule(described, exchange.ordinal, max_version)
+    capsule = dlpack.to_capsule(described, exchange.ordinal, max_version)
+    return dlpack.marked_as_copy(capsule) if copy else capsule
 
 
 def _described(buffer: Offered, address: int) -> Described:
@@ -103,7 +105,11 @@ def is_on_card(array: Any) -> bool:
 def from_host(array: Any) -> NDArray[Any]:
     """Another library's array in the host's memory, as a NumPy array."""
     try:
-        return array if isinstance(array, np.ndarray) else np.from_dlpack(array)
+        if isinstance(array, np.ndarray):
+            return array
+        if is_on_card(array):
+            raise BufferError("it is not in the host's memory")
+        return np.asarray(dlpack.from_capsule(_capsule(array, None), array))
     except (AttributeError, BufferError, RuntimeError, TypeError) as error:
         raise _refusal(array, error) from error
 
@@ -121,7 +127,7 @@ def from_card(heap: Heap, array: Any) -> tuple[Allocation, NDArray[Any]]:
         )
     try:
         if hasattr(array, "__dlpack__"):
-            described = dlpack.from_capsule(_capsule(array, exchange.stream))
+            described = dlpack.from_capsule(_capsule(array, exchange.stream), array)
         else:
             described = _from_interface(heap, array)
         phantom = np.asarray(described)
@@ -133,7 +139,7 @@ def from_card(heap: Heap, array: Any) -> tuple[Allocation, NDArray[Any]]:
     return Allocation(heap, Block(exchange.adopt(low), high - low), described), phantom
 
 
-def _capsule(array: Any, stream: int) -> object:
+def _capsule(array: Any, stream: int | None) -> object:
     try:
         return array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # a library from before DLPack 1.0
