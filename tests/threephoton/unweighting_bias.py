@@ -1,6 +1,6 @@
 """Many small unweighted samples against weighted events, in a tail that a low maximum starves.
 
-`pytest -s tests/threephoton/unweighting_bias.py`, which takes about six CPU minutes.
+`pytest -s tests/threephoton/unweighting_bias.py`, which takes about ten CPU minutes.
 """
 
 import math
@@ -14,7 +14,7 @@ from hetero_apps.threephoton.event import generate_event, setup_for
 from hetero_apps.threephoton.streams import Philox
 
 SOFT = Parameters(beta_plus=0, beta_minus=0, beam_cut=0.99, min_energy=1)
-SEEDS, SAMPLE, WEIGHTED = 900, 100, 10**8
+SEEDS, SAMPLE, WEIGHTED = 900, 100, 5 * 10**8
 
 
 def weights(index, setup):
