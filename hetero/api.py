@@ -15,13 +15,14 @@ from hetero.errors import (
     KernelOverflowError,
     LaunchError,
     OutOfRangeError,
+    RaceError,
     TaskError,
 )
 from hetero.language import atomic
 from hetero.language.functions import erf, erfc, sincospi
 from hetero.language.groups import Group, groups
 from hetero.language.kernel import Kernel, kernel
-from hetero.language.primitives import fma, private
+from hetero.language.primitives import fma, private, vouch
 from hetero.pool.choosing import device
 from hetero.pool.pool import Pool
 from hetero.pool.tasks import accumulating, alternatives, host_task, native
@@ -68,6 +69,7 @@ __all__ = [
     "Partial",
     "Pool",
     "Profile",
+    "RaceError",
     "Records",
     "Share",
     "TaskError",
@@ -88,4 +90,5 @@ __all__ = [
     "profile",
     "sincospi",
     "tune",
+    "vouch",
 ]

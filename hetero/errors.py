@@ -52,6 +52,10 @@ class KernelZeroDivisionError(LaunchError, ZeroDivisionError):
     """A Python int was divided by 0 in a kernel, with `//` or `%`."""
 
 
+class RaceError(LaunchError):
+    """Two indices, groups or items used one cell so that the result would depend on their order."""
+
+
 class TaskError(LaunchError):
     """A host task raised an exception, which is this one's cause."""
 

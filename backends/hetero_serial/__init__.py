@@ -1,8 +1,7 @@
 """The reference backend: the user's own function under CPython, one index after another.
 
 It shares the checker and the math library with the other backends, and none of their lowering.
-`print`, `breakpoint()` and tracebacks work in it, and it reports races and reads of local memory
-that nothing wrote.
+`print`, `breakpoint()` and tracebacks work in it.
 """
 
 from collections.abc import Sequence

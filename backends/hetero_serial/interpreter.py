@@ -12,11 +12,11 @@ from hetero.backend import Bytes, Program
 from hetero.compiler import faults, signature
 from hetero.compiler.ir import Span
 from hetero.compiler.notes import Notes
-from hetero.compiler.signature import ArrayType, Parameter
+from hetero.compiler.signature import ArrayType, Parameter, array_names
 from hetero.interpreter.context import Context
 from hetero.interpreter.integers import SCALARS
 from hetero.interpreter.memory import CheckedArray, SerialGroup, SharedArray
-from hetero.interpreter.races import Watch
+from hetero.interpreter.races import WATCHER, Watcher
 from hetero.interpreter.rewrite import Rewriter, runs_rewritten
 from hetero.language.kernel import is_built_in
 from hetero.language.promotion import COMPLEX, rank
@@ -25,16 +25,21 @@ from hetero_serial.snapshot import Snapshot
 
 class Interpreter:
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self._program, self._scalars = program, len(program.traced.function.scalars)
         rewriter = Rewriter(Snapshot(program.account))
         context = Context(program.traced.notes, rewriter, Context(Notes(), rewriter))
         self._harness = context.runnable(program.call.function)
 
     def run(self, groups: int, memories: Sequence[Bytes], scalars: bytes) -> None:
-        call, watch = self._program.call, Watch(enabled=not self._program.fast)
+        call, facts = self._program.call, self._program.facts
         SCALARS.set(unpacked := self._program.layout.unpack(scalars))
         numbers, slots = iter(unpacked), itertools.count()
-        written: list[Bytes] = []
+        # A checked launch passes its shadow memory, and the scalars for that, after all the rest.
+        own = facts.memories - bool(facts.ledger) - len([*array_names(call.parameters[-1], "")])
+        shadow = memories[facts.memories - 1].view(np.uint64) if facts.ledger else np.zeros(0)
+        WATCHER.set(watcher := Watcher(facts.ledger, shadow, iter(unpacked[self._scalars :])))
+        if watcher.scale.rehearsing:
+            return
 
         def argument(parameter: Parameter) -> Any:
             values = [next(numbers) for _ in signature.slots(parameter)]
@@ -42,20 +47,17 @@ class Interpreter:
                 return parameter(complex(*values) if rank(parameter) == COMPLEX else values[0])
             slot = next(slots)
             cells = _cells(parameter, memories[slot], values)
-            if any(np.may_share_memory(cells, memory) for memory in written):
-                return SharedArray(cells, slot, watch)
+            if claimant := watcher.argument(slot - own):
+                return SharedArray(cells, slot, claimant, values[0])
             return CheckedArray(cells, slot)
 
-        # The user's arguments come last. Those before them are the runtime's, and are not watched.
-        arguments = [signature.build(parameter, argument) for parameter in call.parameters[:-1]]
-        written += [memories[slot] for slot in self._program.written if watch.enabled]
-        arguments.append(signature.build(call.parameters[-1], argument))
+        arguments = [signature.build(parameter, argument) for parameter in call.parameters]
         try:
             with np.errstate(all="ignore"):
                 for number in range(groups):
-                    self._harness(SerialGroup(watch, number, None, call.group_size), *arguments)
+                    self._harness(SerialGroup(watcher, number, None, call.group_size), *arguments)
         except (faults.Fault, AssertionError, IndexError, NameError, ValueError) as error:
-            raise _located(error, watch.actor.key) from error
+            raise _located(error, watcher.key) from error
 
 
 def _cells(parameter: ArrayType, memory: Bytes, extents: list[int]) -> NDArray[Any]:

@@ -9,6 +9,8 @@ import hetero.errors
 from hetero.compiler import ir
 from hetero.compiler.faults import Site
 from hetero.compiler.frontend import Traced
+from hetero.compiler.races.analysis import Hazards
+from hetero.compiler.races.claims import RACE, Ledger
 from hetero.compiler.steadiness import is_steady
 
 
@@ -30,9 +32,15 @@ class Facts:
     """Those in which the kernel computes."""
     bytes_in: dict[str, int]
     """How much memory the kernel declares in each of the IR's spaces."""
+    hazards: Hazards
+    """The races that can't be ruled out, whatever the launch, if no arguments overlap."""
+    ledger: Ledger | None
+    """If the program makes claims: their form. The last memory and scalars are then for those."""
 
 
-def facts_of(traced: Traced, function: ir.Function) -> Facts:
+def facts_of(
+    traced: Traced, function: ir.Function, hazards: Hazards, ledger: Ledger | None
+) -> Facts:
     """`function` is the traced one, without its dead code."""
     statements = tuple(ir.walk(function.body))
     values = [x for x in statements if isinstance(x, ir.Value)]
@@ -50,13 +58,15 @@ def facts_of(traced: Traced, function: ir.Function) -> Facts:
         scalars=function.scalars,
         read=slots(values),
         written=slots(filter(ir.writes, statements)),
-        sites=traced.sites,
+        sites=(*traced.sites, RACE),
         bounded=traced.bounded,
         steady=traced.bounded or is_steady(function),
         operations=max(1, len(statements)),
         types=frozenset(x.type for s in statements for x in ir.operands(s))
         | {x.type for x in values},
         bytes_in=bytes_in,
+        hazards=hazards,
+        ledger=ledger,
     )
 
 

@@ -7,13 +7,21 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from hetero.compiler import facts, ir
 from hetero.compiler.dead_code import remove_dead_code
 from hetero.compiler.frontend import Call, Traced, trace
 from hetero.compiler.identity.memo import Memo
 from hetero.compiler.intervals import settle_branches
 from hetero.compiler.lowering import lower
-from hetero.compiler.signature import FORMATS
+from hetero.compiler.races.accesses import Overlap
+from hetero.compiler.races.analysis import Analysis, Hazards
+from hetero.compiler.races.claims import Ledger
+from hetero.compiler.races.polynomials import Given
+from hetero.compiler.races.watching import watched
+from hetero.compiler.races.zeros import cleared, to_clear
+from hetero.compiler.signature import FORMATS, build, slots
 from hetero.compiler.target import Target
 from hetero.compiler.verifier import verified
 from hetero.language.groups import axes
@@ -32,12 +40,15 @@ class Program:
         """An ASCII identifier for the entry point."""
         self.items = math.prod(axes(call.group_size)) if target.work_items else 1
         """How many threads run each group."""
+        self._analyses: dict[tuple[Overlap, ...], Analysis] = {}
         self._memo = Memo(call.constants(), [*call.context(), repr(target), repr(fast)])
         if stored := self._memo.load("facts"):
             self.facts = facts.decode(stored)
         else:
             self._memo.keep(self.traced.account)
-            self.facts = facts.facts_of(self.traced, self.checked_function)
+            function, ledger = self.checked_function, self._guarded[1]
+            hazards = Hazards() if call.watch else self.hazards((), Given(), keep=False)
+            self.facts = facts.facts_of(self.traced, function, hazards, ledger)
             self._memo.store(facts.encode(self.facts), "facts")
         self.account = self._memo.account
         """What the kernel read from outside."""
@@ -67,13 +78,42 @@ class Program:
 
     def forget_stages(self) -> None:
         """Free the IR. It is made again if asked for."""
-        for stage in ("traced", "checked_function", "function"):
+        for stage in ("traced", "_guarded", "checked_function", "function"):
             vars(self).pop(stage, None)
+        self._analyses = {}
 
     @cached_property
     def traced(self) -> Traced:
         native_math = self.target.native_math if self.fast else frozenset()
         return trace(self.call, checked=not self.fast, native_math=native_math)
+
+    def hazards(self, overlaps: tuple[Overlap, ...], given: Given, *, keep: bool) -> Hazards:
+        """What the proof leaves open for one launch. To `keep` it is to put it on disk."""
+        if not keep:
+            return self._analysis(overlaps).hazards(given, checks=not self.fast)
+        return msgspec.json.decode(self.generated(_hazards, overlaps, given), type=Hazards)
+
+    @cached_property
+    def reach(self) -> dict[int, list[int]]:
+        """For each of the kernel's arrays, the axes along which it is read away from the index."""
+        return msgspec.json.decode(self.generated(_reach), type=dict[int, list[int]])
+
+    def _analysis(self, overlaps: tuple[Overlap, ...]) -> Analysis:
+        if overlaps not in self._analyses:
+            function, own = verified(self.traced.function, "the front end"), list[ir.Type]()
+            build(self.call.parameters[-1], lambda leaf: own.extend(slots(leaf)))
+            self._analyses[overlaps] = Analysis(function, self.call.group_size, len(own), overlaps)
+        return self._analyses[overlaps]
+
+    @cached_property
+    def _guarded(self) -> tuple[ir.Function, Ledger | None]:
+        """With what `Call.watch` asks for, and with local arrays that start as zeros."""
+        watch, size = self.call.watch, self.call.group_size
+        analysis = self._analysis(watch.overlaps if watch else ())
+        function, ledger = analysis.survey.function, None
+        if watch:
+            function, ledger = watched(analysis, watch, len(self.traced.sites))
+        return cleared(function, to_clear(analysis.survey, size), size), ledger
 
     @cached_property
     def function(self) -> ir.Function:
@@ -85,7 +125,15 @@ class Program:
     @cached_property
     def checked_function(self) -> ir.Function:
         """The IR before lowering, which is the same for every device."""
-        function = verified(self.traced.function, "the front end")
+        function = verified(self._guarded[0], "the search for races")
         for step in (settle_branches, remove_dead_code):
             function = verified(step(function), step.__name__)
         return function
+
+
+def _hazards(program: Program, overlaps: tuple[Overlap, ...], given: Given) -> str:
+    return msgspec.json.encode(program.hazards(overlaps, given, keep=False)).decode()
+
+
+def _reach(program: Program) -> str:
+    return msgspec.json.encode(program._analysis(()).reach()).decode()

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from hetero.compiler.faults import Fault, subscript_site
-from hetero.interpreter import races
+from hetero.compiler.races.claims import ATOMICALLY, READS, WRITES
 from hetero.interpreter.numbers import stored, wrapped
-from hetero.interpreter.races import ATOMIC, READ, WRITE, Actor, Watch
+from hetero.interpreter.races import WATCHER, WHOLE_GROUP, Claimant, Watcher
 from hetero.language.groups import ITEM_BITS, Group, Shape
 from hetero.language.kernel import built_in
 from hetero.language.trees import leaves
@@ -89,11 +89,14 @@ class CheckedArray:
 
 
 class SharedArray(CheckedArray):
-    """An array that some index may write while another uses it."""
+    """An array whose accesses claim their cells."""
 
-    def __init__(self, cells: NDArray[Any], slot: int | None, watch: Watch) -> None:
+    def __init__(
+        self, cells: NDArray[Any], slot: int | None, claimant: Claimant, offset: int
+    ) -> None:
+        """`offset` is that of the first element in its memory."""
         super().__init__(cells, slot)
-        self._watch, self._start, self._atomic = watch, cells.ctypes.data, False
+        self._claimant, self._offset, self._atomic = claimant, offset, False
 
     def atomically(self) -> Self:
         view = copy.copy(self)
@@ -101,73 +104,52 @@ class SharedArray(CheckedArray):
         return view
 
     def _load(self, cell: Cell) -> Any:
-        self._note(READ, cell)
+        self._claim(READS, cell)
         return self._cells[cell]
 
     def _store(self, cell: Cell, value: Any) -> None:
-        old = self._cells[cell]
-        self._note(WRITE, cell, (old == value or old != old) and old.tobytes() == value.tobytes())
+        self._claim(WRITES, cell, value)
         self._cells[cell] = value
 
-    def _note(self, access: str, cell: Cell, unchanged: bool = False) -> None:
-        address = self._start + sum(map(operator.mul, cell, self._cells.strides))
-        access = ATOMIC if self._atomic else access
-        if rival := self._watch.rival(access, address, unchanged):
-            raise races.race(access, str(list(cell)), self._slot, *rival)
-
-
-class LocalArray(SharedArray):
-    """A `group.local` array, whose cells must be written before they are read."""
-
-    def __init__(self, shape: Shape, dtype: DTypeLike, watch: Watch) -> None:
-        super().__init__(np.zeros(shape, dtype), None, watch)
-        self._start = watch.reserve(self._cells.nbytes)
-        self._written: set[Cell] = set()
-
-    def _load(self, cell: Cell) -> Any:
-        if cell not in self._written:
-            raise races.unwritten(str(list(cell)))
-        return super()._load(cell)
-
-    def _store(self, cell: Cell, value: Any) -> None:
-        self._written.add(cell)
-        super()._store(cell, value)
+    def _claim(self, verb: str, cell: Cell, value: Any = None) -> None:
+        steps = sum(map(operator.mul, cell, self._cells.strides)) // self._cells.itemsize
+        self._claimant.claim(ATOMICALLY if self._atomic else verb, self._offset + steps, value)
 
 
 def private(shape: Shape, dtype: DTypeLike) -> CheckedArray:
-    return CheckedArray(np.zeros(shape, dtype))
+    """An array that the kernel makes. Outside an items loop, the items of a group share it."""
+    cells, watcher = np.zeros(shape, dtype), WATCHER.get(None)
+    claimant = watcher and watcher.local(cells.size)
+    return SharedArray(cells, None, claimant, 0) if claimant else CheckedArray(cells)
 
 
 class SerialGroup(Group):
-    """A group as the runtime's own kernels see it. Their arrays are not watched."""
+    """A group as the runtime's own kernels see it."""
 
-    def __init__(self, watch: Watch, index: Index, count: Any, size: Shape) -> None:
+    def __init__(self, watcher: Watcher, index: Index, count: Any, size: Shape) -> None:
         super().__init__(index, count, size)
-        self._watch = watch
+        self._watcher = watcher
 
-    def local(self, shape: Shape, dtype: DTypeLike) -> CheckedArray:
+    def local(self, shape: Shape, dtype: DTypeLike, *, zeroed: bool = True) -> CheckedArray:
         return private(shape, dtype)
 
     def private(self, shape: Any, dtype: DTypeLike | None = None) -> CheckedArray:
         return CheckedArray(super().private(shape, dtype))
 
     def _blame(self, key: Integer) -> None:
-        self._watch.actor = Actor(key, key)
+        self._watcher.key = int(key)
 
     def _renumbered(self, number: Integer, index: Index, count: Shape) -> Any:
-        self._watch.actor = Actor((number + 1 << ITEM_BITS) - 1, number)
-        return _UsersGroup(self._watch, index, count, self.size)
+        watcher = self._watcher
+        watcher.key, watcher.phase, watcher.in_groups = number << ITEM_BITS | WHOLE_GROUP, 0, True
+        return _UsersGroup(watcher, index, count, self.size)
 
 
 class _UsersGroup(SerialGroup):
     def items(self) -> Iterator[Index]:
-        whole_group = self._watch.actor.key
+        whole_group = self._watcher.key
         for number, item in enumerate(super().items()):
-            key = whole_group >> ITEM_BITS << ITEM_BITS | number
-            self._watch.become(key, after_barrier=number == 0)
+            self._watcher.key = whole_group - WHOLE_GROUP + number
             yield item
-        self._watch.become(whole_group, after_barrier=True)
-
-    def local(self, shape: Shape, dtype: DTypeLike) -> CheckedArray:
-        watched = self._watch.enabled
-        return LocalArray(shape, dtype, self._watch) if watched else private(shape, dtype)
+        self._watcher.key = whole_group
+        self._watcher.phase += 1

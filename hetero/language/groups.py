@@ -72,9 +72,9 @@ class Group(Collectives):
             return itertools.product(*map(range, self.size))
         return iter(range(self.size))
 
-    def local(self, shape: Shape, dtype: DTypeLike) -> Array:
-        """An array that the items share. Its contents start undefined."""
-        return np.empty(shape, dtype)
+    def local(self, shape: Shape, dtype: DTypeLike, *, zeroed: bool = True) -> Array:
+        """An array that the items share. It starts as zeros or, unless `zeroed`, undefined."""
+        return np.zeros(shape, dtype)
 
     def private(self, shape: Any, dtype: DTypeLike | None = None) -> Array:
         """Zeros for each item, indexed by the item first. With one argument, that is the dtype."""

@@ -32,6 +32,10 @@ def bounded(value: Integer, low: int, high: int) -> Integer:
     return value
 
 
+def vouch(*arrays: Array) -> None:
+    """Say that nothing in this kernel races for these arrays, which are then not checked."""
+
+
 def private(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     """A small array of zeros that belongs to one index. Its shape is a constant."""
     return np.zeros(shape, dtype)

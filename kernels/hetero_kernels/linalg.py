@@ -46,8 +46,8 @@ def matmul(group: ht.Group, a: Array, b: Array, c: Array) -> None:
     assert a.shape[1] == b.shape[0] and c.shape == (a.shape[0], b.shape[1]), "the shapes differ"
     top, left = _BLOCK * group.index[0], _BLOCK * group.index[1]
     # The padding spreads a column of the transposed slab over a GPU's memory banks.
-    slab_a = group.local((_SIDE, _BLOCK + 4), c.dtype)
-    slab_b = group.local((_SIDE, _BLOCK), c.dtype)
+    slab_a = group.local((_SIDE, _BLOCK + 4), c.dtype, zeroed=False)
+    slab_b = group.local((_SIDE, _BLOCK), c.dtype, zeroed=False)
     sums = group.private((_EACH, _EACH), c.dtype)
     # The next slabs are fetched while these are multiplied, which hides the memory's latency.
     ahead = group.private((2, _EACH), c.dtype)
@@ -113,6 +113,8 @@ def subtract_transposed_product(index: Index, a: Array, b: Array, c: Array) -> N
 
 def _subtract(index: Index, a_at: Any, b: Array, c: Array) -> None:
     top, j = _EACH * index[0], index[1]
+    assert top < len(c), "the space is larger than `product_space`"
+    ht.vouch(c)
     rows = [min(top + n, len(c) - 1) for n in range(_EACH)]  # past the end, the last is repeated
     sums = [c[i, j] for i in rows]
     for k in range(len(b)):
@@ -150,9 +152,15 @@ def _less_dot(total: Real, count: Integer, pair_at: Any) -> Real:
     return total
 
 
+def _require_one(group: ht.Group, a: Array) -> None:
+    assert group.index == 0, "the space is larger than `ONE_GROUP`"
+    ht.vouch(a)
+
+
 @ht.kernel
 def cholesky(group: ht.Group, a: Array) -> None:
     """a ← U, where a = UᵀU. It reads the upper triangle, and clears the lower."""
+    _require_one(group, a)
     for i in range(len(a)):
         for first in range(i, len(a), group.size):
             for item in group.items():
@@ -169,6 +177,7 @@ def cholesky(group: ht.Group, a: Array) -> None:
 @ht.kernel
 def lu(group: ht.Group, a: Array) -> None:
     """a ← L − 1 + U, where a = L U, without pivoting."""
+    _require_one(group, a)
     for k in range(len(a)):
         assert a[k, k] != 0, "a pivot is zero"
         for item in group.items():

@@ -67,7 +67,7 @@ def _scan_directly(group: ht.Group, x: Array, through: Array | None, sums: Array
 def _scan_staged(group: ht.Group, x: Array, through: Array | None, sums: Array) -> None:
     """Items that are threads take a run each, in local memory, so that their accesses coalesce."""
     start = group.index * _TILE
-    tile, length = group.local(_TILE, sums.dtype), min(_TILE, len(x) - start)
+    tile, length = group.local(_TILE, sums.dtype, zeroed=False), min(_TILE, len(x) - start)
 
     def load(item: Integer, place: Integer) -> None:
         tile[place] = x[start + place]
@@ -92,7 +92,7 @@ def _scan_runs(
     """Scan one tile. `through` has the sums through the end of each, unless there is just one."""
     kind = sums.dtype.type
     earlier = through[group.index - 1] if through is not None and group.index else kind(0)
-    totals, offsets = group.local(_ITEMS, kind), group.local(_ITEMS, kind)
+    totals, offsets = [group.local(_ITEMS, kind, zeroed=False) for _ in range(2)]
 
     def places(run: Integer) -> range:
         return range(start + run * _RUN, min(start + (run + 1) * _RUN, stop))
@@ -117,5 +117,6 @@ def _test(i: Integer, test: Function, x: Array, kept: Array) -> None:
 
 
 def _move_kept(i: Integer, x: Array, kept: Array, ends: Array, result: Array) -> None:
+    ht.vouch(result)
     if kept[i]:
         result[ends[i] - 1] = x[i]

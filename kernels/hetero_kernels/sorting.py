@@ -87,6 +87,7 @@ class _Pass(NamedTuple):
 
 
 def _move(source: Sorted, i: Integer, key: Number, target: Sorted, place: Integer) -> None:
+    ht.vouch(target)  # the counts give each key a place of its own
     target.keys[place] = key
     if target.order is not None:
         target.order[place] = i if source.order is None else source.order[i]
@@ -116,16 +117,12 @@ def _move_alone(
 def _count_together(group: ht.Group, work: _Pass, keys: Array, counts: Array) -> None:
     (start, length), tally = work.bounds(group), group.local(_GPU_RADIX, np.int32)
 
-    def clear(item: Integer, digit: Integer) -> None:
-        tally[digit] = 0
-
     def count(item: Integer, place: Integer) -> None:
         ht.atomic.add(tally, work.digit(keys[start + place], _GPU_RADIX), 1)
 
     def hand_in(item: Integer, digit: Integer) -> None:
         counts[digit, group.index] = tally[digit]
 
-    spread(group, _GPU_RADIX, clear)
     spread(group, length, count)
     spread(group, _GPU_RADIX, hand_in)
 
@@ -135,7 +132,8 @@ def _move_together(
 ) -> None:
     """The tile is sorted in local memory first, so that both its loads and its stores coalesce."""
     start, length = work.bounds(group)
-    tile, shifts = group.local(_GPU_TILE, source.keys.dtype), group.local(_GPU_RADIX, np.int64)
+    tile = group.local(_GPU_TILE, source.keys.dtype, zeroed=False)
+    shifts = group.local(_GPU_RADIX, np.int64, zeroed=False)
 
     def load(item: Integer, place: Integer) -> None:
         tile[place] = source.keys[start + place]
@@ -156,8 +154,10 @@ def _move_together(
 
 def _arranged(group: ht.Group, digit_of: Function, length: Integer) -> tuple[Array, Array]:
     """A tile's places in the order of their digits, and the tally of where each `_cell` ends."""
-    origins, totals = group.local(_GPU_TILE, np.int16), group.private(np.int16)
-    tally = group.local((_ITEMS, _GPU_RADIX + 2), np.int16)  # padded to spread rows over the banks
+    origins, totals = group.local(_GPU_TILE, np.int16, zeroed=False), group.private(np.int16)
+    # The padding spreads its rows over the banks.
+    tally = group.local((_ITEMS, _GPU_RADIX + 2), np.int16, zeroed=False)
+    ht.vouch(origins, tally)
 
     def run(item: Integer) -> range:
         return range(item * _RUN, min((item + 1) * _RUN, length))

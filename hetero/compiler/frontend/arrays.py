@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hetero.compiler import faults, ir
-from hetero.compiler.frontend import calls
+from hetero.compiler.frontend import calls, sharing
 from hetero.compiler.frontend.casts import integer, number, parts_as, stored
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Number, PerItem, Refusal, machine_type, noun
@@ -98,6 +98,8 @@ def atomic(op: str, t: Tracer, array: Any, index: Any, *operands: Any) -> Any:
     view, builder = Cell(subscript(t, array, index)).view, t.ir
     if view.memory.type.bits < 32 or rank(view.kind) == COMPLEX:
         raise Refusal(f"Atomics need real cells of 32 or 64 bits, not {describe(view.kind)}")
+    if op in ("exchange", "cas"):
+        sharing.swapped(t, array)
     values = [parts_as(t, operand, view.kind)[0] for operand in operands]
     cell = view.memory.type
     word = cell._replace(kind="u") if cell.kind == "f" else cell
@@ -156,5 +158,8 @@ def private(t: Tracer, shape: Any, dtype: Any) -> Array:
     array = allocate(t, "local" if t.item is None else "private", shape, dtype)
     if not array.shape:
         raise Refusal("A private array needs at least one axis. Use a variable for one number")
-    clear(t, array.memory)
+    if t.item is None and t.user_frame:
+        sharing.local(t, array, zeroed=True)
+    else:
+        clear(t, array.memory)
     return array

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler import source
-from hetero.compiler.frontend import expressions, intrinsics, names, statements
+from hetero.compiler.frontend import expressions, intrinsics, names, sharing, statements
 from hetero.compiler.frontend.joins import Join
 from hetero.compiler.frontend.tracer import Frame, Tracer
 from hetero.compiler.frontend.values import (
@@ -187,6 +187,8 @@ def _helper(
             f"{refusal}. A launch takes the space first, and the kernel's first parameter is the "
             "whole index: a tuple, in 2D and 3D"
         ) from None
+    if function is t.kernel and arguments and all(x.function is not function for x in t.frames):
+        sharing.actor(t, arguments[0])
     return _inline(t, frame, variables)
 
 

@@ -8,12 +8,13 @@ from typing import Any
 from hetero.compiler import ir, signature
 from hetero.compiler.exactness.demand import settle_demands
 from hetero.compiler.faults import MAX_KEY, Site
-from hetero.compiler.frontend import arrays, calls, forms, marking
+from hetero.compiler.frontend import arrays, calls, forms, marking, sharing
 from hetero.compiler.frontend.casts import number
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type, require_plain
 from hetero.compiler.identity.account import Account
 from hetero.compiler.notes import Notes
+from hetero.compiler.races.analysis import Watch
 from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler.source import quote, span_of
 from hetero.errors import KernelError
@@ -36,6 +37,8 @@ class Call:
     """The user's function, which `function` wraps."""
     layouts: tuple[int, ...] = ()
     """For each of the last few arrays, how many arrays back one has the same extents; or 0."""
+    watch: Watch | None = None
+    """What this variant does about races that could not be ruled out."""
 
     def constants(self) -> list[Any]:
         """The objects that the front end begins with."""
@@ -62,12 +65,11 @@ class Traced:
 def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset()) -> Traced:
     """Check a call and build its IR, or raise `KernelError`."""
     native = {mathlib.REAL[name]: name for name in native_math & mathlib.REAL.keys()}
-    t = Tracer(Account(call.constants()), checked, native)
+    t = Tracer(call.kernel, Account(call.constants()), checked, native)
     scalars: list[ir.Type] = []
     extents: list[list[ir.Value]] = []
-    unknown = sum(1 for x in call.parameters for _ in signature.array_names(x, "")) - len(
-        call.layouts
-    )
+    *others, own = [len([*signature.array_names(x, "")]) for x in call.parameters]
+    unknown = sum(others) + own - len(call.layouts)
     layouts = itertools.chain(itertools.repeat(0, unknown), call.layouts)
 
     def argument(parameter: Parameter) -> Any:
@@ -77,7 +79,10 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
         if isinstance(parameter, ArrayType):
             values = extents[-back] if (back := next(layouts)) else values
             extents.append(values)
-        return _argument(t, parameter, values)
+        value = _argument(t, parameter, values)
+        if isinstance(value, Array) and len(extents) > sum(others):
+            sharing.argument(t, value)
+        return value
 
     arguments = [signature.build(parameter, argument) for parameter in call.parameters]
     group = t.ir.effect("group", ir.I64)

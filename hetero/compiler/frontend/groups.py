@@ -8,7 +8,7 @@ from typing import Any
 
 from hetero.compiler import ir
 from hetero.compiler.faults import MAX_KEY
-from hetero.compiler.frontend import arrays, calls, marking, operators
+from hetero.compiler.frontend import arrays, calls, marking, operators, sharing
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, PerItem, Refusal, Sweep
@@ -26,6 +26,7 @@ def each_item(t: Tracer, sweep: Sweep) -> Iterator[Any]:
     stop = integer(t, sweep.stop, "A bound")
     row, column = ir.Value("row", ir.I64), ir.Value("column", ir.I64)
     outer_key = t.key
+    sharing.name_locals(t)
     with t.ir.inside() as body:
         leading = [number(int, row)]
         if len(axes(size)) == 3:
@@ -49,11 +50,15 @@ def _items(t: Tracer, group: Group) -> Sweep:
     return Sweep(group, axes(group.size)[-1], barrier=True)
 
 
-def _local(t: Tracer, group: Group, shape: Any, dtype: Any) -> Array:
+def _local(t: Tracer, group: Group, shape: Any, dtype: Any, *, zeroed: Any = True) -> Array:
     _require_group_level(t, "`group.local`")
     array = arrays.allocate(t, "local", shape, dtype)
     if not array.shape:
         raise Refusal("A local array needs at least one axis. Give it the shape 1")
+    if not isinstance(zeroed, bool):
+        raise Refusal("`zeroed` must be a constant. Write True or False")
+    if not t.frame.internal:  # hetero's own code writes first, and has no races
+        sharing.local(t, array, zeroed=zeroed)
     return array
 
 

@@ -15,6 +15,7 @@ from hetero.compiler.frontend import (
     iteration,
     marking,
     operators,
+    sharing,
 )
 from hetero.compiler.frontend.casts import cast, number, parts_as, truth
 from hetero.compiler.frontend.tracer import Tracer
@@ -157,6 +158,7 @@ def _table() -> dict[Any, Implementation]:
         atomic.compare_and_swap: _compare_and_swap,
         primitives.fma: _fma,
         primitives.private: arrays.private,
+        primitives.vouch: sharing.vouch,
         primitives.bounded: _bounded,
         rarely: _rarely,
         current_machine: derivatives.machine,

@@ -69,7 +69,11 @@ class Frame:
 class Tracer:
     """The IR so far, the stack of inlined calls, and all that is gathered on the side."""
 
-    def __init__(self, account: Account, checked: bool, native_math: dict[Any, str]) -> None:
+    def __init__(
+        self, kernel: Any, account: Account, checked: bool, native_math: dict[Any, str]
+    ) -> None:
+        self.kernel = kernel
+        """The user's function, which a harness calls."""
         self.ir = Builder()
         self.checked = checked
         self.native_math = native_math

@@ -80,7 +80,7 @@ class Jobs:
         self, kernel: Any, space: Any, parameters: tuple[Parameter, ...], members: Sequence[Member]
     ) -> Job:
         def prepare_on(device: Device) -> KernelRunner:
-            return KernelRunner(device.planner.plan(kernel, space, parameters), parameters)
+            return KernelRunner(device, device.planner.plan(kernel, space, parameters), parameters)
 
         runners = _where_accepted(members, prepare_on)
         plan: Plan = next(iter(runners.values())).plan

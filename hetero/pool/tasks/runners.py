@@ -8,6 +8,7 @@ from hetero.compiler.signature import ArrayType, Constant, Parameter, TupleType,
 from hetero.pool.tasks.declared import substitute
 from hetero.pool.tasks.host import HostTask
 from hetero.pool.tasks.members import Member, Use
+from hetero.runtime.device import Device
 from hetero.runtime.launching.prepared import Plan
 from hetero.runtime.memory.buffer import Buffer
 
@@ -25,7 +26,8 @@ class Runner(ABC):
 class KernelRunner(Runner):
     """A kernel that was prepared when it was launched, with the constants that it had then."""
 
-    def __init__(self, plan: Plan, parameters: tuple[Parameter, ...]) -> None:
+    def __init__(self, device: Device, plan: Plan, parameters: tuple[Parameter, ...]) -> None:
+        self._device = device
         self.plan, self._parameters, self.steady = plan, parameters, plan.prepared.program.bounded
 
     def run(self, member: Member, uses: Sequence[Use], arguments: Any, scalars: Any) -> float:
@@ -35,7 +37,7 @@ class KernelRunner(Runner):
         return member.run(uses, launch)
 
     def launch(self, buffers: Sequence[Buffer], scalars: Sequence[Any]) -> None:
-        self.plan.prepared.stream.submit(self.plan, buffers, scalars).wait()
+        self._device.lookouts.submit(self.plan, buffers, scalars).wait()
 
 
 class HostRunner(Runner):

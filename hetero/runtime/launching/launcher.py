@@ -28,6 +28,7 @@ from hetero.runtime.memory.buffer import (
 )
 from hetero.runtime.memory.exchange import is_on_card
 from hetero.runtime.memory.loans import KnownLoans, Loan, shared_buffer
+from hetero.runtime.races.lookout import Lookouts
 
 built_in(globals())
 
@@ -41,6 +42,7 @@ class Launcher(Home):
         self.stream = Stream(queue, info, checked=not fast)
         self.heap, self.copies = self.stream.heap, Copies(self.stream)
         self.planner = Planner(self.stream, info, fast=fast)
+        self.lookouts = Lookouts(self, self.stream, self.planner.prepared)
         self._loans = KnownLoans()
 
     @property
@@ -113,7 +115,7 @@ class Launcher(Home):
         if parameters is None:
             return self._launch_on_loan(kernel, space, arguments)
         stream, plan = self.stream, self.planner.plan(kernel, space, parameters, buffers, scalars)
-        event = stream.submit(plan, buffers, scalars)
+        event = self.lookouts.submit(plan, buffers, scalars)
         if (event is not stream.finished or stream.failures) and self.has_imported(buffers):
             event.wait()
         return event
@@ -144,7 +146,7 @@ class Launcher(Home):
         buffers: list[Buffer] = []
         parameters = flatten(loan.arguments, scalars, buffers)
         plan = self.planner.plan(kernel, space, parameters, buffers, scalars)
-        event = self.stream.submit(plan, buffers, scalars)
+        event = self.lookouts.submit(plan, buffers, scalars)
         event.wait()
         loan.bring_back(buffers[slot] for slot in plan.writes)
         self._loans.learn(arguments, loan)

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from hetero.backend import FINISHED, Marker
@@ -19,7 +19,7 @@ from hetero.runtime.commands.command import Work
 from hetero.runtime.commands.observers import measure, observers
 from hetero.runtime.commands.stream import Stream
 from hetero.runtime.launching.pace import Pace
-from hetero.runtime.launching.spaces import describe_key
+from hetero.runtime.launching.spaces import actors, describe_key
 from hetero.runtime.memory.buffer import Buffer, foreign
 
 _MAX_ITEM_BYTES = 1 << 20
@@ -33,13 +33,35 @@ class PreparedLaunch:
         self.stream, self.program, self.name = stream, program, program.call.kernel.__name__
         self.guards = program.account.guards
         names = _array_names(program.call)
-        self.array_names = ("",) * (program.facts.memories - len(names)) + names
+        self.arrays, hazards = len(names), program.facts.hazards
+        """How many of a launch's buffers, the last, are the kernel's."""
+        others = program.facts.memories - self.arrays - bool(program.facts.ledger)
+        self.array_names = ("",) * others + names
         """What the user's kernel calls each memory; the harness's own come first, with no name."""
         self.executable: Any = None
         """The backend's own object, once it is compiled."""
         self.pace = Pace(program)
         self.groups_per_second = 0.0
         """As last measured in a reduction."""
+        self.lookout: Any = None
+        """What `hetero.runtime.races` has learnt about it."""
+        self.is_proven = hazards.watch is None
+        """Whether it has no race, provided that its arrays don't overlap."""
+        self._rivals = [
+            (k - self.arrays, [x - self.arrays for x in hazards.used if x != k])
+            for k in hazards.changed
+        ]
+
+    def may_overlap(self, buffers: Sequence[Buffer]) -> bool:
+        """A quick test for an array that the kernel writes, and that shares memory."""
+        for slot, others in self._rivals:
+            if (buffer := buffers[slot]).repeats:
+                return True
+            own = buffer.allocation
+            for other in others:
+                if (rival := buffers[other].allocation).low < own.high and own.low < rival.high:
+                    return True
+        return False
 
 
 class Plan(Work):
@@ -56,6 +78,10 @@ class Plan(Work):
         self._stream, self._heap, self._status = stream, stream.heap, stream.status
         self._count, self._is_short = len(groups), 0 < len(groups) <= prepared.pace.safe
         self._pack = partial(program.layout.pack, groups.start, *geometry)
+
+    @cached_property
+    def actors(self) -> tuple[range, ...]:
+        return actors(self.space)
 
     def over(self, groups: range) -> "Plan":
         return Plan(self.prepared, self.space, groups, self.geometry)
@@ -98,10 +124,7 @@ class Plan(Work):
             fault = faults.decode(fault, self.prepared.program.facts.sites)
         site = fault.site
         array = "the array" if site.array is None else f"`{self.prepared.array_names[site.array]}`"
-        other = describe_key(self.space, fault.limit) if "{other}" in site.problem else ""
-        problem = site.problem.format(
-            value=fault.value, limit=fault.limit, array=array, other=other
-        )
+        problem = site.problem.format(value=fault.value, limit=fault.limit, array=array)
         heading = (
             f"In the kernel `{self.name}`, at {describe_key(self.space, fault.key)}, {problem}."
         )

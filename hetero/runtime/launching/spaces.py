@@ -46,6 +46,11 @@ def ranges(space: Any) -> tuple[range, ...]:
     return found
 
 
+def actors(space: Any) -> tuple[range, ...]:
+    """The axes of a space's indices, or of its groups."""
+    return tuple(map(range, axes(space.count))) if isinstance(space, Groups) else ranges(space)
+
+
 def _range(axis: Any) -> range:
     if isinstance(axis, range):
         return axis

@@ -18,6 +18,7 @@ from hetero.language.promotion import KINDS
 from hetero.language.types import Array, Index
 from hetero.runtime.memory import exchange
 from hetero.runtime.memory.heap import Allocation
+from hetero.runtime.memory.sections import repeats_cells
 
 built_in(globals())
 
@@ -65,7 +66,10 @@ class Home(ABC):
 class Buffer:
     """An array on a device, from `Device.array`, `zeros` or `empty`. Its slices are views."""
 
-    __slots__ = ("allocation", "array_type", "device", "dtype", "extents", "read_only", "shape")
+    __slots__ = (
+        *("allocation", "array_type", "device", "dtype"),
+        *("extents", "read_only", "repeats", "shape"),
+    )
 
     def __init__(
         self,
@@ -82,6 +86,8 @@ class Buffer:
         self.device, self.allocation, self.read_only = device, allocation, read_only
         self.dtype, self.shape, self.extents = dtype, shape, (offset, *shape, *strides)
         self.array_type = array_type(dtype.type, len(shape), strides[-1] == 1 or shape[-1] <= 1)
+        self.repeats = allocation.owner is not None and repeats_cells(self.extents)
+        """Whether it may overlap itself, as only another library's array can."""
 
     @property
     def ndim(self) -> int:

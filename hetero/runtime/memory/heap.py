@@ -10,6 +10,7 @@ from hetero.errors import DeviceError, InputError
 from hetero.host.forks import after_fork
 from hetero.runtime.memory.allocator import Allocator, Block
 from hetero.runtime.memory.sections import Section
+from hetero.runtime.memory.whereabouts import address_of
 
 process = [os.getpid()]
 after_fork(lambda: process.insert(0, os.getpid()))
@@ -18,7 +19,7 @@ after_fork(lambda: process.insert(0, os.getpid()))
 class Allocation:
     """A backend's memory, freed when its last buffer and its last pending command are gone."""
 
-    __slots__ = ("__weakref__", "flaws", "heap", "host", "memory", "nbytes", "owner")
+    __slots__ = ("__weakref__", "flaws", "heap", "high", "host", "low", "memory", "nbytes", "owner")
 
     def __init__(self, heap: "Heap | None", block: Block, owner: Any = None) -> None:
         """`owner`, if given, is the outside object that the memory belongs to."""
@@ -26,6 +27,14 @@ class Allocation:
         self.memory, self.nbytes, self.host = block
         self.flaws: tuple[tuple[Section, BaseException], ...] = ()
         """What failed and cancelled commands were to write, each with its error."""
+        if self.host is not None:
+            self.low = address_of(self.host)
+        elif heap and heap.queue.exchange:
+            self.low = heap.queue.exchange.address(self.memory)
+        else:
+            self.low = id(self.memory) << 64
+        self.high = self.low + self.nbytes
+        """Two allocations share memory if these addresses say so. Opaque ones get made-up ones."""
 
     @property
     def block(self) -> Block:

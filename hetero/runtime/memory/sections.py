@@ -70,7 +70,8 @@ class Section:
         if self._is_beside(other):
             return False
         try:
-            return np.shares_memory(self._pattern(), other._pattern(), max_work=_MOST_WORK)  # type: ignore[arg-type]
+            patterns = self._pattern(self.low), other._pattern(self.low)
+            return np.shares_memory(*patterns, max_work=_MOST_WORK)  # type: ignore[arg-type]
         except np.exceptions.TooHardError:
             return True
 
@@ -90,10 +91,20 @@ class Section:
         mine, theirs = (x.high - x.low - (x.extents[1] - 1) * period for x in (self, other))
         return mine <= gap <= period - theirs
 
-    def _pattern(self) -> Any:
+    def _pattern(self, origin: int) -> Any:
         """An array of bytes, never read, with a byte for each cell."""
-        start = as_strided(_NOWHERE, (2,), (self.extents[0],))[1:]
+        start = as_strided(_NOWHERE, (2,), (self.extents[0] - origin,))[1:]
         return as_strided(start, self.shape, self.strides)
+
+
+def repeats_cells(extents: Extents) -> bool:
+    """Whether a view may have some cell twice: its axes don't each step over the shorter ones."""
+    ndim, reach = len(extents) // 2, 0
+    for stride, length in sorted(zip(map(abs, extents[-ndim:]), extents[1:-ndim], strict=True)):
+        if length > 1 and stride <= reach:
+            return 0 not in extents[1:-ndim]
+        reach += (length - 1) * stride
+    return False
 
 
 class Sections:

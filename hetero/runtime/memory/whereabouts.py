@@ -12,6 +12,11 @@ _DATA = object.__basicsize__
 """In NumPy's stable C interface, an array's address follows the header of its Python object."""
 
 
+def address_of(array: Any) -> int:
+    """That of a NumPy array."""
+    return _pointer_at(id(array) + _DATA).value
+
+
 def _numpy(array: Any) -> Hashable:
     address = _pointer_at(id(array) + _DATA).value
     return address, array.shape, array.strides, array.dtype, array.flags.writeable

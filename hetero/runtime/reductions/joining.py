@@ -7,6 +7,7 @@ import numpy as np
 
 from hetero.language.groups import Group, groups
 from hetero.language.kernel import built_in
+from hetero.language.primitives import vouch
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Bool, Function, Integer, Number
 from hetero.runtime.launching.prepared import Plan
@@ -87,6 +88,7 @@ def _join_records(
 
     A subtree's record lies in the row of its first unit.
     """
+    vouch(records, roots)
     base = (start & -tile) + group.index * tile
     start, stop = max(start, base), min(stop, base + tile)
     while span >> 1 <= start ^ (stop - 1):

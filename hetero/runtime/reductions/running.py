@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ from hetero.runtime.launching.prepared import Plan, PreparedLaunch
 from hetero.runtime.launching.variants import variants_of
 from hetero.runtime.memory.buffer import Buffer, as_bytes
 from hetero.runtime.memory.loans import Loan, are_plain
+from hetero.runtime.races.lookout import Escort
 from hetero.runtime.reductions import harness, joining
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
 from hetero.runtime.reductions.partial import Partial, Subtree, fold, in_order, subtrees_of
@@ -178,11 +180,19 @@ class RunningReduction:
 
     def _launch(self, groups: range, scalars: list[Any], buffers: list[Buffer]) -> None:
         plan = self.plan if groups == self.plan.groups else self.plan.over(groups)
-        self.device.stream.submit(plan, buffers + self._buffers, scalars + self._scalars)
+        work = self.escort.work(plan)
+        self.device.stream.submit(work, buffers + self._buffers, scalars + self._scalars)
+
+    @cached_property
+    def escort(self) -> Escort:
+        """What keeps the chunks from racing with one another."""
+        return self.device.lookouts.escort(self.plan, self._buffers, self._scalars, in_chunks=True)
 
     def finish(self) -> None:
         """After the last chunk, let NumPy arguments show what was written to them."""
         self._loan.bring_back(self.written)
+        if self.escort.acquit:
+            self.escort.acquit()
 
 
 class _Whole:
@@ -203,7 +213,7 @@ class _Whole:
     def value(self, device: Launcher, buffers: list[Buffer], scalars: list[Any]) -> Any:
         reducer, units, stream = self._reducer, self._units, device.stream
         started, out = time.perf_counter(), _new_records(device, reducer, len(units))
-        stream.submit(self.plan, [out, *buffers], [*out.extents, *scalars])
+        device.lookouts.submit(self.plan, [out, *buffers], [*out.extents, *scalars])
         for plan, bounds in self._joins:
             stream.submit(plan, [out, out], bounds)
         records, event = _download(device, out, 1 if self._joins else len(units))

@@ -1,0 +1,126 @@
+"""The memory in which accesses claim their cells, and how one launch lays it out."""
+
+import math
+import weakref
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hetero.compiler.faults import MAX_KEY
+from hetero.compiler.races.analysis import Watch
+from hetero.compiler.races.claims import TOP, Ledger, Scale
+from hetero.runtime.memory.buffer import Buffer, Home
+from hetero.runtime.races.overlaps import View
+
+WORD = np.dtype(np.uint64)
+
+_HASH_BITS = 16, 24
+"""The fewest that are trusted to tell two values apart, and how many are plenty."""
+_FEWEST_PHASE_BITS = 12
+_SPAN_BITS = 62
+_LOCAL_WORDS = 1 << 21
+"""Groups with watched local arrays are launched so few at a time that these words will do."""
+_ZEROS = 1 << 22
+
+
+class Shadow:
+    """Each launch has words of its own, above the last one's, so they seldom need clearing.
+
+    Word 0 is set to a launch's floor if two of its stores shared a cell.
+    """
+
+    def __init__(self, home: Home, words: int) -> None:
+        self.buffer: Buffer = home.empty(words, WORD)
+        self._next = TOP
+
+    def floor(self, bits: int) -> int:
+        """The first of `2**bits` words that are above all in the memory. Hold the queue's lock."""
+        span = 1 << bits
+        floor = -(-self._next // span) * span
+        if floor + span > TOP:
+            self._clear()
+            floor = span
+        self._next = floor + span
+        return floor
+
+    def _clear(self) -> None:
+        """By copies, which no fault cancels."""
+        allocation, nbytes = self.buffer.allocation, self.buffer.nbytes
+        assert allocation.heap
+        zeros = np.zeros(min(nbytes, _ZEROS), np.uint8)
+        for offset in range(0, nbytes, _ZEROS):
+            allocation.heap.queue.copy_in(allocation.memory, offset, zeros[: nbytes - offset])
+
+
+class Shadows:
+    """A device's launches take turns with one shadow, which lasts while some kernel holds it."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self.spec = home, home.spec
+        self._common: weakref.ref[Shadow] | None = None
+
+    def take(self, words: int, *, alone: bool) -> Shadow:
+        """Work that other launches may come between needs a shadow to itself."""
+        shadow = self._common() if self._common and not alone else None
+        if not shadow or len(shadow.buffer) < words:
+            shadow = Shadow(self._home, words)
+            self._common = self._common if alone else weakref.ref(shadow)
+        return shadow
+
+
+def scale_for(ledger: Ledger, actors: int) -> tuple[Scale, int] | None:
+    """The fields of the words for so many indices or groups, and their bits in all, if they fit."""
+    named = (actors - 1).bit_length() + ledger.item_bits
+    room = _SPAN_BITS - named - ledger.state_bits
+    phase_bits = min(ledger.phase_bits, room - ledger.site_bits)
+    if room < ledger.site_bits or phase_bits < min(ledger.phase_bits, _FEWEST_PHASE_BITS):
+        return None
+    hashed = room - phase_bits >= _HASH_BITS[0]
+    shift = ledger.state_bits + (
+        min(room - phase_bits, _HASH_BITS[1]) if hashed else ledger.site_bits
+    )
+    return Scale(0, shift, phase_bits, int(hashed), 0), shift + phase_bits + named
+
+
+class Arrangement(NamedTuple):
+    words: int
+    scalars: list[int]
+    """Those of `claims.word_of`, for each watched array."""
+    most_groups: int
+    """In one piece of the launch."""
+
+
+def arranged(ledger: Ledger, watch: Watch, views: Sequence[View], groups: int) -> Arrangement:
+    in_a_group = sum(math.prod(x.shape) for x in ledger.arrays if x.shape)
+    groups = max(1, min(groups, _LOCAL_WORDS // in_a_group)) if in_a_group else MAX_KEY
+    grains = {overlap.arrays[0]: overlap.grain for overlap in watch.overlaps}
+    words, scalars, starts = 1, list[int](), dict[int, int]()
+    for array in ledger.arrays:
+        first = starts.setdefault(array.region, words)
+        if array.shape:
+            scalars += 0, first
+            words += groups * math.prod(array.shape)
+            continue
+        cells = views[array.number].cells
+        if grain := grains.get(array.region):
+            spans = [views[x.number].bytes for x in ledger.arrays if x.region == array.region]
+            low, high = min(x.low for x in spans), max(x.high for x in spans)
+            scalars += cells.low, first + (views[array.number].bytes.low - low) // grain
+            words = first + (high - low) // grain
+            continue
+        scalars += cells.low, first
+        words = first + cells.size
+        if array.gaps:
+            pairs = zip(cells.strides, cells.shape, strict=True)
+            axes = sorted(((abs(x) if n > 1 else TOP, n) for x, n in pairs), reverse=True)
+            for k, (stride, _) in enumerate(axes):
+                scalars += stride, math.prod(n for _, n in axes[k + 1 :])
+    return Arrangement(words, scalars, groups)
+
+
+def sparse_among(watch: Watch, views: Sequence[View]) -> tuple[int, ...]:
+    """The checked regions that are one view, with gaps."""
+    tangled = {overlap.arrays[0] for overlap in watch.overlaps if overlap.grain}
+    arguments = (k for k in watch.checked if k < len(views) and k not in tangled)
+    return tuple(k for k in arguments if views[k].cells.size and not views[k].cells.dense)
