@@ -18,7 +18,9 @@ from hetero.errors import (
     RaceError,
     TaskError,
 )
+from hetero.interpreter.derivatives import grad, hessian, jacobian, jvp, value_and_grad
 from hetero.language import atomic
+from hetero.language.derivatives.custom import custom_jvp, stop_gradient
 from hetero.language.functions import erf, erfc, sincospi
 from hetero.language.groups import Group, groups
 from hetero.language.kernel import Kernel, kernel
@@ -77,18 +79,25 @@ __all__ = [
     "alternatives",
     "atomic",
     "cluster",
+    "custom_jvp",
     "device",
     "devices",
     "erf",
     "erfc",
     "fma",
+    "grad",
     "groups",
+    "hessian",
     "host_task",
+    "jacobian",
+    "jvp",
     "kernel",
     "native",
     "private",
     "profile",
     "sincospi",
+    "stop_gradient",
     "tune",
+    "value_and_grad",
     "vouch",
 ]

@@ -18,6 +18,7 @@ RUNGS = (
     "control",
     "structures",
     "math",
+    "derivatives",
     "atomics",
     "groups",
     "reductions",
