@@ -80,9 +80,9 @@ def measured_costs(rounds: int = 500) -> Costs:
         return message
 
     addresses, chance = [Address(rank, 0) for rank in range(rounds)], random.Random(0)
-    session = Session(addresses, Ledger(range(10**12), NOTHING), "")
+    session = Session(addresses, Ledger(range(10**12), NOTHING), {})
     for address in addresses:
-        session.hear(Ready(address, "", "", chance.uniform(1e4, 1e6), 1, 0))
+        session.hear(Ready(address, {}, "", chance.uniform(1e4, 1e6), 1, 0))
     start = time.process_time()
     orders = [(to, passed(Order(0, units))) for to, units in session.dealer.assignments(0)]
     ordering = time.process_time() - start
@@ -137,14 +137,14 @@ class Simulated(Link):
         reduction = Reduction(thirteen_sums, units * ht.BLOCK, ())
         self.crew = SimpleNamespace(
             reduction=reduction,
-            job="",
-            fast=False,
-            nothing=lambda: Span(range(0), (), self._restored),
+            agreement={},
+            any_job=lambda: None,
+            nothing=Span(range(0), (), self._restored),
         )
         self.mail: list[tuple[float, int, Report]] = []
         self.serial, self.master_seconds = itertools.count(), 0.0
         for rank, worker in enumerate(self.workers):
-            self._post(0, Ready(Address(rank, 0), "", "", 0, worker.grain, 0))
+            self._post(0, Ready(Address(rank, 0), {}, "", 0, worker.grain, 0))
 
     def now(self) -> float:
         return self.clock

@@ -45,6 +45,30 @@ def test_a_reductions_checkpoint(stored):
     assert np.array_equal(partial.records[0], np.arange(0, COUNT, 10_000))
 
 
+def test_records_of_format_1_take_a_larger_capacity(stored):
+    collectors = ht.Histograms(ht.Bins(4, 0, 4), max_weight=1), ht.Records(int, 99)
+    path = stored("reduction-1.checkpoint")
+    partial = ht.device("numba").partial(observe, COUNT, 7, *collectors, checkpoint=path)
+    assert partial.shares[0].indices == 2 * ht.BLOCK
+
+
+SETTINGS = {"scale": 2}
+
+
+def scaled(i):
+    return SETTINGS["scale"] * i
+
+
+def test_format_1_is_checked_where_its_hash_was_blind(stored, monkeypatch):
+    device, saved = ht.device("numba"), (path := Path(stored("dict-1.checkpoint"))).read_bytes()
+    with monkeypatch.context() as changed, pytest.raises(ht.InputError, match="another job"):
+        changed.setitem(SETTINGS, "scale", 3)
+        device.reduce(scaled, 100_000, checkpoint=path)
+    assert path.read_bytes() == saved
+    partial = device.partial(scaled, 200_000, checkpoint=path)
+    assert (partial.value, partial.shares[0].indices) == (200_000 * 199_999, 6 * ht.BLOCK)
+
+
 def document(cli, *arguments):
     status, out, err = cli(*arguments, "--device", "numba", "--json")
     assert status == 0, err

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 from hetero.clusters.mailbox import Mailbox, naps, wait_for
 from hetero.clusters.ranks import World
 from hetero.errors import HeteroError
+from hetero.host.signals import terminable
 from hetero.pool.chunks.crew import Crew, through_the_host
 from hetero.pool.chunks.dealer import Address
 from hetero.pool.chunks.master import PATIENCE_SECONDS, Link, Master, require_agreement
 from hetero.pool.chunks.messages import Done, Failed, Order, Outcome, Receipt
 from hetero.runtime.device import Device
-from hetero.runtime.reductions.checkpoint import Where, terminable
+from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
-from hetero.runtime.reductions.fingerprint import fingerprint
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reducing import Reducing
 from hetero.runtime.reductions.reduction import Reduction
@@ -86,9 +86,12 @@ class Cluster(Reducing):
             return self._master.lead_here(
                 reduction, self.devices, self._host, through_the_host, progress, checkpoint
             )
-        work = reduction.function, reduction.space, reduction.arguments
-        job = fingerprint(work, reduction.op, reduction.identity, self.fast, _release())
-        crew = Crew(reduction, self.devices, host=self._host, rank=self.rank, job=job)
+        terms = {
+            "hetero's version": _release(),
+            "fast mode": "on" if self.fast else "off",
+            "the space": ", ".join(map(repr, reduction.space)),
+        }
+        crew = Crew(reduction, self.devices, host=self._host, rank=self.rank, terms=terms)
         mailbox.begin()
         # A launcher kills all ranks once one has died, so all must live until the master has saved.
         with nullcontext() if checkpoint is None else terminable(), crew:
@@ -101,7 +104,7 @@ class Cluster(Reducing):
         except BaseException as error:
             self._announce(link.mailbox, _failed(error))
             raise
-        self._announce(link.mailbox, Outcome(link.crew.job, total.to_bytes(), total.shares))
+        self._announce(link.mailbox, Outcome(link.crew.agreement, total.to_bytes(), total.shares))
         return total
 
     def _announce(self, mailbox: Mailbox, last_word: Outcome | Failed) -> None:
@@ -154,8 +157,8 @@ def _serve(link: _RemoteLink) -> Partial:
         mailbox.send(0, Receipt())
     if isinstance(last_word, Failed):
         raise last_word.error
-    require_agreement(mailbox.rank, crew.job, last_word.job)
-    return replace(crew.nothing().restored(last_word.result), shares=last_word.shares)
+    require_agreement(mailbox.rank, crew.agreement, last_word.job)
+    return replace(crew.nothing.restored(last_word.result), shares=last_word.shares)
 
 
 def _relay(link: _RemoteLink) -> Outcome | Failed:

@@ -1,5 +1,6 @@
 """Histograms and records that a kernel adds to while it is reduced."""
 
+import io
 import math
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hetero as ht
+from hetero.runtime.reductions import packing
 from hetero.testing import assert_same_bits
 
 from ..dispatch.launching import mpiexec
@@ -119,8 +121,10 @@ def test_damaged_or_foreign_bytes_are_refused(whole):
     for damaged in (b"", b"[]\n", data[:20], data[:-1], data + b"\0"):
         with pytest.raises(ht.InputError, match="damaged"):
             whole.restored(damaged)
+    later = io.BytesIO()
+    packing.pack(later.write, {"format": 3}, [])
     with pytest.raises(ht.InputError, match="another format"):
-        whole.restored(data.replace(b'"format": 1', b'"format": 2'))
+        whole.restored(later.getvalue())
     with pytest.raises(ht.InputError, match="another reduction"):
         weigh(ht.device("numba"), [1.0], 1).restored(data)
 

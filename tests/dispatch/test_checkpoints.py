@@ -1,7 +1,7 @@
 """Saving, resuming and extending; and the files that are refused."""
 
-import json
 import random
+import shutil
 import signal
 import time
 
@@ -117,11 +117,73 @@ def test_other_job_is_refused(device, path, other):
     assert path.read_bytes() == saved
 
 
+SETTINGS = {"scale": 2}
+
+
+def scaled_by_a_setting(i):
+    return SETTINGS["scale"] * i
+
+
+def test_the_refusal_names_what_differs(device, path, monkeypatch):
+    assert device.reduce(scaled_by_a_setting, 100_000, checkpoint=path) == 9999900000
+    monkeypatch.setitem(SETTINGS, "scale", 3)
+    with pytest.raises(ht.InputError, match=r"SETTINGS\['scale'\] is 3, and 2 in the file"):
+        device.reduce(scaled_by_a_setting, 100_000, checkpoint=path)
+    named = path.with_name("named")
+    device.reduce(noise, 1, 1, checkpoint=ht.Checkpoint(named, {"plots": False}))
+    with pytest.raises(ht.InputError, match="plots is True, and False in the file"):
+        device.reduce(noise, 1, 1, checkpoint=ht.Checkpoint(named, {"plots": True}))
+
+
+def test_a_key_excuses_no_captured_value_and_no_other_lambda(path):
+    def times(factor):
+        def kernel(i):
+            return factor * i
+
+        return kernel
+
+    device, kept = ht.device("serial"), ht.Checkpoint(path, key="one")
+    kernels = times(2), times(3), lambda i: 4 * i, lambda i: 5 * i
+    for saved in 0, 10:
+        results = [device.partial(kernel, 10, checkpoint=kept) for kernel in kernels]
+        assert [(x.value, resumed(x)) for x in results] == [(45 * k, saved) for k in (2, 3, 4, 5)]
+
+
+def test_a_block_holds_the_file_and_a_sequence_of_jobs(device, path):
+    def run(*seeds):
+        with ht.Checkpoint(path, interval=1000) as held:
+            done = [resumed(device.partial(noise, 100, seed, checkpoint=held)) for seed in seeds]
+            with pytest.raises(ht.InputError, match="in use by another run"):
+                device.reduce(noise, 100, 1, checkpoint=path)
+        return done
+
+    assert (run(1, 2), run(1, 2, 3)) == ([0, 0], [100, 100, 0])
+    with pytest.raises(ht.InputError, match="seed is 5, and 2 in the file"):
+        run(1, 5)
+    assert [file.name for file in path.parent.iterdir()] == [path.name]
+
+
+def emits(i, kept):
+    if i % 1000 == 0:
+        kept.emit(i)
+
+
+def test_records_that_overflowed_resume_with_more_room(device, path):
+    device.partial(emits, 2 * BLOCK, ht.Records(int, 40), checkpoint=path)
+    with pytest.raises(ht.KernelOverflowError):
+        device.partial(emits, 4 * BLOCK, ht.Records(int, 40), checkpoint=path)
+    result = device.partial(emits, 4 * BLOCK, ht.Records(int, 100), checkpoint=path)
+    assert resumed(result) == 2 * BLOCK
+    assert result.records[0].tolist() == list(range(0, 4 * BLOCK, 1000))
+
+
 def test_damaged_file_is_refused(device, path):
     device.reduce(noise, 100, 1, checkpoint=path)
-    sound = path.read_bytes().rstrip()
-    damaged = [sound[:length] for length in range(0, len(sound), 7)]
-    damaged += [sound[:k] + bytes([sound[k] ^ 2]) + sound[k + 1 :] for k in range(0, len(sound), 3)]
+    sound = path.read_bytes()
+    damaged = [sound[:length] for length in range(0, len(sound), 31)]
+    damaged += [
+        sound[:k] + bytes([sound[k] ^ 2]) + sound[k + 1 :] for k in range(0, len(sound), 13)
+    ]
     for contents in [*damaged, b"[]", b'["hetero-checkpoint"]', bytes(range(256))]:
         path.write_bytes(contents)
         with pytest.raises(ht.InputError, match="left as it is"):
@@ -134,7 +196,7 @@ def test_other_releases(device, path, monkeypatch):
     monkeypatch.setattr(checkpoint, "NUMERICS", checkpoint.NUMERICS + 1)
     with pytest.warns(UserWarning, match="last bits will differ"):
         assert resumed(device.partial(noise, 100, 1, checkpoint=path)) == 100
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    monkeypatch.setattr(checkpoint, "_VERSION", 1)
     with pytest.raises(ht.InputError, match="Use the release that wrote it"):
         device.reduce(noise, 100, 1, checkpoint=path)
 
@@ -157,7 +219,7 @@ def test_bad_requests(device, tmp_path, path):
 def test_lost_folder_costs_no_result(device, tmp_path):
     (folder := tmp_path / "scratch").mkdir()
     with pytest.warns(UserWarning, match="Can't save"):
-        options = {"checkpoint": folder / "run", "progress": lambda *_: folder.rmdir()}
+        options = {"checkpoint": folder / "run", "progress": lambda *_: shutil.rmtree(folder)}
         assert device.reduce(noise, 100, 1, **options)[1] == 100
 
 

@@ -194,7 +194,6 @@ def test_a_signal_saves_the_run(hydro, answer, disturbed, number):
 
 def test_a_crash_loses_only_the_steps_since_the_last_save(hydro, answer, disturbed, monkeypatch):
     monkeypatch.setattr(checkpoint, "INTERVAL", 0)
-    monkeypatch.setattr(checkpoint, "_RESTS_PER_SAVE", 0)
     assert disturbed(lambda: sys.exit(9)).status == 9
     status, out, err = hydro("--checkpoint", "saved", "--json")
     assert (status, outcome(out)) == (0, answer())
@@ -204,14 +203,14 @@ def test_a_crash_loses_only_the_steps_since_the_last_save(hydro, answer, disturb
 @pytest.mark.parametrize(
     ("damage", "changes", "message"),
     [
-        (bytes, {"scheme": "plmde"}, "scheme = 'muscl', not 'plmde'"),
+        (bytes, {"scheme": "plmde"}, "scheme is 'plmde', and 'muscl' in the file"),
         (bytes, {"nstepmax": 29}, "past this run's end"),
         (bytes, {"tend": 1e-3}, "past this run's end"),
         (lambda data: b"", {}, "damaged"),
         (lambda data: data[:-8], {}, "damaged"),
         (lambda data: data[:-8] + bytes(8), {}, "damaged"),
         (lambda data: data.replace(b'"clock": [30', b'"clock": [20'), {}, "damaged"),
-        (lambda data: data.replace(b'"format": 1', b'"format": 2'), {}, "another release"),
+        (lambda data: data.replace(b'"version": 2', b'"version": 3'), {}, "later release"),
     ],
 )
 def test_a_wrong_checkpoint_is_refused_and_kept(hydro, answer, damage, changes, message):

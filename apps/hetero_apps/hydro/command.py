@@ -23,7 +23,7 @@ from hetero.cli import (
     progress_bar,
 )
 from hetero_apps.checks import require_extra
-from hetero_apps.hydro.checkpoint import Checkpoint
+from hetero_apps.hydro.checkpoint import Saver
 from hetero_apps.hydro.frames import Frames
 from hetero_apps.hydro.namelist import read_settings
 from hetero_apps.hydro.simulation import Simulation
@@ -66,13 +66,13 @@ def hydro(
     cluster = ht.cluster(device, fast=fast)
     simulation = Simulation(settings, cluster)
     film = Frames(simulation, frames, files)
-    saver = Checkpoint(checkpoint, cluster, simulation, film) if checkpoint else None
-    if saver and saver.resume():
-        note(f"Resuming from {checkpoint} at step {simulation.clock.steps}.")
-    film.choose_series(checkpoint)
-
-    with saver.catching_signals() if saver else nullcontext():
-        _run(simulation, film, saver)
+    saver = Saver(checkpoint, cluster, simulation, film) if checkpoint else None
+    with saver.holding() if saver else nullcontext():
+        if saver and saver.resume():
+            note(f"Resuming from {checkpoint} at step {simulation.clock.steps}.")
+        film.choose_series(checkpoint)
+        with saver.catching_signals() if saver else nullcontext():
+            _run(simulation, film, saver)
     if saver and not simulation.finished:
         note(f"Stopped after step {simulation.clock.steps}. The same command resumes the run.")
         raise typer.Exit(128 + saver.signal)
@@ -85,7 +85,7 @@ def hydro(
         files.write(plot, lambda scratch: scratch.write_bytes(_picture(fields, simulation, ending)))
 
 
-def _run(simulation: Simulation, frames: Frames, checkpoint: Checkpoint | None) -> None:
+def _run(simulation: Simulation, frames: Frames, checkpoint: Saver | None) -> None:
     """Go on to the end, or until a signal has been answered with a save."""
     settings = simulation.settings
     with progress_bar("Simulating") as progress:

@@ -1,6 +1,5 @@
 """Running the generator: for a number of events, or until it reaches a precision."""
 
-import json
 import math
 import os
 import time
@@ -74,7 +73,7 @@ def checkpoint_for(
     """A checkpoint for these runs, which a later one with more events can extend."""
     runs = [asdict(point) | {"events": None} for point in points]
     job = {"threephoton": _PHYSICS, "histograms": histograms, "runs": runs}
-    return ht.Checkpoint(path, key=json.dumps(job))
+    return ht.Checkpoint(path, key=job)
 
 
 class _Run:
@@ -96,7 +95,7 @@ class _Run:
 
     def extend(self, events: int, expected: int) -> Result:
         """Go on to `events` in all, of the `expected` that the run will take."""
-        done = self.total.count if self.total else 0
+        done, excused = self.total.count if self.total else 0, ["stream"]
         for part, stream in stretches(self.parameters, range(done, events)):
             progress = _shifted(self.progress, part.start, expected)
             partial = self.device.partial(
@@ -107,7 +106,7 @@ class _Run:
                 progress=progress,
                 checkpoint=self.checkpoint,
             )
-            self.total = self.total.merge(partial) if self.total else partial
+            self.total = self.total.merge(partial, excused) if self.total else partial
         assert self.total
         compiling = self.device.compile_seconds - self.compiled_before
         return Result(

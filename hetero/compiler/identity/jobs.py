@@ -16,6 +16,9 @@ from hetero.compiler.source import Definition, definition
 
 Identity: TypeAlias = Mapping[str, str]
 
+SUMMARY = "an argument"
+"""The place of a hash of all the arguments, whatever the parameters are called."""
+
 _RELEASED_TOGETHER = ("hetero", "hetero_apps", "hetero_kernels")
 _CODE = "the code of "
 _MOST_DIFFERENCES = 3
@@ -45,13 +48,15 @@ def differences(mine: Identity, theirs: Identity, there: str) -> str:
     Two kernels read the same places until they find different values, so the places that both have
     tell all.
     """
-    found = [
-        f"{place} differs" if "#" in mine[place][-33:] or place.startswith(_CODE)
-        else f"{place} is {mine[place]}, and {theirs[place]} {there}"
-        for place in mine
-        if theirs.get(place, mine[place]) != mine[place]
-    ]  # fmt: skip
-    return "; ".join(found[:_MOST_DIFFERENCES])
+    places = [place for place in mine if theirs.get(place, mine[place]) != mine[place]]
+
+    def words(place: str) -> str:
+        if place == SUMMARY or place.startswith(_CODE) or "#" in mine[place][-33:]:
+            return f"{place} differs"
+        return f"{place} is {mine[place]}, and {theirs[place]} {there}"
+
+    named = [place for place in places if place != SUMMARY] or places
+    return "; ".join(map(words, named[:_MOST_DIFFERENCES]))
 
 
 def _is_inside_hetero(read: Read) -> bool:

@@ -9,9 +9,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
+from hetero.compiler.identity.jobs import Identity
 from hetero.errors import DeviceError, HeteroError, LaunchError
 from hetero.language.trees import leaves, shaped_like
 from hetero.pool.chunks.dealer import Address
@@ -43,7 +45,12 @@ def prepare(reduction: Reduction, device: Device, lend: Lend) -> RunningReductio
     """A reduction that may be dispatched, ready for one device."""
     arguments = through_the_host(lend(reduction.arguments, device), device)
     own = Reduction(
-        reduction.function, reduction.space, arguments, reduction.op, reduction.identity
+        reduction.function,
+        reduction.space,
+        arguments,
+        reduction.op,
+        reduction.identity,
+        reduction.is_merged,
     )
     job = RunningReduction(own, device)
     chunks.require_repeatable(job)
@@ -61,12 +68,17 @@ class Crew:
         host: Callable[[], Device],
         lend: Lend = through_the_host,
         rank: int = 0,
-        job: str = "",
+        terms: Identity | None = None,
+        has_checkpoint: bool = False,
     ) -> None:
-        """`host` opens a device that gets no chunks, on which a custom `op` merges results."""
+        """`host` opens a device that gets no chunks, on which a custom `op` merges results.
+
+        `terms` are what the ranks must agree on, besides the job.
+        """
         for device in devices:
             device.heap.require_own_process()
-        self.reduction, self.job, self.fast = reduction, job, devices[0].fast
+        self.reduction, self._terms = reduction, terms
+        self._is_compared = has_checkpoint or bool(terms)
         self._host, self._lend = host, lend
         self.reports: SimpleQueue[Report] = SimpleQueue()
         self.dismissed = False
@@ -97,11 +109,23 @@ class Crew:
         self._prepared.append(job)
         return job
 
+    def any_job(self) -> RunningReduction:
+        """Even if no device has got as far as compiling."""
+        if not self._prepared:
+            self._prepared.append(prepare(self.reduction, self._host(), through_the_host))
+        return self._prepared[0]
+
+    @cached_property
     def nothing(self) -> Partial:
-        """The result over no indices, even if no device has got as far as compiling."""
-        if self._prepared:
-            return self._prepared[0].nothing()
-        return prepare(self.reduction, self._host(), through_the_host).nothing()
+        """The result over no indices."""
+        return chunks.nothing(self.any_job(), is_compared=self._is_compared)
+
+    @cached_property
+    def agreement(self) -> Identity:
+        """What all the ranks must have in common."""
+        return (
+            {**self._terms, **self.nothing.job.identity} if self._terms and self.nothing.job else {}
+        )
 
 
 class _Feeder(threading.Thread):
@@ -120,7 +144,7 @@ class _Feeder(threading.Thread):
         try:
             job = crew.prepare(device)
             speed = job.rate, job.grain, device.compile_seconds - compiled_before
-            crew.reports.put(Ready(self._address, crew.job, device.spec, *speed))
+            crew.reports.put(Ready(self._address, crew.agreement, device.spec, *speed))
             while not crew.dismissed and (self._unanswered or self._take_order(block=True)):
                 self._answer_orders(job)
         except Exception as error:

@@ -8,14 +8,16 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from queue import Empty
 
+from hetero.compiler.identity.jobs import Identity, differences
 from hetero.errors import DeviceError, InputError
 from hetero.pool.chunks.crew import Crew, Lend, prepare
 from hetero.pool.chunks.dealer import Address, Dealer
 from hetero.pool.chunks.messages import Broken, Done, Failed, Order, Ready, Report
 from hetero.runtime.device import Device
 from hetero.runtime.reductions import chunks
-from hetero.runtime.reductions.checkpoint import Where, keeping
+from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
+from hetero.runtime.reductions.keeping import keeping
 from hetero.runtime.reductions.ledger import Ledger
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reduction import Reduction
@@ -69,14 +71,16 @@ class Master:
         """With all the workers in this process. A lone one needs no thread."""
         if len(devices) == 1:
             return chunks.run(prepare(reduction, devices[0], lend), progress, checkpoint)
-        with Crew(reduction, devices, host=host, lend=lend) as crew:
+        with Crew(
+            reduction, devices, host=host, lend=lend, has_checkpoint=checkpoint is not None
+        ) as crew:
             return self.lead(Link(crew), progress, checkpoint)
 
     def lead(self, link: Link, progress: Progress | None, checkpoint: Where) -> Partial:
         crew, arrivals = link.crew, self._assemble(link)
-        ledger = Ledger(crew.reduction.units, crew.nothing())
-        with keeping(checkpoint, crew.reduction, ledger, fast=crew.fast) as save_if_due:
-            session = Session(self._addresses, ledger, crew.job)
+        ledger = Ledger(crew.reduction.units, crew.nothing)
+        with keeping(checkpoint, crew.any_job(), ledger) as save_if_due:
+            session = Session(self._addresses, ledger, crew.agreement)
             for report in arrivals:
                 session.hear(report)
             try:
@@ -128,7 +132,7 @@ def _run(
 class Session:
     """What the master knows of one reduction."""
 
-    def __init__(self, addresses: Collection[Address], ledger: Ledger, job: str) -> None:
+    def __init__(self, addresses: Collection[Address], ledger: Ledger, job: Identity) -> None:
         self.ledger, self.dealer, self._job = ledger, Dealer(ledger.missing()), job
         self._absent, self._alive = set(addresses), len(addresses)
         self._specs: dict[Address, str] = {}
@@ -183,9 +187,9 @@ class Session:
         warnings.warn(f"{failure}, so the others do its work: {report.cause}", stacklevel=1)
 
 
-def require_agreement(rank: int, its_job: str, masters_job: str) -> None:
-    if its_job != masters_job:
+def require_agreement(rank: int, its_job: Identity, masters_job: Identity) -> None:
+    if found := differences(masters_job, its_job, f"on rank {rank}"):
         raise InputError(
-            f"Ranks 0 and {rank} disagree on the job: on its kernel, arguments, range or fast "
-            "mode, or on hetero's version. Run the same program with the same input on all ranks."
+            f"Ranks 0 and {rank} disagree on the job: {found}. "
+            "Run the same program with the same input on all ranks."
         )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from hetero.compiler.identity.jobs import Identity
 from hetero.pool.chunks.dealer import Address
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.shares import Share
@@ -13,8 +14,8 @@ class Ready:
     """A device has compiled the kernel."""
 
     sender: Address
-    job: str
-    """The fingerprint of what its rank was asked to reduce."""
+    job: Identity
+    """What its rank was asked to reduce; empty in a single process."""
     spec: str
     rate: float
     grain: int
@@ -61,7 +62,7 @@ class Order:
 class Outcome:
     """The master's last word to a rank, unless that is `Failed`."""
 
-    job: str
+    job: Identity
     result: bytes
     shares: tuple[Share, ...]
 

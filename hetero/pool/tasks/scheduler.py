@@ -40,6 +40,7 @@ class Scheduler:
         self._waiters: list[Callable[[], bool]] = []
         self._alarms: dict[Member, threading.Condition] = {}
         """For each member whose threads have been started, what wakes one."""
+        self._threads: list[threading.Thread] = []
         self._pending: set[Task] = set()
         self._lengthy: set[Task] = set()
         """Those of them that are not known to be brief."""
@@ -102,6 +103,17 @@ class Scheduler:
 
     def settle(self) -> None:
         self._block(lambda: not self._pending)
+
+    def finish(self) -> None:
+        """End the threads too: what a daemon refers to is never freed, so no file is flushed."""
+        self.settle()
+        with self._lock:
+            self._closed = True
+            for alarm in self._alarms.values():
+                alarm.notify_all()
+        while self._threads:
+            self._threads.pop().join(_POLL_SECONDS)
+        self._alarms, self._closed = {}, False
 
     def new_storage(self, size: int, dtype: np.dtype[Any], *, zeros: bool = False) -> Storage:
         storage = Storage(size, dtype, zeros=zeros)
@@ -232,9 +244,11 @@ class Scheduler:
         if member not in self._alarms:
             self._alarms[member] = threading.Condition(self._lock)
             for _ in range(member.threads):
-                threading.Thread(
+                thread = threading.Thread(
                     target=self._serve, args=[member], name="hetero", daemon=True
-                ).start()
+                )
+                self._threads.append(thread)
+                thread.start()
         self._alarms[member].notify()
 
     def _serve(self, member: Member) -> None:

@@ -48,6 +48,10 @@ class Collector(ABC):
     role: ClassVar[str]
     """The property of `Partial` that shows the results."""
 
+    def described(self) -> str:
+        """All about it that can change a result."""
+        return repr(self)
+
     @abstractmethod
     def gatherer(self, device: Launcher, groups: int) -> Gatherer:
         """Its state on a device, for launches of up to so many groups."""

@@ -96,6 +96,9 @@ class Records(Collector):
             )
         vars(self).update(dtype=shaped_like(self.dtype, dtypes), capacity=capacity)
 
+    def described(self) -> str:
+        return f"Records({[x.str for x in leaves(self.dtype)]})"
+
     def new_log(self, device: Any) -> Log:
         """On a device or a pool."""
         columns = tuple(device.empty(self.capacity, dtype) for dtype in leaves(self.dtype))

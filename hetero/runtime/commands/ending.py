@@ -15,7 +15,7 @@ _LASTING = "A buffer that it was to write gives this error until it is overwritt
 
 
 class Busy(Protocol):
-    def settle(self) -> None:
+    def finish(self) -> None:
         """Let the queued work end, without raising its errors."""
 
     def abandon(self) -> None: ...
@@ -84,7 +84,7 @@ def _finish() -> None:
     was_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
     for each in sorted(busy, key=busy.__getitem__, reverse=True):
         try:
-            each.abandon() if was_interrupted else each.settle()
+            each.abandon() if was_interrupted else each.finish()
         except HeteroError as error:
             unreported[error] = None
         except KeyboardInterrupt as error:

@@ -116,6 +116,9 @@ class Stream:
                     self._resolve(probe)
                 self.heap.free_released()
 
+    def finish(self) -> None:
+        self.settle()
+
     def abandon(self) -> None:
         """After Ctrl-C, give up the pending commands rather than leave the device busy."""
         if not self.pending:

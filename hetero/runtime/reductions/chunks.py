@@ -8,7 +8,9 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from hetero.errors import HeteroError, InputError
-from hetero.runtime.reductions.checkpoint import Where, keeping
+from hetero.runtime.reductions.checkpoint import Where
+from hetero.runtime.reductions.jobs import Job
+from hetero.runtime.reductions.keeping import keeping
 from hetero.runtime.reductions.ledger import Ledger
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.running import Chunk, RunningReduction, note_time
@@ -24,15 +26,17 @@ IN_FLIGHT = 2
 def run(job: RunningReduction, progress: Progress | None, checkpoint: Where = None) -> Partial:
     """The whole reduction, on the caller's thread."""
     units, spec = job.reduction.units, job.device.spec
+    start = nothing(job, is_compared=checkpoint is not None)
     if checkpoint is None and progress is None and 0 < len(units) <= job.chunk_size:
         ((_, partial, seconds),) = results(job, [units])
         job.finish()
-        return replace(partial, shares=(Share(0, 0, spec, partial.count, seconds),))
+        share = Share(0, 0, spec, partial.count, seconds)
+        return replace(partial, shares=(share,), job=start.job)
     if checkpoint is not None:
         require_repeatable(job)
-    ledger = Ledger(units, job.nothing())
+    ledger = Ledger(units, start)
     with (
-        keeping(checkpoint, job.reduction, ledger, fast=job.device.fast) as save_if_due,
+        keeping(checkpoint, job, ledger) as save_if_due,
         closing(results(job, ledger.missing())) as finished,
     ):
         for units, partial, seconds in finished:
@@ -42,6 +46,14 @@ def run(job: RunningReduction, progress: Progress | None, checkpoint: Where = No
                 progress(ledger.count, job.reduction.count)
     job.finish()
     return ledger.total()
+
+
+def nothing(job: RunningReduction, *, is_compared: bool) -> Partial:
+    """The result over no indices, with its job. Checkpoints and ranks compare all of that."""
+    reduction, account = job.reduction, job.plan.prepared.program.account
+    if not (is_compared or reduction.is_merged):
+        return job.nothing()
+    return replace(job.nothing(), job=Job(account, reduction, all_arrays=is_compared))
 
 
 def results(

@@ -1,53 +1,47 @@
-"""Arrays as bytes: a line of JSON, then their elements in little-endian order."""
+"""How results are stored: a line of JSON, some arrays in NumPy's .npy format, and a SHA-256."""
 
+import hashlib
+import io
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from hetero.errors import InputError
-
-_FORMAT = 1
-
-
-def pack(header: dict[str, Any], arrays: Sequence[NDArray[Any]]) -> bytes:
-    """A header and some arrays, of which only the lengths and the elements are kept."""
-    line = json.dumps({"format": _FORMAT, "lengths": [len(x) for x in arrays], **header})
-    elements = [np.asarray(x, x.dtype.newbyteorder("<")).tobytes() for x in arrays]
-    return b"".join([line.encode(), b"\n", *elements])
+_CHECKSUM_BYTES = 32
+_LONGEST_ARRAY_HEADER = 4096
 
 
-@contextmanager
-def unpacking(
-    data: bytes,
-) -> Iterator[tuple[dict[str, Any], Callable[[NDArray[Any]], NDArray[Any]]]]:
-    """Yields the header, and a function that reads the next array.
+def pack(
+    write: Callable[[Any], object], header: dict[str, Any], arrays: Sequence[NDArray[Any]]
+) -> None:
+    checksum = hashlib.sha256()
 
-    That takes a model with the array's type and shape. A model of length 0 stands for any length.
-    """
-    position = data.find(b"\n") + 1
+    def summed(data: bytes) -> None:
+        checksum.update(data)
+        write(data)
 
-    def take(model: NDArray[Any]) -> NDArray[Any]:
-        nonlocal position
-        length = next(lengths)
-        shape = (len(model) or length, *model.shape[1:])
-        array = np.frombuffer(data, model.dtype.newbyteorder("<"), math.prod(shape), position)
-        position += array.nbytes
-        return array.astype(model.dtype).reshape(length, *shape[1:])
+    summed(json.dumps(header).encode() + b"\n")
+    for array in arrays:
+        npy.write_array(SimpleNamespace(write=summed), np.ascontiguousarray(array), (1, 0), False)
+    write(checksum.digest())
 
-    try:
-        header = json.loads(data[:position])
-        if header["format"] != _FORMAT:
-            raise InputError("This stored result has another format. Use the release that made it.")
-        lengths = iter(header["lengths"])
-        yield header, take
-        if position != len(data):
-            raise ValueError
-    except InputError:
-        raise
-    except (ValueError, TypeError, LookupError, OverflowError, StopIteration):
-        raise InputError("This stored result is damaged. Compute it again.") from None
+
+def unpack(data: Any, *, verify: bool = True) -> tuple[dict[str, Any], list[NDArray[Any]]]:
+    """The header, and views of the arrays in some bytes or a map of a file; or a `ValueError`."""
+    position, end = data.find(b"\n") + 1, len(data) - _CHECKSUM_BYTES
+    if verify and hashlib.sha256(memoryview(data)[:end]).digest() != data[end:]:
+        raise ValueError
+    header, arrays = json.loads(data[:position]), []
+    while position < end:
+        start = io.BytesIO(data[position : position + _LONGEST_ARRAY_HEADER])
+        npy.read_magic(start)
+        shape, _, dtype = npy.read_array_header_1_0(start)
+        array = np.frombuffer(data, dtype, math.prod(shape), position + start.tell())
+        arrays.append(array.reshape(shape))
+        position += start.tell() + array.nbytes
+    return header, arrays

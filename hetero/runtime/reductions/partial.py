@@ -8,19 +8,27 @@ What the kernel collected on the way, such as histograms, comes along as *tallie
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import io
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hetero.errors import InputError
 from hetero.language.trees import leaves
 from hetero.runtime.collecting.collectors import Collector, Tally
 from hetero.runtime.reductions import packing
+from hetero.runtime.reductions.jobs import Job
 from hetero.runtime.reductions.reducers import Records, Reducer
 from hetero.runtime.reductions.shares import Share, added
+
+Stored: TypeAlias = tuple[dict[str, Any], Sequence[NDArray[Any]]]
+"""A partial result as JSON and arrays."""
+
+_FORMAT = 2
 
 
 class Subtree(NamedTuple):
@@ -53,6 +61,8 @@ class Partial:
     """One for each collector, over the subtrees that have none of their own; or none at all."""
     shares: tuple[Share, ...] = ()
     """Which device did how much of it."""
+    job: Job | None = None
+    """What it is a result of. The chunks of one reduction need none."""
 
     @property
     def count(self) -> int:
@@ -97,12 +107,17 @@ class Partial:
         raw = b"".join((x if x == x else type(x)(np.nan)).tobytes() for x in parts)
         return hashlib.sha256(raw).hexdigest()[:16]
 
-    def merge(self, other: Partial) -> Partial:
-        """The result over the indices of both. They must have no block, or row, in common."""
-        mine, theirs = (
-            (x.reducer.op, x.reducer.dtypes, x.unit, x.collectors) for x in (self, other)
-        )
-        if mine != theirs:
+    def merge(self, other: Partial, differing: Collection[str] = ()) -> Partial:
+        """The result over the indices of both. They must have no block, or row, in common.
+
+        They must be of one kernel with the same arguments, but for the parameters in `differing`.
+        """
+        if self.job and other.job and self.job is not other.job:
+            self.job.require_same(
+                other.job, [differing] if isinstance(differing, str) else differing
+            )
+        mine, theirs = ((x.reducer.op, x.reducer.dtypes, x.unit) for x in (self, other))
+        if mine != theirs or (self.collectors != other.collectors and self._kind != other._kind):
             raise InputError("Only partial results of the same reduction can be merged.")
         stack: list[Subtree] = []
         for subtree in in_order(self.subtrees + other.subtrees):
@@ -128,35 +143,50 @@ class Partial:
 
     def to_bytes(self) -> bytes:
         """This result as plain data, for `restored`."""
-        places = [(x.start, x.level, x.indices, bool(x.tallies)) for x in self.subtrees]
-        records = np.array([x.record for x in self.subtrees], np.uint64)
-        tallies = [*self.tallies, *(tally for x in self.subtrees for tally in x.tallies)]
-        header = {"reduction": self._kind(), "subtrees": places, "tallies": bool(self.tallies)}
-        arrays = [array for tally in tallies for array in tally]
-        return packing.pack(header, [records.reshape(-1, self.reducer.words), *arrays])
+        (header, arrays), data = self.stored(), io.BytesIO()
+        packing.pack(data.write, {"format": _FORMAT, **header}, arrays)
+        return data.getvalue()
 
     def restored(self, data: bytes) -> Partial:
         """What `to_bytes` stored, given any result of the same reduction, such as over nothing."""
-        with packing.unpacking(data) as (header, take):
-            if header["reduction"] != self._kind():
-                raise InputError("This stored result is that of another reduction.")
+        try:
+            header, arrays = packing.unpack(data)
+        except ValueError:
+            raise InputError("This stored result is damaged. Compute it again.") from None
+        if header["format"] != _FORMAT:
+            raise InputError("This stored result has another format. Use the release that made it.")
+        return self.from_stored((header, arrays))
 
-            def tallies(present: bool) -> tuple[Tally, ...]:
-                return tuple((*map(take, x.empty()),) for x in self.collectors if present)
+    def stored(self) -> Stored:
+        places = [(x.start, x.level, x.indices, bool(x.tallies)) for x in self.subtrees]
+        records = np.array([x.record for x in self.subtrees], np.uint64)
+        tallies = [*self.tallies, *(tally for x in self.subtrees for tally in x.tallies)]
+        header = {"reduction": self._kind, "subtrees": places, "tallies": bool(self.tallies)}
+        arrays = [array for tally in tallies for array in tally]
+        return header, [records.reshape(-1, self.reducer.words), *arrays]
 
-            records = take(np.empty((0, self.reducer.words), np.uint64))
-            shared = tallies(header["tallies"])
-            subtrees = tuple(
-                Subtree(int(start), int(level), int(indices), record, tallies(own))
-                for (start, level, indices, own), record in zip(
-                    header["subtrees"], records, strict=True
-                )
+    def from_stored(self, stored: Stored) -> Partial:
+        header, arrays = stored[0], (x.astype(x.dtype.newbyteorder("=")) for x in stored[1])
+        if header["reduction"] != self._kind:
+            raise InputError("This stored result is that of another reduction.")
+
+        def tallies(present: bool) -> tuple[Tally, ...]:
+            return tuple((*(next(arrays) for _ in x.empty()),) for x in self.collectors if present)
+
+        records, shared = next(arrays), tallies(header["tallies"])
+        subtrees = tuple(
+            Subtree(start, level, indices, record, tallies(own))
+            for (start, level, indices, own), record in zip(
+                header["subtrees"], records, strict=True
             )
+        )
         return replace(self, subtrees=subtrees, tallies=shared, shares=())
 
+    @property
     def _kind(self) -> str:
         op = self.reducer.op if isinstance(self.reducer.op, str) else "custom"
-        return repr((op, [x.str for x in self.reducer.dtypes], self.unit, self.collectors))
+        collectors = [collector.described() for collector in self.collectors]
+        return repr((op, [x.str for x in self.reducer.dtypes], self.unit, collectors))
 
     def _added(self, left: tuple[Tally, ...], right: tuple[Tally, ...]) -> tuple[Tally, ...]:
         if not (left and right):

@@ -56,7 +56,8 @@ class Reducing(ABC):
         """Like `reduce`, but the result can be merged with those for other ranges."""
         if keywords:
             arguments = in_order(kernel, arguments, keywords)
-        return self._run(Reduction(kernel, space, arguments, op, identity), progress, checkpoint)
+        reduction = Reduction(kernel, space, arguments, op, identity, is_merged=True)
+        return self._run(reduction, progress, checkpoint)
 
     def _value(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
         reduction = Reduction(kernel, space, _without_collectors(arguments), op)

@@ -22,12 +22,14 @@ class Reduction:
         arguments: tuple[Any, ...],
         op: Any = "sum",
         identity: Any = None,
+        is_merged: bool = False,
     ) -> None:
+        """`is_merged` says that the user may merge the result with others."""
         if isinstance(space, Groups):
             raise InputError("A reduction runs over indices, not groups. Give a count or a shape.")
         check_operation(op, identity)
         self.function = (kernel if isinstance(kernel, Kernel) else Kernel(kernel)).function
-        self.space = spaces.ranges(space)
+        self.is_merged, self.space = is_merged, spaces.ranges(space)
         self.arguments, self.op, self.identity = arguments, op, identity
         self.blocking = blocking = blocking_of(self.space)
         self.blocks, self.blocks_per_unit = blocking.blocks, blocking.blocks_per_unit
