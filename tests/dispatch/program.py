@@ -13,12 +13,13 @@ import numpy as np
 from jobs import before_launch, collect, collected, collectors, fall_off_the_bus, lookup, noise
 
 import hetero as ht
-from hetero.clusters import ranks, scheduler
+from hetero.clusters import ranks
+from hetero.pool.chunks import dealer
 from hetero.runtime.reductions import running
 
 scenario, count, specs, *path = sys.argv[1:]
 count, specs = int(count), specs.split(";")
-running.CHUNK_SECONDS = scheduler.CHUNK_SECONDS = 0.002  # many chunks, though the job is short
+running.CHUNK_SECONDS = dealer.CHUNK_SECONDS = 0.002  # many chunks, though the job is short
 cluster = ht.cluster(specs[ranks.rank() % len(specs)])
 is_last = cluster.rank == cluster.size - 1
 queue, seed, progress, notes = cluster.device.stream.queue, 1, None, {}
