@@ -32,7 +32,7 @@ EXPORTS = {
         solve_lower solve_transposed solve_upper_from_right
         subtract_product subtract_transposed_product""",
     "hetero_apps.threephoton": """Estimate Parameters Result Unweighted generate read_parameters
-        unweight""",
+        event_weight unweight""",
     "hetero_apps.hydro": """BlowUpError Settings Simulation read_settings""",
     "hetero_apps.himeno": """SIZES Himeno Result""",
 }

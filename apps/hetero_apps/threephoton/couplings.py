@@ -2,6 +2,7 @@
 
 import math
 
+from hetero.language.types import Real
 from hetero_apps.threephoton.amplitudes import Terms
 from hetero_apps.threephoton.parameters import Parameters
 
@@ -34,7 +35,12 @@ def term_factors(parameters: Parameters) -> Terms:
 def weight_factors(parameters: Parameters) -> Terms:
     """The same with the anomalous couplings: an event's weight is Σ factor × helicity sum."""
     plus, minus = parameters.beta_plus, parameters.beta_minus
+    return with_couplings(term_factors(parameters), plus, minus, parameters.legacy)
+
+
+def with_couplings(factors: Terms, plus: Real, minus: Real, legacy: bool = False) -> Terms:
+    """The factors of unpolarised beams, times what the couplings bring to each term."""
     # The original program counts the interference twice, and adds its parity-odd part.
-    interference = (2 * plus, -2 * plus) if parameters.legacy else (plus, 0.0)
+    interference = (2 * plus, -2 * plus) if legacy else (plus, 0.0)
     betas = Terms(1.0, plus * plus, minus * minus, *interference)
-    return Terms(*(a * b for a, b in zip(betas, term_factors(parameters), strict=True)))
+    return Terms(*(a * b for a, b in zip(betas, factors, strict=True)))

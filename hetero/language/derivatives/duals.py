@@ -107,7 +107,7 @@ class Dual:
     def dtype(self) -> np.dtype[Any]:
         if (kind := kind_of(self)) in WEAK:
             raise AttributeError("dtype")
-        return np.dtype(kind)  # type: ignore[no-any-return]
+        return np.dtype(kind)
 
     @static
     def conjugate(self) -> Number:
