@@ -10,6 +10,7 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from hetero.backend import cached
+from hetero_numba.long_blocks import cut_long_blocks
 
 _LEVELS = {
     "x86-64": ("sse2",),
@@ -21,7 +22,11 @@ _SCHEDULING = {"enable-misched": ("false", "true"), "pre-RA-sched": ("list-ilp",
 """Our values on x86, and LLVM's. Its usual scheduler would pull apart the registers of one vector,
 whose interleaving is what hides latency. This one keeps them together, and spills less than none
 does. Other targets crash with it."""
-_PIPELINE = f"O2, no vectorisers, {_SCHEDULING}"  # in the cache's key: change it with the code
+_HUGE = 25_000
+"""Lines of LLVM's text. Above it only the passes of linear cost run, as the compiler has already
+folded and shared what it can, and one turn of so long a loop gains little from the rest."""
+_PIPELINE = f"O2 to {_HUGE}, no vectorisers, cut blocks, {_SCHEDULING}"
+"""In the cache's key: change it with the code."""
 TRIPLE: str = llvm.get_process_triple()
 _numbers = itertools.count()
 
@@ -124,5 +129,12 @@ def optimised(text: str, target: Any) -> Any:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = False  # the code is vectors already
     builder = llvm.create_pass_builder(target, tuning)
-    builder.getModulePassManager().run(module, builder)
-    return module
+    if text.count("\n") <= _HUGE:
+        passes = builder.getModulePassManager()
+    else:
+        passes = llvm.create_new_module_pass_manager()
+        for name in ("simplify_cfg", "sroa", "instruction_combine", "simplify_cfg"):
+            getattr(passes, f"add_{name}_pass")()
+    passes.run(module, builder)
+    pieces = cut_long_blocks(whole := str(module))
+    return module if pieces == whole else llvm.parse_assembly(pieces, llvm.create_context())

@@ -1,13 +1,17 @@
 """The lowering for CPUs: one thread runs a group, and its items loops are loops."""
 
+from typing import Literal
+
 from hetero.compiler import ir
 from hetero.compiler.ir import Value
 from hetero.compiler.lowering.lanes import LaneLowering, Short
-from hetero.compiler.lowering.ranges import Ranges, without, worth_copying
+from hetero.compiler.lowering.ranges import Ranges, unconditional, without, worth_copying
 from hetero.compiler.lowering.vectors import Vectorizer
 
 _MANY_CHECKS = 6
 """With so many, as in a stencil, the end of each row is worth a lean copy of its own."""
+_HOST_OF_CHECKS = 100
+"""With so many, compiling them as vectors would take seconds."""
 
 
 class ItemsAsLoops(LaneLowering):
@@ -53,7 +57,11 @@ class ItemsAsLoops(LaneLowering):
         return op("add", op("mul", offset, self.rows * self._pitch), position)
 
     def items(self, loop: ir.Items) -> None:
-        """Whole vectors that are sure to be in range go to a lean copy of the loop."""
+        """Whole vectors that are sure to be in range go to a lean copy of the loop.
+
+        A check costs the compiler several times more on a vector than on a scalar. So the copy that
+        has the checks is scalar if it is only there to find a fault, or if they are very many.
+        """
         builder, op = self.ir, self.ir.op
         zero, stop = builder.constant(0), self.value(loop.stop)
         self.values[loop.row] = zero
@@ -63,26 +71,37 @@ class ItemsAsLoops(LaneLowering):
         accessed = map(ir.accessed, ir.walk(loop.body) if self.lanes > 1 else ())
         masks = sum(1 for memory in accessed if memory and memory.space == "global")
         end_of_lean = resumption = zero
+        rest: Short | Literal["scalar"] = "none" if end_of_whole is stop else "last"
         if worth_copying(general, proof, masks):
             holds = op("and", proof.condition, op("le", zero, stop))
             end_of_lean = resumption = op("select", holds, end_of_whole, zero)
-            if len(proof.checks) >= _MANY_CHECKS:
+            if len(proof.checks) >= _HOST_OF_CHECKS:
+                rest = "scalar"
+            elif len(proof.checks) >= _MANY_CHECKS:
                 resumption = op("select", holds, stop, zero)
+                rest = "scalar" if proof.checks <= unconditional(general) else rest
 
         for row in builder.each(self.rows):
             self._sweep(without(general, proof.checks), row, zero, end_of_lean, "none")
             self._sweep(without(general, proof.checks), row, end_of_lean, resumption, "all")
-            self._sweep(general, row, resumption, stop, "none" if end_of_whole is stop else "last")
+            self._sweep(general, row, resumption, stop, rest)
 
-    def _sweep(self, loop: ir.Items, row: Value, start: Value, stop: Value, short: Short) -> None:
+    def _sweep(
+        self,
+        loop: ir.Items,
+        row: Value,
+        start: Value,
+        stop: Value,
+        short: Short | Literal["scalar"],
+    ) -> None:
         if start is stop:
             return
         op, wraps = self.ir.op, self.width.bit_count() == 1
-        with self.ir.counting(start, stop, self.lanes) as column:
+        with self.ir.counting(start, stop, 1 if short == "scalar" else self.lanes) as column:
             self.values[loop.row], self.values[loop.column] = row, column
             place = op("and", column, self.width - 1) if wraps else column
             self._position = op("add", op("mul", row, self._pitch), place)
-            if self.lanes == 1:
+            if self.lanes == 1 or short == "scalar":
                 self.body(loop.body)
             else:
                 Vectorizer(self, loop, short).run()

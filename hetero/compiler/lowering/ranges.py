@@ -199,6 +199,29 @@ def worth_copying(loop: ir.Items, proof: Proof, other_savings: int) -> bool:
     return savings * _WORTH >= len(statements) and remaining <= _NOT_LEAN
 
 
+def unconditional(loop: ir.Items) -> set[ir.Check]:
+    """The checks that every item makes once, unless an earlier one fails."""
+    found: set[ir.Check] = set()
+
+    def visit(body: ir.Body) -> set[ir.Label]:
+        """Returns the labels to which some path leaves the body."""
+        exits: set[ir.Label] = set()
+        for statement in body:
+            match statement:
+                case ir.Check() if not exits:
+                    found.add(statement)
+                case ir.Block(label, inner) if not exits:
+                    exits = visit(inner) - {label}
+                case ir.Block() | ir.If() | ir.Loop() | ir.Exit():
+                    within = list(ir.walk((statement,)))
+                    own = {s.label for s in within if isinstance(s, ir.Block)}
+                    exits |= {s.label for s in within if isinstance(s, ir.Exit)} - own
+        return exits
+
+    visit(loop.body)
+    return found
+
+
 def without(loop: ir.Items, checks: frozenset[ir.Check]) -> ir.Items:
     """A copy of a loop that lacks some checks, and has labels of its own."""
     labels: dict[ir.Label, ir.Label] = {}
