@@ -22,10 +22,20 @@ Position: TypeAlias = tuple[int, int, int, int]
 Step: TypeAlias = tuple[Position, int | None]
 """A call and None, or the iterable of a loop and a turn's number."""
 Path: TypeAlias = tuple[Step, ...]
-Meeting: TypeAlias = tuple[Position, Literal["after", "head", "continue", "integers"]]
+Role: TypeAlias = Literal["method", "store", "convert"]
+Meeting: TypeAlias = tuple[Position, Literal["after", "head", "continue", "integers"] | Role]
+
+METHOD: Role = "method"
+STORE: Role = "store"
+CONVERT: Role = "convert"
+ROLES = METHOD, STORE, CONVERT
+"""Such a note's form is a function, for one of the user's own types. It takes the place of the
+operation there, or of a store to the subscript, or it is applied to the expression's value."""
 
 EVERY_TURN = -1
 """The turn's number in a loop that was not unrolled."""
+ITEM = "item"
+"""The name, at `CONVERT`, of the form in which the items of a subscripted tuple meet."""
 RESULT = ""
 """The name under which the value of an expression or of a call is noted."""
 

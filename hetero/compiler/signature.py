@@ -15,7 +15,7 @@ from hetero.compiler.identity.texts import same
 from hetero.compiler.ir import F32, F64, I64, U64, Type
 from hetero.language.kernel import memoized
 from hetero.language.promotion import COMPLEX, REAL, Kind, component, concrete, rank
-from hetero.language.trees import remake
+from hetero.language.trees import field_names, remake
 
 Parameter: TypeAlias = Any
 
@@ -100,6 +100,6 @@ def array_names(parameter: Parameter, name: str) -> Iterator[str]:
     if isinstance(parameter, ArrayType):
         yield name
     elif isinstance(parameter, TupleType):
-        labels = getattr(parameter.kind, "_fields", None)
+        labels = field_names(parameter.kind)
         for k, field in enumerate(parameter.fields):
             yield from array_names(field, f"{name}.{labels[k]}" if labels else f"{name}[{k}]")

@@ -13,11 +13,24 @@ import numpy as np
 
 from hetero.compiler import faults
 from hetero.compiler.frontend.dual_forms import DualForm
-from hetero.compiler.notes import EVERY_TURN, RESULT, Meeting, Notes, Position, Step
+from hetero.compiler.notes import (
+    CONVERT,
+    EVERY_TURN,
+    ITEM,
+    METHOD,
+    RESULT,
+    ROLES,
+    STORE,
+    Meeting,
+    Notes,
+    Position,
+    Role,
+    Step,
+)
 from hetero.compiler.signature import TupleType
-from hetero.compiler.source import SPECIAL_METHODS
 from hetero.interpreter import duals, integers, memory, numbers
 from hetero.interpreter.numbers import cast
+from hetero.interpreter.overloads import FromEnd, Operand, after
 from hetero.interpreter.rewrite import Rewriter, is_rewritten
 from hetero.language import arithmetic, atomic, from_numba, functions, primitives
 from hetero.language.derivatives import operations
@@ -25,7 +38,7 @@ from hetero.language.derivatives.duals import current_machine, plain
 from hetero.language.kernel import STATIC, Kernel, built_in, is_plain
 from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, REAL, WEAK, concrete, operation, rank
 from hetero.language.standins import STANDINS
-from hetero.language.trees import remake
+from hetero.language.trees import branches, remake
 
 built_in(globals(), plain=True)
 
@@ -42,7 +55,7 @@ _UNARY: dict[str, Callable[[Any], Any]] = {
 class Context:
     """One call, or one turn of a loop, with the checker's notes for it."""
 
-    compare, link, from_end = staticmethod(numbers.compare), numbers.Link, memory.FromEnd
+    compare, link, from_end = staticmethod(numbers.compare), numbers.Link, FromEnd
 
     def __init__(self, notes: Notes, rewriter: Rewriter, blank: Context | None = None) -> None:
         self.forms, self.callees, self._rewriter = notes.forms, _Callees(self), rewriter
@@ -53,6 +66,7 @@ class Context:
         self._integers = {x[0]: names for x, names in notes.forms.items() if x[1] == "integers"}
         is_checked = any("checked" in names for names in self._integers.values())
         self.unchanged = numbers.UNCHANGED_FLOATS if is_checked else numbers.UNCHANGED
+        rewriter.overloads.update(x for x in notes.forms if x[1] in ROLES)
         self._blank = blank or self
         """The context for all that has no notes."""
 
@@ -96,11 +110,18 @@ class Context:
         contexts = (self._within.get((site, count), every_turn) for count in itertools.count())
         return zip(contexts, iterable, strict=False)
 
-    def attribute(self, site: Position, owner: Any, name: str) -> Any:
-        member = getattr(type(owner), name, None) if isinstance(owner, tuple) else None
-        if type(member) is property:
-            return self.callees[site, member.fget](owner)
-        return getattr(owner, name)
+    def operand(self, site: Position, value: Any) -> Any:
+        """A value, made to take over the operation that it is in, if there is a note for that."""
+        method, store = self._overload(site, METHOD), self._overload(site, STORE)
+        return Operand(value, method, store) if method or store else value
+
+    def converted(self, site: Position, value: Any) -> Any:
+        value = self.met((site, CONVERT), value, ITEM)
+        return function(value) if (function := self._overload(site, CONVERT)) else value
+
+    def _overload(self, site: Position, role: Role) -> Any:
+        function = self.forms.get((site, role), {}).get(RESULT)
+        return function and self.callees[site, function]
 
     def met(self, meeting: Meeting, value: Any, name: str = RESULT) -> Any:
         """A value as it is once paths have met."""
@@ -113,12 +134,10 @@ class Context:
         if known := _OPERATORS.get((symbol, type(a), type(b))):
             return known(a, b)
         if type(a) not in KINDS or type(b) not in KINDS:
+            if type(b) is Operand:
+                return after(a, b)
             if type(plain(a)) in KINDS and type(plain(b)) in KINDS:
                 return operations.binary(symbol, a, b)
-            for owner, other, prefix in ((a, b, "__"), (b, a, "__r")):
-                method = getattr(owner, f"{prefix}{SPECIAL_METHODS[symbol]}__", None)
-                if isinstance(method, MethodType):
-                    return self.callees[site, method](other)
             return numbers.NATIVE[symbol](a, b)
         if symbol == "**" and type(a) is float and type(b) is int and a:
             return _constant_power(a, b)
@@ -169,6 +188,8 @@ class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
 
     def __missing__(self, key: tuple[Position, Any]) -> Callable[..., Any]:
         site, function = key
+        if type(function) is Operand:
+            return function
         if type(function) is MethodType:
             return MethodType(self[site, function.__func__], function.__self__)
         if isinstance(function, partial):
@@ -188,7 +209,7 @@ def _atomically(update: Callable[..., Any], array: Any, *others: Any, **named: A
 
 def _converted(value: Any, form: Any) -> Any:
     if isinstance(form, TupleType):
-        return remake(type(value), map(_converted, value, form.fields))
+        return remake(type(value), map(_converted, branches(value), form.fields))
     form = form.kind if isinstance(form, DualForm) else form
     return cast(form, value) if isinstance(form, type) else value
 

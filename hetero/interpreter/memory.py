@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from hetero.compiler.faults import Fault, subscript_site
 from hetero.compiler.races.claims import ATOMICALLY, READS, WRITES
 from hetero.interpreter.numbers import stored, wrapped
+from hetero.interpreter.overloads import FromEnd
 from hetero.interpreter.races import WATCHER, WHOLE_GROUP, Claimant, Watcher
 from hetero.language.groups import ITEM_BITS, Group, Shape
 from hetero.language.kernel import built_in
@@ -22,10 +23,6 @@ from hetero.language.types import Index, Integer
 built_in(globals(), plain=True)
 
 Cell = tuple[int, ...]
-
-
-class FromEnd(int):
-    """A negative subscript that was written as a literal."""
 
 
 class CheckedArray:

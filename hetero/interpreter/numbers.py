@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from enum import Enum
 from functools import partial, partialmethod
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from hetero.compiler.faults import COMPARISON_SITE, Fault, overflow_site
 from hetero.interpreter import integers
+from hetero.interpreter.overloads import Operand, after
 from hetero.language.derivatives import operations
 from hetero.language.derivatives.duals import Dual, plain
 from hetero.language.kernel import built_in, memoized
@@ -88,6 +90,8 @@ def stored(kind: Kind, value: Any) -> Any:
 
 @memoized
 def _converter(kind: Kind, source: Kind) -> Any:
+    if issubclass(source, Enum):
+        return lambda value: cast(kind, value.value)
     if source is Dual:
         return lambda value: operations.call(kind, [value])
     if rank(kind) != INTEGER:
@@ -149,6 +153,8 @@ def _complex(symbol: str, kind: Kind, z: Any, w: Any) -> Any:
 
 def compare(symbol: str, a: Any, b: Any) -> Any:
     if type(a) not in KINDS or type(b) not in KINDS:
+        if type(b) is Operand:
+            return after(a, b)
         if type(a) is Dual or type(b) is Dual:
             return compare(symbol, plain(a), plain(b))
         return _compare_others(symbol, a, b)

@@ -6,14 +6,15 @@ paths meet. Each `for` binds a further context, for its turns.
 
 import ast
 import copy
-from collections.abc import Iterator
 from functools import lru_cache
 from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, Protocol, TypeVar
 
 from hetero.compiler import source
+from hetero.compiler.notes import Meeting
 from hetero.compiler.source import SYMBOLS, assigned_names, counts_from_end, literal_int, position
 from hetero.interpreter.numbers import UNCHANGED
+from hetero.interpreter.overloads import Marker, Wrapped
 
 _N = TypeVar("_N", bound=ast.AST)
 
@@ -45,13 +46,16 @@ class Rewriter:
 
     def __init__(self, snapshot: Snapshot | None = None) -> None:
         self._snapshot = snapshot
-        self._properties = frozenset(_property_names(tuple))
+        self.overloads: set[Meeting] = set()
+        """The operations on users' own types, which the program's contexts add."""
 
     def rewritten(self, function: FunctionType) -> FunctionType:
         if is_rewritten(function):
             return function
         old, definition = function.__code__, source.definition(function)
-        code = _compiled(definition, old.co_filename, old.co_freevars, self._properties)
+        lines = range(definition.lineno, (definition.end_lineno or 0) + 1)
+        overloads = frozenset(x for x in self.overloads if x[0][0] in lines)
+        code = _compiled(definition, old.co_filename, old.co_freevars, overloads)
         names, outer = function.__globals__, function.__closure__ or ()
         if self._snapshot:
             names, outer = self._snapshot.globals(function), self._snapshot.closure(function)
@@ -62,21 +66,13 @@ class Rewriter:
         return result
 
 
-def _property_names(cls: Any) -> Iterator[str]:
-    """The only attributes of a tuple that run code; all others are read without a call."""
-    for base in cls.__mro__:
-        yield from (name for name, member in vars(base).items() if type(member) is property)
-    for subclass in cls.__subclasses__():
-        yield from _property_names(subclass)
-
-
 @lru_cache(maxsize=1024)
 def _compiled(
-    definition: source.Definition, file: str, free: tuple[str, ...], properties: frozenset[str]
+    definition: source.Definition, file: str, free: tuple[str, ...], overloads: frozenset[Meeting]
 ) -> CodeType:
     node = copy.deepcopy(definition)
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kw_defaults)
-    node = _Transformer(properties).visit(node)
+    node = _Transformer().visit(Marker(overloads).visit(node))
     # Within a factory whose parameters they are, the free variables stay free.
     module = source.parse(f"def factory({', '.join(free)}): pass")
     factory: Any = module.body[0]
@@ -90,8 +86,7 @@ def _compiled(
 
 
 class _Transformer(ast.NodeTransformer):
-    def __init__(self, properties: frozenset[str]) -> None:
-        self._properties = properties
+    def __init__(self) -> None:
         self._in_iterable = False
         """Python allows no `:=` in a comprehension's iterable."""
         self._depth = 0
@@ -267,10 +262,9 @@ class _Transformer(ast.NodeTransformer):
         node.func = _placed(ast.Subscript(callees, key, ast.Load()), node.func)
         return node
 
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if node.attr not in self._properties or not isinstance(node.ctx, ast.Load):
-            return self.generic_visit(node)
-        return self._ask(node, "attribute", position(node), self.visit(node.value), node.attr)
+    def visit_Wrapped(self, node: Wrapped) -> ast.AST:
+        method = "converted" if node.converts else "operand"
+        return self._ask(node, method, node.site, self.visit(node.value))
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         def subscript(part: ast.expr) -> ast.expr:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hetero.language import arithmetic, functions, mathlib, scientific
+from hetero.language import arithmetic, functions, mathlib, scientific, sequences
 from hetero.language.functions import REAL_FUNCTIONS, portable, pythonic
 from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
@@ -149,4 +149,4 @@ class _Standins(Mapping[Function, Function]):
         return len(self._listed)
 
 
-STANDINS = _Standins(_COMMON | scientific.LESS_COMMON)
+STANDINS = _Standins(_COMMON | scientific.LESS_COMMON | sequences.OF_SEQUENCES)

@@ -1,6 +1,7 @@
 """Calls: to helpers, which are inlined, and to everything else that is callable."""
 
 import ast
+import dataclasses
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
@@ -10,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler import source
-from hetero.compiler.frontend import expressions, intrinsics, names, sharing, statements
+from hetero.compiler.frontend import expressions, intrinsics, names, overloads, sharing, statements
 from hetero.compiler.frontend.joins import Join
 from hetero.compiler.frontend.tracer import Frame, Tracer
 from hetero.compiler.frontend.values import (
     Closure,
     Intrinsic,
+    Keywords,
     NeedsUnrolling,
     Number,
     Refusal,
@@ -41,10 +43,13 @@ def evaluate_call(t: Tracer, node: ast.Call) -> Any:
     callee = expressions.evaluate(t, node.func)
     arguments, keywords = expressions.spread(t, node.args), {}
     for keyword in node.keywords:
-        if keyword.arg is None:
-            raise Refusal("A kernel can't unpack keywords with `**`. Name them one by one")
-        keywords[keyword.arg] = expressions.evaluate(t, keyword.value)
+        value = expressions.evaluate(t, keyword.value)
+        if keyword.arg is None and not isinstance(value, Keywords):
+            raise Refusal("In a kernel, `**` only passes on a parameter. Name these one by one")
+        keywords |= {keyword.arg: value} if keyword.arg else value.given
     t.visit(node)
+    if (own := overloads.call(t, node, callee, arguments, keywords)) is not NotImplemented:
+        return own
     return call(t, callee, arguments, keywords)
 
 
@@ -99,6 +104,8 @@ def _outside_the_language(callee: Any) -> Refusal:
     remedy = "Write it as a plain Python function"
     if _is_random(callee):
         remedy = "Draw numbers with `hetero_kernels.random`, which keeps no state"
+    elif dataclasses.is_dataclass(callee):
+        remedy = "Declare it with `frozen=True`, and call it directly"
     elif name in _ARRAY_MAKERS:
         remedy = "Use a tuple or `ht.private`, or pass an array in"
     return Refusal(f"`{name}` is not in the kernel language. {remedy}")
@@ -159,6 +166,21 @@ def _require_parameters(function: Callable[..., Any], count: int, *keywords: str
         raise Refusal(f"The arguments are wrong for a kernel: {error}") from None
 
 
+def definition_of(function: FunctionType) -> source.Definition:
+    try:
+        return source.definition(function)
+    except source.NoSourceError as error:
+        raise Refusal(str(error)) from None
+
+
+def is_library(callee: Any) -> bool:
+    """Whether something is Python's, NumPy's or hetero's own, and no function or class of users."""
+    if isinstance(callee, FunctionType) and callee not in STANDINS:
+        return is_internal(callee) or f"{callee.__module__}.".startswith(_OPAQUE)
+    is_record = isinstance(callee, type) and issubclass(callee, tuple)
+    return not (is_record or isinstance(callee, Closure | MethodType | Kernel | partial))
+
+
 def _helper(
     t: Tracer, function: FunctionType, arguments: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
@@ -166,10 +188,7 @@ def _helper(
         raise Refusal(
             f"`{function.__name__}` is a generator or a coroutine. Return a tuple instead"
         )
-    try:
-        node = source.definition(function)
-    except source.NoSourceError as error:
-        raise Refusal(str(error)) from None
+    node = definition_of(function)
     frame = _frame(t, function, node, None)
     with t.entering(frame):  # so that a user's function is watched, whoever calls it
         t.watch(function, "code")
@@ -236,7 +255,8 @@ def _bind(
     named = [x.arg for x in (*parameters.args, *parameters.kwonlyargs)]
     bound = dict(zip(positional, arguments, strict=False))
     if parameters.kwarg:
-        raise Refusal(f"`{name}` takes `**{parameters.kwarg.arg}`. Name its keywords one by one")
+        bound[parameters.kwarg.arg] = Keywords({x: keywords[x] for x in keywords if x not in named})
+        keywords = {x: keywords[x] for x in keywords if x in named}
     if parameters.vararg:
         bound[parameters.vararg.arg] = tuple(arguments[len(positional) :])
     elif len(arguments) > len(positional):

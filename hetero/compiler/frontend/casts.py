@@ -1,5 +1,6 @@
 """Conversions between kinds of number, and between numbers and IR values."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,17 @@ import numpy as np
 from hetero.compiler.faults import overflow_site
 from hetero.compiler.frontend import marking
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Number, Refusal, is_number, kind_of, machine_type, noun
+from hetero.compiler.frontend.values import (
+    Member,
+    Number,
+    Refusal,
+    is_number,
+    kind_of,
+    machine_type,
+    noun,
+)
 from hetero.compiler.ir import BOOL, F64, I64, U64, Value
+from hetero.language import enums
 from hetero.language.derivatives.duals import plain
 from hetero.language.promotion import (
     BOOLEAN,
@@ -23,11 +33,12 @@ from hetero.language.promotion import (
     rank,
 )
 from hetero.language.python_ints import limits
+from hetero.language.trees import is_frozen
 
 
 def parts(t: Tracer, number: Any) -> tuple[Value, ...]:
     """The IR values of a number."""
-    if type(number) is Number:
+    if type(number) is Number or (type(number) is Member and is_number(number)):
         return number.parts
     kind = kind_of(number)
     pieces = (number.real, number.imag) if rank(kind) == COMPLEX else (number,)
@@ -41,6 +52,19 @@ def number(kind: Kind, *values: Value) -> Any:
     if len(values) == 2:
         return kind(complex(values[0].detail, values[1].detail))
     return kind(values[0].detail)
+
+
+def code_value(t: Tracer, member: Any) -> Value:
+    """The int64 that stands for a member of an enum."""
+    return member.parts[0] if type(member) is Member else t.ir.constant(enums.code(member))
+
+
+def member_with(enum: Any, code: Value) -> Any:
+    """The inverse of `code_value`."""
+    if code.op == "constant":
+        with suppress(ValueError, IndexError):  # or else the check before it will fail
+            return enums.member(enum, int(code.detail))
+    return Member(int, (code,), enum=enum)
 
 
 def parts_as(t: Tracer, value: Any, kind: Kind) -> tuple[Value, ...]:
@@ -81,10 +105,12 @@ def integer(t: Tracer, value: Any, role: str, *, exact: bool = True) -> Value:
 def truth(t: Tracer, value: Any) -> Value:
     """The bool that `if value:` tests."""
     value = plain(value)
+    if is_frozen(type(value)) or (isinstance(value, tuple) and hasattr(value, "__bool__")):
+        raise Refusal(f"Here {noun(value)} is neither true nor false. Put `bool(…)` around it")
     if value is None or isinstance(value, tuple | list | str) or callable(value):
         return t.ir.constant(bool(value), BOOL)
     if not is_number(value):
-        raise Refusal(f"{noun(value).capitalize()} is neither true nor false. Compare something")
+        raise Refusal(f"{noun(value)} is neither true nor false. Compare something")
     first, *others = (x if x.type == BOOL else t.ir.op("ne", x, 0) for x in parts(t, value))
     return t.ir.op("or", first, others[0]) if others else first
 

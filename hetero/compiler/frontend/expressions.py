@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
-from types import MethodType
 from typing import Any
 
 from hetero.compiler import faults
@@ -16,6 +15,7 @@ from hetero.compiler.frontend import (
     looseness,
     names,
     operators,
+    overloads,
     statements,
 )
 from hetero.compiler.frontend.casts import integer, number, truth
@@ -32,10 +32,10 @@ from hetero.compiler.frontend.values import (
     noun,
 )
 from hetero.compiler.ir import BOOL, Value
-from hetero.compiler.source import SPECIAL_METHODS, SYMBOLS, counts_from_end, literal_int
-from hetero.language.derivatives.custom import stop_gradient
+from hetero.compiler.notes import CONVERT, ITEM
+from hetero.compiler.source import SYMBOLS, counts_from_end, literal_int, position
 from hetero.language.derivatives.duals import plain
-from hetero.language.trees import SEQUENCES, leaves
+from hetero.language.trees import SEQUENCES, is_frozen, is_tree, leaves
 
 
 def evaluate(t: Tracer, node: ast.expr) -> Any:
@@ -72,6 +72,8 @@ def evaluate(t: Tracer, node: ast.expr) -> Any:
         case ast.UnaryOp(sign, operand):
             value = evaluate(t, operand)
             t.visit(node)
+            if (own := overloads.unary(t, SYMBOLS[type(sign)], value)) is not NotImplemented:
+                return own
             return TracingMachine(t).unary(SYMBOLS[type(sign)], value)
         case ast.Compare(left):
             return _chain(t, node, evaluate(t, left), 0)
@@ -107,7 +109,7 @@ def condition(t: Tracer, node: ast.expr) -> Value:
         return truth(t, _short_circuit(t, node, node.values, as_bool))
     value = evaluate(t, node)
     t.visit(node)
-    return truth(t, value)
+    return truth(t, overloads.as_condition(t, node, value))
 
 
 def spread(t: Tracer, nodes: list[ast.expr]) -> list[Any]:
@@ -124,12 +126,10 @@ def spread(t: Tracer, nodes: list[ast.expr]) -> list[Any]:
 def combine(t: Tracer, op: ast.operator, left: Any, right: Any) -> Any:
     """A binary operator on numbers or tuples."""
     symbol = SYMBOLS[type(op)]
+    if (own := overloads.binary(t, symbol, left, right)) is not NotImplemented:
+        return own
     if is_number(plain(left)) and is_number(plain(right)) and symbol != "@":
         return TracingMachine(t).binary(symbol, left, right)
-    for owner, other, prefix in ((left, right, "__"), (right, left, "__r")):
-        name = f"{prefix}{SPECIAL_METHODS[symbol]}__"
-        if isinstance(owner, tuple) and isinstance(getattr(owner, name, None), MethodType):
-            return calls.call(t, names.attribute(t, owner, name), [other])
     if symbol == "+" and all(isinstance(side, SEQUENCES) for side in (left, right)):
         if len(left) + len(right) > MAX_OPERATIONS:
             raise too_large()
@@ -170,13 +170,15 @@ def _chain(t: Tracer, node: ast.Compare, left: Any, link: int) -> Any:
 
 
 def _compare(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
+    if (own := overloads.compare(t, symbol, left, right)) is not NotImplemented:
+        return own
     left, right = plain(left), plain(right)
     op, numbers = t.ir.op, is_number(left) and is_number(right)
     if symbol in ("is", "is not"):
-        if any(isinstance(x, (*SYMBOLIC, *SEQUENCES)) or is_number(x) for x in (left, right)) and (
-            left is not None and right is not None
-        ):
-            raise Refusal("In a kernel, `is` compares None, types and functions only. Use `==`")
+        if any(isinstance(x, SYMBOLIC) or is_tree(type(x)) or is_number(x) for x in (left, right)):
+            raise Refusal(
+                "In a kernel, `is` compares None, enums, types and functions only. Use `==`"
+            )
         return (left is right) == (symbol == "is")
     if symbol in ("in", "not in"):
         if not isinstance(right, SEQUENCES):
@@ -225,10 +227,12 @@ def _subscript(t: Tracer, node: ast.Subscript) -> Any:
     if arrays.is_array(container):
         return arrays.element_or_view(t, subarray(t, container, node))
     index = evaluate(t, node.slice)
+    if is_frozen(type(container)):
+        return overloads.Item(container, index, node).load(t)
     t.visit(node)
     bounds = (index.start, index.stop, index.step) if isinstance(index, slice) else (index,)
     if not isinstance(container, (*SEQUENCES, Mapping)):
-        raise Refusal(f"{noun(container).capitalize()} can't be subscripted")
+        raise Refusal(f"{noun(container)} can't be subscripted")
     if any(isinstance(bound, Number) for bound in leaves(bounds)):
         calls.unroll_loops_behind(t, *bounds)
         if isinstance(index, Number) and isinstance(container, SEQUENCES):
@@ -244,9 +248,10 @@ def _subscript(t: Tracer, node: ast.Subscript) -> Any:
 def _choose(t: Tracer, items: Any, index: Value) -> Any:
     """An item of a tuple, by a run-time subscript."""
     op, form = t.ir.op, reduce(forms.meet, map(forms.form_of, items)) if items else forms.UNSET
-    first, *others = [forms.form_of(stop_gradient(item)) for item in items] or [form]
-    if isinstance(form, forms.Clash) or any(other != first for other in others):
+    if isinstance(form, forms.Clash):
         raise Refusal("A tuple can take a run-time subscript only if its items have one type")
+    if t.frame.node and any(forms.form_of(item) != form for item in items):
+        joins.note(t, (position(t.frame.node), CONVERT), ITEM, form)
     index = op("select", op("lt", index, 0), op("add", index, len(items)), index)
     t.check(index, t.ir.constant(len(items)), faults.TUPLE_SITE)
     chosen = forms.flatten(t, items[0], form)

@@ -8,16 +8,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from hetero.compiler.frontend import dual_forms
-from hetero.compiler.frontend.casts import number, parts_as
+from hetero.compiler.frontend.casts import code_value, member_with, number, parts_as
 from hetero.compiler.frontend.dual_forms import DualForm
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import (
     Array,
     Closure,
+    Keywords,
+    Member,
     OneShot,
     Range,
     SetIf,
     Unusable,
+    is_member,
     is_number,
     kind_of,
     noun,
@@ -26,7 +29,7 @@ from hetero.compiler.ir import BOOL, Memory, Value
 from hetero.compiler.signature import Constant, TupleType
 from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import COMPLEX, describe, meeting, rank
-from hetero.language.trees import SEQUENCES, remake
+from hetero.language.trees import branches, is_tree, remake
 
 Form: TypeAlias = Any
 
@@ -38,6 +41,13 @@ class View:
     memory: Memory
     ndim: int
     example: Array = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Enumerated:
+    """Some member of one enum."""
+
+    enum: type
 
 
 @dataclass(frozen=True)
@@ -58,10 +68,12 @@ UNSET = Clash("is not set on every path that leads here. Give it a value beforeh
 
 
 def form_of(value: Any) -> Form:
+    if is_member(value):
+        return Enumerated(value.enum if isinstance(value, Member) else type(value))
     if is_number(value):
         return kind_of(value)
-    if isinstance(value, SEQUENCES):
-        return _tuple(type(value), tuple(map(form_of, value)))
+    if is_tree(type(value)):
+        return _tuple(type(value), tuple(map(form_of, branches(value))))
     match value:
         case Dual():
             return dual_forms.form_of(value)
@@ -71,7 +83,7 @@ def form_of(value: Any) -> Form:
             return Optional(form_of(value.value))
         case Unusable():
             return Clash(value.reason)
-        case Closure() | OneShot() | Range():
+        case Closure() | OneShot() | Range() | Keywords():
             return Clash(f"is {noun(value)} made in a branch or a loop. Make it where it is used")
     return Constant(value)
 
@@ -83,6 +95,10 @@ def meet(first: Form, second: Form) -> Form:
             return clash
         case (Optional(a), Optional(b)) | (Optional(a), b) | (a, Optional(b)):
             return form if isinstance(form := meet(a, b), Clash) else Optional(form)
+        case (Enumerated(enum), other) | (other, Enumerated(enum)) if (
+            first != second and issubclass(enum, int)
+        ):
+            return meet(int, other)
         case (DualForm(), _) | (_, DualForm()):
             form = meet(*(x.kind if isinstance(x, DualForm) else x for x in (first, second)))
             return form if isinstance(form, Clash) else dual_forms.meet(form, first, second)
@@ -111,8 +127,10 @@ def flatten(t: Tracer, value: Any, form: Form) -> list[Value]:
         case DualForm():
             return dual_forms.flatten(t, value, form)
         case TupleType(_, fields):
-            pairs = zip(value, fields, strict=True)
+            pairs = zip(branches(value), fields, strict=True)
             return [part for item, inner in pairs for part in flatten(t, item, inner)]
+        case Enumerated():
+            return [code_value(t, value)]
         case View():
             return [value.offset, *value.shape, *value.strides]
         case Optional(inner) if isinstance(value, SetIf):
@@ -131,6 +149,8 @@ def assemble(form: Form, values: Iterator[Value]) -> Any:
             return dual_forms.assemble(form, values)
         case TupleType(cls, fields):
             return remake(cls, [assemble(inner, values) for inner in fields])
+        case Enumerated(enum):
+            return member_with(enum, next(values))
         case View(ndim=ndim, example=example):
             offset, *rest = [next(values) for _ in range(1 + 2 * ndim)]
             return replace(example, offset=offset, shape=(*rest[:ndim],), strides=(*rest[ndim:],))
@@ -148,6 +168,8 @@ def _noun(form: Form) -> str:
             return f"a {describe(form)}"
         case TupleType(cls, fields):
             return f"a {cls.__name__} of {len(fields)}"
+        case Enumerated(enum):
+            return f"a member of `{enum.__name__}`"
         case View():
             return "an array"
     return "None" if form.value is None else f"`{getattr(form.value, '__name__', form.value)}`"

@@ -9,12 +9,14 @@ import numpy as np
 from hetero.compiler.frontend import (
     arrays,
     calls,
+    combinatorics,
     derivatives,
     expansions,
     integers,
     iteration,
     marking,
     operators,
+    records,
     sharing,
 )
 from hetero.compiler.frontend.casts import cast, number, parts_as, truth
@@ -24,6 +26,7 @@ from hetero.compiler.frontend.values import (
     Array,
     Number,
     Refusal,
+    is_member,
     is_number,
     kind_of,
     noun,
@@ -100,12 +103,12 @@ def _complex(kind: Kind, t: Tracer, real: Any = 0, imag: Any = None) -> Any:
 
 
 def _type(t: Tracer, value: Any, /) -> Any:
+    if is_member(value):
+        return records.class_of(value)
     if is_number(value):
         return kind_of(value)
     if isinstance(value, SYMBOLIC):
-        raise Refusal(
-            f"{noun(value).capitalize()} has no `type` in a kernel. For arrays use .dtype"
-        )
+        raise Refusal(f"{noun(value)} has no `type` in a kernel. For arrays use .dtype")
     return type(value)
 
 
@@ -150,6 +153,8 @@ def _compare_and_swap(t: Tracer, array: Any, index: Any, expected: Any, value: A
 @cache
 def _table() -> dict[Any, Implementation]:
     return {
+        **combinatorics.INTRINSICS,
+        **records.INTRINSICS,
         **{
             alias: partial(_complex if rank(kind) == COMPLEX else _cast, kind)
             for alias, kind in KINDS.items()

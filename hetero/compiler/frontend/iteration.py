@@ -4,14 +4,27 @@ import ast
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from enum import EnumType
+from functools import partial
 from typing import Any
 
 from hetero.compiler import faults
-from hetero.compiler.frontend import arrays, calls, expansions, expressions, operators, statements
+from hetero.compiler.frontend import (
+    arrays,
+    calls,
+    expansions,
+    expressions,
+    loops,
+    operators,
+    records,
+    statements,
+)
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Frame, Tracer, too_large
 from hetero.compiler.frontend.values import Array, Number, OneShot, Range, Refusal, noun
+from hetero.compiler.notes import EVERY_TURN
 from hetero.compiler.source import assigned_names, position
+from hetero.language.structures import Element, Structured
 from hetero.language.trees import SEQUENCES
 
 Counted = tuple[Range, Callable[[Any], Any]]
@@ -25,6 +38,9 @@ def counted(t: Tracer, iterable: Any) -> Counted | None:
             return iterable, lambda k: k
         case Array(shape=[length, *_]):
             return Range(0, number(int, length), 1), lambda k: arrays.item(t, iterable, k)
+        case Structured():
+            count = length(t, iterable)
+            return Range(0, count, 1), partial(_unnoted_item, t, iterable)
         case OneShot(item=item) if item:
             _consume(t, iterable)
             return Range(0, iterable.length, 1), item
@@ -38,7 +54,11 @@ def unrolled(t: Tracer, iterable: Any) -> Iterator[Any]:
     if isinstance(iterable, OneShot) and iterable.items:
         _consume(t, iterable)
         return iterable.items
-    if (found := counted(t, iterable)) is None:
+    if isinstance(iterable, Element):
+        return map(partial(_unnoted_item, t, iterable), range(len(iterable)))
+    if (found := walked(t, iterable)) is None:
+        if (own := records.items(t, iterable)) is not None:
+            return iter(own)
         raise Refusal(f"A tuple, a range or an array is needed here, not {noun(iterable)}")
     if (turns := constant_range(found[0])) is None:
         calls.unroll_loops_behind(t, *vars(found[0]).values())
@@ -46,6 +66,14 @@ def unrolled(t: Tracer, iterable: Any) -> Iterator[Any]:
     if turns[MAX_OPERATIONS:]:
         raise too_large()
     return map(found[1], turns)
+
+
+def _unnoted_item(t: Tracer, structured: Structured | Element, position: Any) -> Any:
+    """An interpreter iterates over these as plain Python, so it needs no notes."""
+    notes = len(t.notes)
+    item = calls.call(t, type(structured).__getitem__, [structured, position])
+    del t.notes[notes:]
+    return item
 
 
 def constant_range(span: Range) -> range | None:
@@ -57,12 +85,16 @@ def length(t: Tracer, sized: Any) -> Any:
     match sized:
         case tuple() | list() | str():
             return len(sized)
+        case EnumType():
+            return len(sized)
+        case Structured():
+            return length(t, sized.columns[0])
         case Array():
             return number(int, sized.shape[0])
         case Range(start, stop, step):
             t.require(operators.compare(t, "!=", step, 0), faults.STEP_SITE)
             return calls.call(t, expansions.range_length, [start, stop, step])
-    raise Refusal(f"{noun(sized).capitalize()} has no length")
+    raise Refusal(f"{noun(sized)} has no length")
 
 
 def make_range(t: Tracer, *bounds: Any) -> Range:
@@ -78,7 +110,7 @@ def make_range(t: Tracer, *bounds: Any) -> Range:
 def make_zip(t: Tracer, *iterables: Any, strict: Any = False) -> OneShot:
     if not iterables or not all(map(_is_counted, iterables)):
         return OneShot(t.ir.body, _zip([unrolled(t, x) for x in iterables], strict))
-    walks = [_ordinal(t, iterable) for iterable in iterables]
+    walks = [ordinal(t, iterable) for iterable in iterables]
     lengths = [count for count, _ in walks]
     for other in lengths[1:] if strict else ():
         t.require(operators.compare(t, "==", lengths[0], other), faults.ZIP_SITE)
@@ -101,7 +133,7 @@ def make_enumerate(t: Tracer, iterable: Any, start: Any = 0) -> OneShot:
 
     if not _is_counted(iterable):
         return OneShot(t.ir.body, itertools.starmap(pair, enumerate(unrolled(t, iterable))))
-    count, item = _ordinal(t, iterable)
+    count, item = ordinal(t, iterable)
     return OneShot(t.ir.body, None, count, lambda k: pair(k, item(k)))
 
 
@@ -109,7 +141,7 @@ def make_reversed(t: Tracer, sequence: Any) -> OneShot:
     last = operators.binary(t, "-", length(t, sequence), 1)
     if not _is_counted(sequence):
         return OneShot(t.ir.body, reversed(list(unrolled(t, sequence))))
-    count, item = _ordinal(t, sequence)
+    count, item = ordinal(t, sequence)
     return OneShot(t.ir.body, None, count, lambda k: item(operators.binary(t, "-", last, k)))
 
 
@@ -117,8 +149,47 @@ def comprehension(t: Tracer, node: ast.ListComp | ast.GeneratorExp) -> OneShot:
     """The items of a comprehension, each traced when it is pulled, as a generator's are run."""
     names = frozenset(x for clause in node.generators for x in assigned_names(clause.target))
     frame = replace(t.frame, names=names, variables={}, parent=t.frame, returns=None, loops=[])
-    first = unrolled(t, expressions.evaluate(t, node.generators[0].iter))
-    return OneShot(t.ir.body, _produce(t, frame, node.elt, node.generators, first))
+    source = expressions.evaluate(t, node.generators[0].iter)
+    is_simple = isinstance(node, ast.GeneratorExp) and len(node.generators) == 1
+    if is_simple and has_run_time_length(source) and (found := counted(t, source)):
+        span, item = found
+        return OneShot(t.ir.body, walk=(span, lambda k: _yield(t, frame, node, item(k))))
+    return OneShot(t.ir.body, _produce(t, frame, node.elt, node.generators, unrolled(t, source)))
+
+
+def has_run_time_length(iterable: Any) -> bool:
+    match iterable:
+        case Range():
+            return constant_range(iterable) is None
+        case Array(shape=[length, *_]):
+            return length.op != "constant"
+        case OneShot():
+            return bool(iterable.walk) or isinstance(iterable.length, Number)
+    return isinstance(iterable, Structured)
+
+
+def walked(t: Tracer, iterable: Any) -> Counted | None:
+    """Like `counted`, for a `for` statement: an item may end the turn instead."""
+    if isinstance(iterable, OneShot) and iterable.walk:
+        _consume(t, iterable)
+        return iterable.walk
+    return counted(t, iterable)
+
+
+def _yield(t: Tracer, generator: Frame, node: Any, item: Any) -> Any:
+    """A generator's element for one item. If a filter drops it, the consumer's turn ends."""
+    (clause,) = node.generators
+    frame = replace(generator, path=(*generator.path, (position(clause.iter), EVERY_TURN)))
+    with t.entering(frame):
+        statements.assign(t, clause.target, item)
+    for test in clause.ifs:
+        with t.entering(frame):
+            condition = expressions.condition(t, test)
+        loops.leave_if(t, t.ir.op("not", condition), t.frame.loops[-1].continues)
+        if not t.alive:
+            return None
+    with t.entering(frame):
+        return expressions.evaluate(t, node.elt)
 
 
 def _produce(
@@ -153,12 +224,12 @@ def _passes(t: Tracer, test: ast.expr) -> bool:
 
 
 def _is_counted(iterable: Any) -> bool:
-    return isinstance(iterable, Range | Array) or (
+    return isinstance(iterable, Range | Array | Structured) or (
         isinstance(iterable, OneShot) and iterable.item is not None
     )
 
 
-def _ordinal(t: Tracer, iterable: Any) -> tuple[Any, Callable[[Any], Any]]:
+def ordinal(t: Tracer, iterable: Any) -> tuple[Any, Callable[[Any], Any]]:
     """The length of a counted iterable, and its items by their position from 0."""
     found = counted(t, iterable)
     assert found

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from hetero.compiler import faults, ir
@@ -23,7 +24,7 @@ def for_loop(t: Tracer, node: ast.For) -> None:
     with t.nested():
         if isinstance(iterable, Sweep):
             _items_loop(t, node, iterable)
-        elif counted := iteration.counted(t, iterable):
+        elif counted := iteration.walked(t, iterable):
             _counted_loop(t, node, *counted)
         else:
             _unroll(t, node, iteration.unrolled(t, iterable))
@@ -32,7 +33,7 @@ def for_loop(t: Tracer, node: ast.For) -> None:
 def while_loop(t: Tracer, node: ast.While) -> None:
     def turn(breaks: Join) -> None:
         condition = expressions.condition(t, node.test)
-        _leave_if(t, t.ir.op("not", condition), breaks)
+        leave_if(t, t.ir.op("not", condition), breaks)
         if t.alive:
             _turn(t, node, breaks)
 
@@ -86,16 +87,22 @@ def _count(
     rising = op("lt", 0, step)
     counter, breaks = ir.Variable(ir.I64), Join(t, (position(node), "after"))
     empty = op("select", rising, op("le", stop, start), op("le", start, stop))
-    _leave_if(t, empty, breaks, skipped_loop=True)
+    leave_if(t, empty, breaks, skipped_loop=True)
+
+    def enter(current: ir.Value) -> None:
+        for name in assigned_names(node.target):  # as a generator's filter leaves them
+            frame.variables[name] = Unusable(forms.UNSET.reason)
+        value = item(number(int, current))
+        if t.alive:
+            statements.assign(t, node.target, value)
 
     def turn(breaks: Join) -> ir.Counter:
         current = t.ir.read(counter)
         if can_unroll:
             t.counters[current] = node
-        statements.assign(t, node.target, item(number(int, current)))
-        _turn(t, node, breaks)
+        _turn(t, node, breaks, partial(enter, current))
         if t.alive:
-            _leave_if(t, _is_last(t, current, stop, step), breaks)
+            leave_if(t, _is_last(t, current, stop, step), breaks)
             t.ir.assign(counter, op("add", current, step))
         return ir.Counter(current, start, stop, step)
 
@@ -119,7 +126,7 @@ def _is_last(t: Tracer, current: ir.Value, stop: ir.Value, step: ir.Value) -> ir
     return op("le", t.ir.cast(left, ir.U64), t.ir.cast(stride, ir.U64))
 
 
-def _leave_if(t: Tracer, condition: ir.Value, breaks: Join, *, skipped_loop: bool = False) -> None:
+def leave_if(t: Tracer, condition: ir.Value, breaks: Any, *, skipped_loop: bool = False) -> None:
     if condition.op != "constant":
         with t.ir.when(condition):
             breaks.arrive(t.frame.variables, skipped_loop=skipped_loop)
@@ -128,10 +135,16 @@ def _leave_if(t: Tracer, condition: ir.Value, breaks: Join, *, skipped_loop: boo
         breaks.arrive(t.frame.variables, skipped_loop=skipped_loop)
 
 
-def _turn(t: Tracer, node: ast.For | ast.While, breaks: Join | None) -> None:
+def _turn(
+    t: Tracer,
+    node: ast.For | ast.While,
+    breaks: Join | None,
+    enter: Callable[[], None] = lambda: None,
+) -> None:
     """Trace a loop's body once."""
     frame, continues = t.frame, Join(t, (position(node), "continue"))
     frame.loops.append(LoopExits(breaks, continues))
+    enter()
     statements.run(t, node.body)
     frame.loops.pop()
     t.visit(node)

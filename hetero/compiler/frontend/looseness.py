@@ -12,9 +12,9 @@ import numpy as np
 
 from hetero.compiler.frontend.casts import parts
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Number, SetIf, is_number
+from hetero.compiler.frontend.values import Number, SetIf, is_member, is_number
 from hetero.language.promotion import INTEGER, WEAK, Kind, rank
-from hetero.language.trees import SEQUENCES, remake
+from hetero.language.trees import branches, is_tree, remake
 
 FIRM, LOOSE, TALLY = range(3)
 """A *tally* is a narrow integer that a loop began as a Python int, as in `s = 0` and `s += a[j]`.
@@ -45,13 +45,14 @@ def merged(t: Tracer, value: Any, incoming: Sequence[Any], *, in_loop: bool = Fa
     if isinstance(value, SetIf):
         inner = merged(t, value.value, incoming, in_loop=in_loop)
         return value if inner is value.value else replace(value, value=inner)
-    if isinstance(value, SEQUENCES):
-        alike = [x for x in incoming if isinstance(x, SEQUENCES) and len(x) == len(value)]
-        items = [merged(t, x, others, in_loop=in_loop) for x, *others in zip(value, *alike)]  # noqa: B905
-        same = all(new is old for new, old in zip(items, value, strict=True))
+    if is_tree(type(value)):
+        own = branches(value)
+        alike = [branches(x) for x in incoming if is_tree(type(x)) and len(branches(x)) == len(own)]
+        items = [merged(t, x, others, in_loop=in_loop) for x, *others in zip(own, *alike)]  # noqa: B905
+        same = all(new is old for new, old in zip(items, own, strict=True))
         return value if same else remake(type(value), items)
     loose = [x for x in incoming if is_number(x) and _may_be_weak(x)]
-    if not (loose and is_number(value)):
+    if not (loose and is_number(value)) or is_member(value):
         return value
     if not _is_narrow(_kind(value)):
         return with_level(t, value, LOOSE)

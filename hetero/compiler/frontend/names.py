@@ -1,15 +1,14 @@
 """Variables and attributes, and the constants that a kernel reads from outside."""
 
 import builtins
-import inspect
+from contextlib import suppress
 from functools import partial, reduce
-from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 from hetero.compiler import faults
-from hetero.compiler.frontend import calls, groups, operators
+from hetero.compiler.frontend import calls, groups, operators, records
 from hetero.compiler.frontend.casts import number, parts
 from hetero.compiler.frontend.tracer import Frame, Tracer
 from hetero.compiler.frontend.values import (
@@ -21,6 +20,7 @@ from hetero.compiler.frontend.values import (
     Refusal,
     SetIf,
     Unusable,
+    is_member,
     is_number,
     kind_of,
     machine_type,
@@ -31,7 +31,7 @@ from hetero.compiler.identity.account import How
 from hetero.compiler.identity.texts import MISSING
 from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import INTEGER, KINDS, REAL, WEAK, component, rank
-from hetero.language.trees import SEQUENCES, remake
+from hetero.language.trees import SEQUENCES, branches, is_frozen, is_tree, remake
 
 
 def variable(t: Tracer, name: str) -> Any:
@@ -77,6 +77,12 @@ def adopt(t: Tracer, value: Any) -> Any:
     if isinstance(value, SEQUENCES):
         require_plain(type(value))
         return remake(type(value), [adopt(t, item) for item in value])
+    if is_frozen(type(value)):  # it stays as it is, but a join may take it apart
+        for field in branches(value):
+            if is_tree(type(field)):
+                with suppress(Refusal):  # only if the field is read
+                    adopt(t, field)
+        return value
     if isinstance(value, range):
         return Range(value.start, value.stop, value.step)
     if hasattr(type(value), "__array__") and not isinstance(value, np.generic):
@@ -86,12 +92,17 @@ def adopt(t: Tracer, value: Any) -> Any:
 
 def attribute(t: Tracer, owner: Any, name: str) -> Any:
     """`owner.name`."""
-    if is_number(owner):
+    return present(owner, name, find_attribute(t, owner, name))
+
+
+def find_attribute(t: Tracer, owner: Any, name: str) -> Any:
+    """`owner.name`, or `MISSING`."""
+    if records.is_held_by_fields(t, owner):
+        found = records.attribute(t, owner, name)
+    elif is_number(owner) and not is_member(owner):
         found = _of_number(t, owner, name)
     elif isinstance(owner, Dual):
         found = owner.level.machine.attribute(owner, name)
-    elif isinstance(owner, SEQUENCES):
-        found = _of_tuple(t, owner, name)
     elif isinstance(owner, Array):
         found = _of_array(t, owner, name)
     elif isinstance(owner, Group) and name in groups.METHODS:
@@ -102,6 +113,10 @@ def attribute(t: Tracer, owner: Any, name: str) -> Any:
         found = MISSING
     else:
         found = outside(t, owner, "attribute", name)
+    return found
+
+
+def present(owner: Any, name: str, found: Any) -> Any:
     if found is MISSING:
         what = getattr(owner, "__name__", None) or noun(owner)
         raise Refusal(f"In a kernel, {what} has no attribute `{name}`")
@@ -141,26 +156,3 @@ def _of_array(t: Tracer, array: Array, name: str) -> Any:
     if name == "size":
         return reduce(partial(operators.binary, t, "*"), shape)
     return {"shape": shape, "ndim": len(shape), "dtype": np.dtype(array.kind)}.get(name, MISSING)
-
-
-def _of_tuple(t: Tracer, value: Any, name: str) -> Any:
-    cls = type(value)
-    if name in getattr(cls, "_fields", ()):
-        return getattr(value, name)
-    if cls is list:
-        raise Refusal("A list can't be changed in a kernel. Use a comprehension, or `+` on tuples")
-    if name == "_replace" and hasattr(cls, name):
-        return Intrinsic(_replace, value)
-    member = t.watch(cls, "attribute", name)
-    match inspect.getattr_static(cls, name, None):
-        case property():
-            return calls.call(t, member.fget, [value])
-        case FunctionType():
-            return MethodType(member, value)
-        case staticmethod() | classmethod():
-            return member
-    return MISSING if callable(member) else adopt(t, member)
-
-
-def _replace(t: Tracer, value: Any, /, **changes: Any) -> Any:
-    return calls.evaluate_static(partial(value._replace, **changes))

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from hetero.compiler import faults
-from hetero.compiler.frontend import arrays, calls, expressions, iteration, joins, loops
+from hetero.compiler.frontend import arrays, calls, expressions, iteration, joins, loops, overloads
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Refusal, noun
 from hetero.compiler.notes import RESULT
+from hetero.language.trees import is_frozen
 
 _REMEDIES: dict[type[ast.stmt], str] = {
     ast.Raise: "A kernel can't raise. Use `assert`",
@@ -93,7 +94,7 @@ def assign(t: Tracer, target: ast.expr, value: Any) -> None:
         case _:
             t.visit(target)
             raise Refusal(
-                "Only variables and array cells can be assigned. Make a new tuple instead"
+                "Only variables and array cells can be assigned. Make a new tuple or record instead"
             )
 
 
@@ -125,11 +126,11 @@ def _augment(t: Tracer, node: ast.AugAssign) -> None:
         assign(t, node.target, new)
 
 
-def _cell(t: Tracer, node: ast.Subscript) -> arrays.Cell:
+def _cell(t: Tracer, node: ast.Subscript) -> arrays.Cell | overloads.Item:
     container = expressions.evaluate(t, node.value)
+    if is_frozen(type(container)):
+        return overloads.Item(container, expressions.evaluate(t, node.slice), node)
     if not arrays.is_array(container):
         t.visit(node)
-        raise Refusal(
-            f"{noun(container).capitalize()} can't be changed. Use `ht.private`, or pass an array"
-        )
+        raise Refusal(f"{noun(container)} can't be changed. Use `ht.private`, or pass an array")
     return arrays.Cell(expressions.subarray(t, container, node))

@@ -94,6 +94,8 @@ class Tracer:
         self.notes: list[Note] = []
         self.counters: dict[ir.Value, ast.For] = {}
         """The variables of the run-time loops that could be unrolled instead."""
+        self.unfinished: dict[int, tuple[Any, list[ir.Statement]]] = {}
+        """The dataclasses that were made here, by their `id`, with the body that made each."""
         self.unrolled_copies = 1
         self.bounded = True
         """Whether the user's code is free of run-time loops."""

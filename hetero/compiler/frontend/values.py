@@ -5,14 +5,16 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
 from hetero.compiler import ir
-from hetero.compiler.source import SPECIAL_METHODS, Definition
+from hetero.compiler.source import Definition
 from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import KINDS, Kind, LargeInt, component, concrete, describe
+from hetero.language.trees import is_frozen
 
 
 class Refusal(Exception):
@@ -31,6 +33,13 @@ class Number:
     parts: tuple[ir.Value, ...]
     loose: int = 0
     """Not 0 if it is one of Python's own numbers on some path; see `looseness`."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Member(Number):
+    """A member of an enum, held as its code. It is a number too only if the enum's are ints."""
+
+    enum: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +93,8 @@ class OneShot:
     """The items, traced as they are pulled; or else `length` and `item` say what they are."""
     length: Any = None
     item: Callable[[Any], Any] | None = None
+    walk: tuple[Range, Callable[[Any], Any]] | None = None
+    """For a generator of run-time length, which only a `for` statement can take."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +114,13 @@ class Intrinsic:
 
     implementation: Callable[..., Any]
     receiver: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Keywords:
+    """What a `**` parameter holds, which is good for passing on."""
+
+    given: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,18 +151,42 @@ class NeedsUnrolling(Exception):
         self.loop = loop
 
 
-SYMBOLIC = (Number, Dual, Array, PerItem, Group, Sweep, Range, OneShot, Closure, Intrinsic, Text)
+SYMBOLIC = (
+    Number,
+    Dual,
+    Array,
+    PerItem,
+    Group,
+    Sweep,
+    Range,
+    OneShot,
+    Closure,
+    Intrinsic,
+    Text,
+    Keywords,
+)
 
 
+_MEMBERS = (Member, Enum)
 _TUPLE_BEHAVIOUR = {
-    *("__new__", "__init__", "__getattr__", "__getattribute__", "__bool__", "__eq__", "__ne__"),
-    *("__len__", "__iter__", "__reversed__", "__getitem__", "__contains__"),
-    *(f"__i{name}__" for name in SPECIAL_METHODS.values()),
+    *("__new__", "__init__", "__getattr__", "__getattribute__"),
+    *("__len__", "__iter__", "__reversed__", "__getitem__"),
 }
 
 
 def is_number(value: Any) -> bool:
-    return type(value) is Number or type(value) in KINDS
+    return type(value) is Number or type(value) in KINDS or is_int_member(value)
+
+
+def is_member(value: Any) -> bool:
+    """Whether a value is a member of an enum, be it symbolic or constant."""
+    return isinstance(value, _MEMBERS)
+
+
+def is_int_member(value: Any) -> bool:
+    return isinstance(value, _MEMBERS) and issubclass(
+        value.enum if type(value) is Member else type(value), int
+    )
 
 
 def kind_of(value: Any) -> Kind:
@@ -162,6 +204,8 @@ def kind_of(value: Any) -> Kind:
             "atomic or in an array from outside the function. Return it, or take `ht.stop_gradient`"
         )
     if cls not in KINDS:
+        if is_int_member(value):
+            return int
         raise Refusal(f"A number is needed here, not {noun(value)}")
     return KINDS[cls]
 
@@ -184,6 +228,10 @@ def require_plain(cls: type) -> None:
 
 def noun(value: Any) -> str:
     """What a value is, for messages."""
+    if is_member(value):
+        return f"a member of `{(value.enum if type(value) is Member else type(value)).__name__}`"
+    if is_frozen(type(value)):
+        return f"a {type(value).__name__}"
     if is_number(value):
         return f"a {describe(kind_of(value))}"
     if isinstance(value, tuple | list):
@@ -199,5 +247,6 @@ def noun(value: Any) -> str:
         Closure: "a function",
         Intrinsic: "a method",
         Text: "an f-string",
+        Keywords: "a `**` parameter",
     }
     return names.get(type(value), f"a {type(value).__name__.lower()}")

@@ -10,6 +10,7 @@ import numpy as np
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.errors import InputError
 from hetero.language.promotion import COMPLEX, KINDS, REAL, rank
+from hetero.language.trees import branches, is_frozen
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.exchange import is_foreign
 
@@ -50,6 +51,8 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
         if len(argument) > MAX_SCALARS:
             raise too_many_scalars()
         return TupleType(type(argument), flatten(argument, scalars, buffers))
+    if is_frozen(type(argument)):
+        return TupleType(type(argument), flatten(branches(argument), scalars, buffers))
     if type(argument) is int:
         if not 0 <= argument < 2**64:
             raise InputError(
@@ -68,8 +71,8 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
         return Constant(argument)
     raise InputError(
         f"A kernel can't take a {type(argument).__name__}. Pass numbers of up to 64 bits (no "
-        "float16), buffers, NumPy arrays, functions, or tuples and NamedTuples of those. "
-        "Only `partial` takes histograms and records."
+        "float16), buffers, NumPy arrays, functions, members of enums, or tuples, NamedTuples and "
+        "frozen dataclasses of those. Only `partial` takes histograms and records."
     )
 
 
