@@ -26,7 +26,7 @@ EXPORTS = {
         assert_same_bits assert_same_on_devices
         first_difference""",
     "hetero_kernels": """Pipe argmax argmin argsort compact cumsum dot histogram sort""",
-    "hetero_kernels.random": """normal2 philox uniform2 uniform4 words""",
+    "hetero_kernels.random": """Stream normal2 philox stream uniform2 uniform4 words""",
     "hetero_kernels.phase_space": """Momentum Vector cross dot rambo volume""",
     "hetero_kernels.linalg": """ONE_GROUP cholesky lu matmul matmul_space product_space
         solve_lower solve_transposed solve_upper_from_right

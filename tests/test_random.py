@@ -78,3 +78,75 @@ def test_distribution_and_independence(name, width, law):
 def test_arguments_out_of_range_are_errors(hetero_device, seed, draw):
     with pytest.raises(OverflowError):
         drawn(hetero_device, random.uniform4, 1, 4, seed=seed, draw=draw)
+
+
+@pytest.mark.parametrize("seed", [0.1, 0.7, -1.5, np.float32(2)])
+def test_a_float_is_no_seed(seed):
+    for function in (random.uniform4, lambda s, i, _: (random.stream(s, i).random(),)):
+        with pytest.raises(ht.KernelError, match="integer is needed"):
+            drawn(ht.device("serial"), function, 1, 4, seed=seed)
+        with pytest.raises(TypeError):
+            function(seed, 0, 0)
+
+
+def sharing(seed, i, draw):
+    return (random.uniform4(seed, i, draw)[0] * random.normal2(seed, i, draw)[0] ** 2,)
+
+
+def sharing_with_a_loop(seed, i, draw):
+    total = 0.0
+    for k in range(draw):
+        total += random.uniform2(seed, i + 1, k)[0]
+    return (total + random.normal2(seed, i + 1, 0)[0],)
+
+
+def one_or_the_other(seed, i, draw):
+    if i % 2:
+        return random.uniform2(seed, i, draw)
+    return random.normal2(seed, i, draw)
+
+
+def test_two_functions_may_not_share_a_draw():
+    serial = ht.device("serial")
+    for function in (sharing, sharing_with_a_loop):
+        with pytest.raises(ht.KernelError, match=r"(?s)share one draw.*random.normal2\(seed"):
+            drawn(serial, function, 1, 1)
+    assert drawn(serial, one_or_the_other, 2, 2)[1, 0] == random.uniform2(1, 1, 0)[0]
+
+
+def of_a_stream(seed, i, steps):
+    rng = random.stream(seed, i)
+    walk = 0.0
+    for _ in range(steps):
+        walk += rng.normal()
+    first = rng.random(), rng.uniform(-1, 3), rng.exponential(2), *rng.normal(1, 2, size=2)
+    return *first, walk, rng.integers(-2, 4, endpoint=True), rng.integers(3 * 2**61) / 2**61
+
+
+def test_devices_stream_what_python_streams(hetero_device):
+    expected = np.array([of_a_stream(2**64 - 1, i, 3) for i in range(19)])
+    got = drawn(hetero_device, of_a_stream, *expected.shape, seed=2**64 - 1, draw=3)
+    np.testing.assert_allclose(got, expected, rtol=0, atol=1e-14)
+
+
+def test_a_stream_has_numpys_distributions():
+    sample = drawn(ht.device("numba"), of_a_stream, 50_000, 8, seed=2**64 - 1, draw=100)
+    normal = stats.norm(1, 2)
+    laws = [stats.uniform(), stats.uniform(-1, 4), stats.expon(0, 2), normal, normal]
+    laws += [stats.norm(0, 10), None, stats.uniform(0, 3)]
+    for column, law in zip(sample.T, laws, strict=True):
+        assert law is None or stats.kstest(column, law.cdf).pvalue > 1e-3
+    values, counts = np.unique(sample[:, 6], return_counts=True)
+    assert values.tolist() == list(range(-2, 5))
+    assert stats.chisquare(counts).pvalue > 1e-3
+    correlations = np.corrcoef(np.hstack([sample[:-1], sample[1:]]).T) - np.eye(16)
+    assert np.abs(correlations).max() < 4.5 / np.sqrt(len(sample))
+
+
+def test_a_stream_is_philox_with_a_counter_of_its_own():
+    a, b, c, d = map(int, random.philox((5, 0, 0, 1), (7, 0)))
+    rng = random.stream(7, 5)
+    assert [rng.random(), rng.random()] == [
+        (a << 21 | b >> 11) / 2**53,
+        (c << 21 | d >> 11) / 2**53,
+    ]

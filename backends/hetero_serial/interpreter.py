@@ -13,6 +13,7 @@ from hetero.compiler import faults, signature
 from hetero.compiler.ir import Span
 from hetero.compiler.notes import Notes
 from hetero.compiler.signature import ArrayType, Parameter, array_names
+from hetero.host.floats import standard_floats
 from hetero.interpreter.context import Context
 from hetero.interpreter.integers import SCALARS
 from hetero.interpreter.memory import CheckedArray, SerialGroup, SharedArray
@@ -30,6 +31,7 @@ class Interpreter:
         context = Context(program.traced.notes, rewriter, Context(Notes(), rewriter))
         self._harness = context.runnable(program.call.function)
 
+    @standard_floats()
     def run(self, groups: int, memories: Sequence[Bytes], scalars: bytes) -> None:
         call, facts = self._program.call, self._program.facts
         SCALARS.set(unpacked := self._program.layout.unpack(scalars))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from hetero.language.kernel import built_in
-from hetero.language.types import Array, Integer, Real
+from hetero.language.types import Array, Integer, Number, Real
 
 built_in(globals(), plain=True)
 
@@ -25,6 +25,13 @@ def fma(a: Real, b: Real, c: Real) -> Real:
     concrete = [type(x) for x in (a, b, c) if isinstance(x, np.generic)]
     kind: Any = np.result_type(*concrete, 1.0).type if concrete else float
     return kind((_fma32 if kind is np.float32 else _fma64)(a, b, c))
+
+
+def claim(use: str, complaint: str, *key: Number) -> None:
+    """Have a kernel refused if it is sure to claim the same numbers for another use as well.
+
+    The `complaint` has a `{}` for each of the two uses.
+    """
 
 
 def bounded(value: Integer, low: int, high: int) -> Integer:

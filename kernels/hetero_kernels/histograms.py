@@ -146,7 +146,7 @@ def _float_sums(
         return sums
     top, special = device.reduce(_magnitude, len(x), weights, op="max")
     while top:
-        band = Histograms(bins, max_weight=top)
+        band = Histograms(bins, max_weight=top, exact=False)
         partial = device.partial(
             _fill_band, len(x), finder, x, weights, top * _BAND, top, band, op="max"
         )

@@ -71,6 +71,6 @@ def spread(group: ht.Group, count: Integer, work: Function) -> None:
     """
     for row in range(0, count, group.size):
         for item in group._sweep(min(count - row, group.size)):
-            work(item, row + item)
+            work(item, np.int64(row) + item)
     for _ in group.items():
         pass

@@ -29,7 +29,7 @@ class Pipe:
     def __init__(self, device: Where, dtype: Any, capacity: int) -> None:
         self._device, self._records = device, Records(dtype, capacity)
         self._log, self._length = self._records.new_log(device), device.zeros(1, np.int64)
-        self._columns = tuple(device.empty(x.shape, x.dtype) for x in self._log.columns)
+        self._columns = tuple(device.zeros(x.shape, x.dtype) for x in self._log.columns)
 
     @property
     def columns(self) -> Any:
@@ -104,3 +104,6 @@ def _arrange(k: Integer, log: Log, length: Array, order: Array, columns: Any) ->
     if k < length[0]:
         for column, arrived in zip(columns, log.columns, strict=True):
             column[k] = arrived[order[k]]
+    else:
+        for column in columns:
+            column[k] = 0

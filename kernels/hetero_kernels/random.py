@@ -1,18 +1,21 @@
-"""Random numbers that are a function of (seed, index, draw), with no state to split among workers.
+"""Random numbers that depend on a seed and an index alone, so on no worker and no order.
 
 The generator is Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC'11). `seed` and `index` are from
-0 to 2⁶⁴ − 1, and `draw`, which numbers the calls that one index makes, from 0 to 2³² − 1. The
-functions all start from `words`, so give each call a `draw` of its own.
+0 to 2⁶⁴ − 1. A `stream` counts its own draws. The other functions take a `draw`, from 0 to 2³² − 1,
+which numbers the calls that one index makes.
 """
 
 import math
+import operator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import hetero as ht
-from hetero.language.types import Integer, Real
+from hetero.language.primitives import claim
+from hetero.language.types import Array, Function, Integer, Real
 
-__all__ = ["normal2", "philox", "uniform2", "uniform4", "words"]
+__all__ = ["Stream", "normal2", "philox", "stream", "uniform2", "uniform4", "words"]
 
 Words = tuple[Integer, Integer, Integer, Integer]
 
@@ -22,6 +25,84 @@ _KEY_STEPS = np.uint64(0x9E3779B9), np.uint64(0xBB67AE85)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 _BITS_OF_2_TO_20 = np.float64(2.0**20).view(np.uint64)
+_UNIFORMS, _NORMALS = range(2)
+_SHARED = (
+    "`{}` and `{}` share one draw, so their numbers are not independent. "
+    "Use `random.stream`, or give each call a `draw` of its own"
+)
+
+
+class Stream(NamedTuple):
+    """The random numbers of one index, with the methods of NumPy's `Generator`. See `stream`.
+
+    With a `size`, which is a constant, a method gives an array of so many numbers.
+    """
+
+    seed: Integer
+    number: Integer
+    taken: Array
+    """How many uniform and how many normal numbers it has given."""
+
+    def random(self, size: int | None = None) -> Any:
+        """Uniform in [0, 1), with 53 random bits."""
+        return _several(size, lambda: float(_fraction53(*self._two_words())))
+
+    def uniform(self, low: Real = 0.0, high: Real = 1.0, size: int | None = None) -> Any:
+        """Uniform from `low` to `high`."""
+        start, width = float(low), float(high) - float(low)
+        return _several(size, lambda: start + width * self.random())
+
+    def normal(self, loc: Real = 0.0, scale: Real = 1.0, size: int | None = None) -> Any:
+        """Normal, with the mean `loc` and the standard deviation `scale`."""
+        assert not scale < 0, "the scale is negative"
+        return _several(size, lambda: float(loc) + float(scale) * self.standard_normal())
+
+    def standard_normal(self, size: int | None = None) -> Any:
+        def one() -> Real:
+            block, second = self._next(_NORMALS)
+            cosine, sine = _normal_pair(block)
+            return float(sine if second else cosine)
+
+        return _several(size, one)
+
+    def exponential(self, scale: Real = 1.0, size: int | None = None) -> Any:
+        """Exponential, with the mean `scale`."""
+        assert not scale < 0, "the scale is negative"
+        return _several(size, lambda: float(scale) * (0.0 - math.log(1.0 - self.random())))
+
+    def integers(
+        self, low: Integer, high: Integer = None, size: int | None = None, *, endpoint: bool = False
+    ) -> Any:
+        """An int64 from `low` up to `high`, or from 0 up to `low`. All are exactly as likely."""
+        start = 0 if high is None else operator.index(low)
+        stop = operator.index(low if high is None else high) + endpoint
+        assert start < stop, "there are no integers from low up to high"
+        return _several(size, lambda: np.int64(start + int(self._below(np.uint64(stop - start)))))
+
+    def _below(self, bound: Integer) -> Integer:
+        """Lemire's method (ACM TOMACS 29, 3): scale 64 bits, and reject the few that would bias."""
+        while True:
+            number, fraction = _long_product(self._two_words(), bound)
+            if fraction >= bound or fraction >= (~bound + 1) % bound:
+                return number
+
+    def _two_words(self) -> tuple[Integer, Integer]:
+        block, second = self._next(_UNIFORMS)
+        return block[2:] if second else block[:2]
+
+    def _next(self, sort: int) -> tuple[Words, Any]:
+        """The words that two numbers share, and whether the second is due.
+
+        Nothing is saved for the second, which would take a branch. Compilers see the repetition.
+        """
+        count = self.taken[sort]
+        self.taken[sort] = count + 1
+        return _block(self.seed, self.number, count >> 1, count >> 33 << 2 | sort + 1), count & 1
+
+
+def stream(seed: Integer, index: Integer) -> Stream:
+    """The random numbers of one index. Each call of one of its methods gives the next."""
+    return Stream(_whole(seed), _whole(index), ht.private(2, np.uint64))
 
 
 def philox(counter: Words, key: tuple[Integer, Integer]) -> Words:
@@ -39,28 +120,59 @@ def philox(counter: Words, key: tuple[Integer, Integer]) -> Words:
 
 def words(seed: Integer, index: Integer, draw: Integer) -> Words:
     """Four random uint32: `philox` with the counter (index, draw, 0) and the key `seed`."""
-    seed, index = np.uint64(seed), np.uint64(index)
-    return philox((index, index >> _HALF, np.uint32(draw), 0), (seed, seed >> _HALF))
+    claim("words", _SHARED, seed, index, draw)
+    return _drawn(seed, index, draw)
 
 
 def uniform4(seed: Integer, index: Integer, draw: Integer) -> tuple[Real, Real, Real, Real]:
     """Four float64 in (0, 1) with 32 random bits each: (word + ½)/2³²."""
-    u0, u1, u2, u3 = [_fraction(word, 2.0**-33) for word in words(seed, index, draw)]
+    claim("uniform4", _SHARED, seed, index, draw)
+    u0, u1, u2, u3 = [_fraction(word, 2.0**-33) for word in _drawn(seed, index, draw)]
     return u0, u1, u2, u3
 
 
 def uniform2(seed: Integer, index: Integer, draw: Integer) -> tuple[Real, Real]:
     """Two float64 in [0, 1) with 53 random bits each: a word, then the top 21 bits of the next."""
-    w0, w1, w2, w3 = words(seed, index, draw)
+    claim("uniform2", _SHARED, seed, index, draw)
+    w0, w1, w2, w3 = _drawn(seed, index, draw)
     return _fraction53(w0, w1), _fraction53(w2, w3)
 
 
 def normal2(seed: Integer, index: Integer, draw: Integer) -> tuple[Real, Real]:
     """Two independent standard normal float64, by Box and Muller's method on `uniform2`."""
-    u, v = uniform2(seed, index, draw)
-    radius = math.sqrt(-2.0 * math.log(1.0 - u))
-    sine, cosine = ht.sincospi(2.0 * v)
+    claim("normal2", _SHARED, seed, index, draw)
+    return _normal_pair(_drawn(seed, index, draw))
+
+
+def _drawn(seed: Integer, index: Integer, draw: Integer) -> Words:
+    return _block(_whole(seed), _whole(index), np.uint32(operator.index(draw)), 0)
+
+
+def _block(seed: Integer, index: Integer, third: Integer, fourth: Integer) -> Words:
+    return philox((index, index >> _HALF, third, fourth), (seed, seed >> _HALF))
+
+
+def _whole(number: Integer) -> Integer:
+    """A seed or an index. A float would be cut to an integer that other seeds give too."""
+    return np.uint64(number if isinstance(number, np.integer) else operator.index(number))
+
+
+def _several(size: int | None, one: Function) -> Any:
+    return one() if size is None else tuple([one() for _ in range(size)])
+
+
+def _normal_pair(block: Words) -> tuple[Real, Real]:
+    radius = math.sqrt(-2.0 * math.log(1.0 - _fraction53(*block[:2])))
+    sine, cosine = ht.sincospi(2.0 * _fraction53(*block[2:]))
     return radius * cosine, radius * sine
+
+
+def _long_product(halves: tuple[Integer, Integer], b: Integer) -> tuple[Integer, Integer]:
+    """The high and the low 64 bits of a product."""
+    (a1, a0), b1, b0 = [np.uint64(half) for half in halves], b >> _HALF, b & _LOW_HALF
+    first = a1 * b0 + (a0 * b0 >> _HALF)
+    second = a0 * b1 + (first & _LOW_HALF)
+    return a1 * b1 + (first >> _HALF) + (second >> _HALF), second << _HALF | a0 * b0 & _LOW_HALF
 
 
 def _fraction(word: Integer, offset: float) -> Real:

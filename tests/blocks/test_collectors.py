@@ -144,6 +144,39 @@ def test_sums_are_exact_where_floats_cancel(device, scale):
     assert histogram.sums[1] == pytest.approx(0.1 * scale, rel=1e-15, abs=0)
 
 
+def spread_out(i, x, weights, histogram):
+    histogram.fill(x[i], weight=weights[i])
+
+
+@pytest.mark.parametrize(("steepness", "max_weight"), [(80, 1), (0, 1e30), (740, 1e300)])
+def test_every_bin_has_float64s_precision(device, steepness, max_weight):
+    x = np.linspace(0, 1, 400, endpoint=False)
+    weights, histogram = (
+        np.exp(-steepness * x),
+        ht.Histograms(ht.Bins(8, 0, 1), max_weight=max_weight),
+    )
+    partial = device.partial(spread_out, len(x), x, weights, histogram)
+    (found,) = partial.restored(partial.to_bytes()).histograms
+    for actual, terms in (found.sums, weights), (found.squares, weights**2):
+        expected = [math.fsum(row) for row in terms.reshape(8, -1)]
+        np.testing.assert_allclose(actual[1:-1], expected, rtol=4e-16, atol=1e-320)
+
+
+def test_a_weight_too_small_for_a_large_table_is_an_error():
+    arguments = spread_out, 1, np.zeros(1), np.array([1e-60])
+    bins, device = ht.Bins(20_000, 0, 1), ht.device("numba")
+    with pytest.raises(OverflowError, match=r"1e-60.*exact=False"):
+        device.partial(*arguments, ht.Histograms(bins, max_weight=1))
+    rounded = device.partial(*arguments, ht.Histograms(bins, max_weight=1, exact=False))
+    assert not rounded.histograms[0].sums.any()
+
+
+def test_float32_points_fall_as_numpy_has_them(device):
+    x, histogram = np.arange(11, dtype=np.float32) / 10, ht.Histograms(ht.Bins(10, 0, 1))
+    (found,) = device.partial(lambda i, x, h: h.fill(x[i]), len(x), x, histogram).histograms
+    assert found.sums[1:-1].tolist() == np.histogram(x, 10, (0, 1))[0].tolist()
+
+
 @pytest.mark.parametrize("weight", [0.9375, -0.9375])
 def test_sums_carry_past_64_bits(device, weight):
     size = 600 * ht.BLOCK

@@ -31,7 +31,8 @@ def empty_histograms(parameters: Parameters) -> ht.Histograms:
         bins(x, parameters.bins) if not y else (bins(x, _BINS_2D), bins(y[0], _BINS_2D))
         for x, *y in SHAPES
     ]
-    return ht.Histograms(*shapes, max_weight=tuple(largest_parts(parameters)))
+    # Most weights are far below these bounds, and no bin is known to the digits that they lose.
+    return ht.Histograms(*shapes, max_weight=tuple(largest_parts(parameters)), exact=False)
 
 
 def largest_parts(parameters: Parameters) -> Parts:

@@ -8,7 +8,7 @@ from typing import Any
 from hetero.compiler import ir, signature
 from hetero.compiler.exactness.demand import settle_demands
 from hetero.compiler.faults import MAX_KEY, Site
-from hetero.compiler.frontend import arrays, calls, forms, marking, sharing
+from hetero.compiler.frontend import arrays, calls, claims, forms, marking, sharing
 from hetero.compiler.frontend.casts import number
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type, require_plain
@@ -91,6 +91,7 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
         for cls in signature.tuple_classes(call.parameters):
             require_plain(cls)
         result = calls.call(t, call.function, arguments)
+        claims.require_unshared(t.ir.body)
     except Refusal as refusal:
         raise _worded(t, call, str(refusal), refusal.span) from None
     except RecursionError:

@@ -14,6 +14,7 @@ from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Group, PerItem, Refusal, Sweep
 from hetero.language.collectives import Collectives
 from hetero.language.groups import ITEM_BITS, axes
+from hetero.language.laws import broken_law
 from hetero.language.promotion import Kind
 from hetero.language.trees import leaves
 
@@ -72,7 +73,22 @@ def _private(t: Tracer, group: Group, shape: Any, dtype: Any = None) -> PerItem:
 
 def _collective(name: str, t: Tracer, /, *arguments: Any, **keywords: Any) -> Any:
     _require_group_level(t, f"`group.{name}`")
-    return calls.call(t, getattr(Collectives, name), arguments, keywords)
+    result = calls.call(t, getattr(Collectives, name), arguments, keywords)
+    op = keywords.get("op", arguments[2] if len(arguments) > 2 else "")
+    if name in ("reduce", "scan") and not isinstance(op, str):
+        kind = result.array.kind if isinstance(result, PerItem) else result.kind
+        if complaint := broken_law(partial(_tried, t, op), kind(0), in_order=name == "scan"):
+            raise Refusal(complaint)
+    return result
+
+
+def _tried(t: Tracer, op: Any, a: Any, b: Any) -> Any:
+    """An op's result for two constants, which leaves no trace. It raises if that is no constant."""
+    restore = t.snapshot()
+    try:
+        return type(a)(calls.call(t, op, [a, b]))
+    finally:
+        restore()
 
 
 def _kind(t: Tracer, group: Group, values: Any) -> Kind:

@@ -9,6 +9,7 @@ import numpy as np
 from hetero.compiler.frontend import (
     arrays,
     calls,
+    claims,
     combinatorics,
     derivatives,
     expansions,
@@ -161,6 +162,7 @@ def _table() -> dict[Any, Implementation]:
         },
         **{getattr(atomic, op): partial(_update, op) for op in ("add", "min", "max", "exchange")},
         atomic.compare_and_swap: _compare_and_swap,
+        primitives.claim: claims.claim,
         primitives.fma: _fma,
         primitives.private: arrays.private,
         primitives.vouch: sharing.vouch,

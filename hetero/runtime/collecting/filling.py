@@ -9,8 +9,12 @@ cell, and on a GPU a run of atomics that coalesce.
 
 They go to a *scratch* table, which is emptied into the 128-bit sums before a word can overflow. So
 no addition needs to look at what it made. Only a table that is too large for that has no scratch.
+
+The digits hold a weight and its square exactly, unless the weight is far below its limit. Such a
+one goes straight to a *band* of a second table. Each band is worth 2 ** -BAND_BITS of the last.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +23,7 @@ import numpy as np
 from hetero.language import atomic
 from hetero.language.groups import Group
 from hetero.language.kernel import built_in, static
-from hetero.language.mathlib.floats import rarely
+from hetero.language.mathlib.floats import power_of_two, rarely
 from hetero.language.trees import leaves
 from hetero.language.types import Array, Integer, Real
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
@@ -32,6 +36,11 @@ BLOCKS_IN_A_WORD = 2 ** (62 - DIGIT_BITS) // BLOCK
 WORDS_PER_WEIGHT = 4
 """The weight's high and low digit, then its square's."""
 
+BAND_BITS = 2 * DIGIT_BITS - 53
+NEGLIGIBLE = -1140
+"""Even 2⁶⁴ squares below this power of two add up to less than a float64 can hold."""
+
+_SHALLOW = 2.0 ** -(BAND_BITS // 2)
 _DIGIT = 2.0**DIGIT_BITS
 _ROUNDER = np.float64(1.5 * 2.0**52)
 _ROUNDER_BITS = _ROUNDER.view(np.int64)
@@ -49,9 +58,12 @@ class Ruler(NamedTuple):
 
     def place(self, x: Real) -> Real:
         """The bin of x, from 1; 0 below the first, and `bins + 1` above the last or for NaN."""
-        nearest = min(max(np.rint((x - self.low) * self.density), 0.0), self.bins - 1.0)
-        place = nearest if x < nearest * self.width + self.low else nearest + 1.0
-        return place if x <= self.high else self.bins + 1.0
+        wide = np.float64(x)
+        nearest = np.rint((wide - self.low) * self.density)
+        nearest = min(max(nearest, 0.0), self.bins - 1.0)
+        x = x if isinstance(x, np.float32) else wide  # NumPy rounds the edges to the points' type
+        place = nearest if x < type(x)(nearest * self.width + self.low) else nearest + 1.0
+        return place if x <= type(x)(self.high) else self.bins + 1.0
 
 
 class Binning(NamedTuple):
@@ -61,9 +73,7 @@ class Binning(NamedTuple):
     rulers: tuple[Ruler, ...]
 
     def cell(self, point: Any) -> Integer:
-        places = [
-            ruler.place(np.float64(x)) for ruler, x in zip(self.rulers, leaves(point), strict=True)
-        ]
+        places = [ruler.place(x) for ruler, x in zip(self.rulers, leaves(point), strict=True)]
         cell = places[0]
         for ruler, place in zip(self.rulers[1:], places[1:], strict=True):
             cell = cell * (ruler.bins + 2.0) + place
@@ -74,6 +84,8 @@ class Scale(NamedTuple):
     limit: Real
     factor: Real
     """The power of two that brings `limit` below 1."""
+    exponent: Integer
+    """That of 1 / `factor`."""
 
 
 class Tables(NamedTuple):
@@ -92,7 +104,9 @@ class Tables(NamedTuple):
     stretch: Integer
     """How many blocks a group may add to its scratch before it has to empty that."""
     excess: Array
-    """For each scale, the bits of the largest weight that was over its limit."""
+    """[side, scale]: the bits of the largest weight over the limit, and below the last band."""
+    bands: Array | None
+    """[band, half, cell, word]: more 128-bit sums. None if small weights are simply rounded."""
 
     def opened(self, group: Group) -> "Notes":
         cells = group.local((len(self.binnings), STRANDS), np.int32)
@@ -210,9 +224,31 @@ class Filler(NamedTuple):
         for k, (binning, point) in enumerate(zip(tables.binnings, points, strict=True)):
             notes.cells[k, item] = binning.cell(point)
         for k, (scale, value) in enumerate(zip(tables.scales, weights, strict=True)):
-            notes.weights[k, item] = value * scale.factor
+            scaled = value * scale.factor
             if rarely(not abs(value) <= scale.limit):
-                atomic.max(tables.excess, k, abs(value).view(np.uint64))
+                atomic.max(tables.excess, (0, k), abs(value).view(np.uint64))
+            if tables.bands is not None and rarely((abs(scaled) < _SHALLOW) & (value != 0)):
+                self._add_to_bands(k, value)
+                scaled = np.float64(0)
+            notes.weights[k, item] = scaled
+
+    def _add_to_bands(self, k: int, weight: Real) -> None:
+        tables = self.notes.tables
+        bands: Array = tables.bands
+        fraction, exponent = math.frexp(weight)
+        for turn in range(2 * tables.count):
+            power = 1 + (turn & 1)
+            drop = np.int32(power * (tables.scales[k].exponent - np.int64(exponent)))
+            band, shift = divmod(drop, BAND_BITS)
+            if band < len(bands):
+                scaled = fraction * fraction if power == 2 else fraction
+                scaled *= power_of_two(np.float64(DIGIT_BITS - shift))
+                high, cells = np.rint(scaled), [self.notes.cells[turn >> 1, self.item]]
+                word = k * WORDS_PER_WEIGHT + 2 * (power - 1)
+                add_wide(bands[band], cells, word, nearest_integer(high))
+                add_wide(bands[band], cells, word + 1, nearest_integer((scaled - high) * _DIGIT))
+            elif power * np.int64(exponent) > NEGLIGIBLE:
+                atomic.max(tables.excess, (1, k), abs(weight).view(np.uint64))
 
 
 @static
@@ -273,6 +309,10 @@ def take_total(i: Integer, copies: Array, total: Array) -> None:
         low += copy[0, i]
         copy[0, i] = copy[1, i] = 0
     total[0, i], total[1, i] = low, high
+
+
+def clear(i: Integer, words: Array) -> None:
+    words[i] = 0
 
 
 def _barrier(group: Group) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -13,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hetero.errors import InputError, KernelOverflowError
+from hetero.host.floats import standard_floats
 from hetero.language.trees import leaves
 from hetero.runtime.collecting import filling
 from hetero.runtime.collecting.collectors import Collector, Tally, fetched
-from hetero.runtime.collecting.filling import DIGIT_BITS, Binning, Ruler, Scale, Tables
+from hetero.runtime.collecting.filling import BAND_BITS, DIGIT_BITS, Binning, Ruler, Scale, Tables
 from hetero.runtime.launching.launcher import Launcher
 
 _MAX_WORDS = 1 << 26
@@ -28,6 +30,8 @@ _MAX_COPIES = 256
 _MAX_SCRATCH_CELLS = 4096
 """For each histogram, on a GPU. More would take longer to empty than a block takes to fill them."""
 _LEAST_EXPONENT = -1022
+_FEW_BANDS, _BAND_WORDS, _MOST_BAND_WORDS = 12, 1 << 19, 1 << 24
+"""A table gets all the bands that fit in the first size, and a few if they fit in the second."""
 
 
 @dataclass(frozen=True)
@@ -75,19 +79,23 @@ class Histogram(NamedTuple):
 class Histograms(Collector):
     """An argument of `partial`: histograms that one `fill` adds to, all with the same weights.
 
-    Each shape is a `Bins`, or a tuple of them. `max_weight` bounds the weights' magnitudes, and
-    sets the scale of the sums. It is a tuple if the weights are, and None if there are none.
+    Each shape is a `Bins`, or a tuple of them. `max_weight` bounds the weights' magnitudes. It is a
+    tuple if the weights are, and None if there are none. Unless `exact`, a weight is rounded to
+    2⁻⁸⁰ of that bound, which is faster for those that are far below it.
     """
 
     shapes: tuple[tuple[Bins, ...], ...]
     max_weight: float | tuple[float, ...] | None
+    exact: bool = field(repr=False)  # stored results are known by the `repr`
     role = "histograms"
 
-    def __init__(self, *shapes: Bins | tuple[Bins, ...], max_weight: Any = None) -> None:
+    def __init__(
+        self, *shapes: Bins | tuple[Bins, ...], max_weight: Any = None, exact: bool = True
+    ) -> None:
         axes = tuple(leaves(shape) for shape in shapes)
         if not (axes and all(axes) and all(isinstance(x, Bins) for x in leaves(axes))):
             raise InputError("Give each histogram as an `ht.Bins`, or as a tuple of them.")
-        vars(self).update(shapes=axes, max_weight=_checked_limits(max_weight))
+        vars(self).update(shapes=axes, max_weight=_checked_limits(max_weight), exact=bool(exact))
         if math.prod(self._table_shape) > _MAX_WORDS:
             raise InputError(
                 f"These histograms have {self._table_shape[0]:,} bins, overflow bins included. "
@@ -98,33 +106,44 @@ class Histograms(Collector):
         return _Gatherer(self, device, groups)
 
     def empty(self) -> Tally:
-        return (np.zeros((2, *self._table_shape), np.int64),)
+        """A tally has two halves for each band, down to the last that holds anything."""
+        return (np.zeros((0, *self._table_shape), np.int64),)
 
     def merged(self, left: Tally, right: Tally) -> Tally:
-        (a,), (b,) = left, right
-        total, wrapped = a + b, filling.wraps(a[0], b[0])
-        total[1][wrapped] += np.sign(b[0][wrapped])
-        return (total,)
+        return (_added(*left, *right),)
 
     def results(self, tally: Tally) -> Iterator[Histogram]:
-        sums, squares = self._moments(*tally[0])
+        sums, squares = self._moments(*tally)
         for axes, first in zip(self.shapes, self._firsts, strict=False):
             shape = [axis.count + 2 for axis in axes]
             cells = slice(first, first + math.prod(shape))
             parts = (x[..., cells].reshape(*x.shape[:-1], *shape).copy() for x in (sums, squares))
             yield Histogram(tuple(axis.edges for axis in axes), *parts)
 
-    def _moments(self, low: NDArray[Any], high: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _moments(self, halves: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The sums and the sums of squares, each [weight, cell] or just [cell]."""
         if self.max_weight is None:
-            return low[:, 0], low[:, 0]
-        digits = (high * 2.0**64 + low).T
-        values = digits[0::2] + np.ldexp(digits[1::2], -DIGIT_BITS)
-        exponents = np.array([_exponent(limit) for limit in self._limits])[:, None]
-        with np.errstate(over="ignore", under="ignore"):
-            sums = np.ldexp(values[0::2], exponents - DIGIT_BITS)
-            squares = np.ldexp(values[1::2], 2 * exponents - DIGIT_BITS)
+            counts = halves[0, :, 0] if len(halves) else np.zeros(halves.shape[1], np.int64)
+            return counts, counts
+        exponents = np.array([[k * _exponent(x)] for x in self._limits for k in (1, 2)])
+        moments = np.zeros((len(exponents), halves.shape[1]))
+        for band in reversed(range(len(halves) // 2)):
+            digits = (halves[2 * band + 1] * 2.0**64 + halves[2 * band]).T
+            values = digits[0::2] + np.ldexp(digits[1::2], -DIGIT_BITS)
+            with np.errstate(all="ignore"), standard_floats():
+                moments += np.ldexp(values, exponents - DIGIT_BITS - band * BAND_BITS)
+        sums, squares = moments[0::2], moments[1::2]
         return (sums, squares) if isinstance(self.max_weight, tuple) else (sums[0], squares[0])
+
+    @property
+    def _bands(self) -> int:
+        """How many a device keeps for the weights that are far below their limit."""
+        if not (self.exact and self._limits):
+            return 0
+        top, size = max(map(_exponent, self._limits)), math.prod(self._table_shape)
+        needed = (max(top, 2 * top) - filling.NEGLIGIBLE) // BAND_BITS + 1
+        room = max(_BAND_WORDS // size, min(_FEW_BANDS, _MOST_BAND_WORDS // size), 1)
+        return min(needed, room)
 
     @property
     def _limits(self) -> tuple[float, ...]:
@@ -162,31 +181,62 @@ class _Gatherer:
         self.sink = Tables(
             binnings,
             len(binnings),
-            tuple(Scale(limit, 2.0 ** -_exponent(limit)) for limit in self._limits),
+            tuple(Scale(x, 2.0 ** -_exponent(x), _exponent(x)) for x in self._limits),
             device.zeros((copies, 2, cells, words), np.int64),
             own,
             common,
             stretch,
-            device.zeros(len(self._limits), np.uint64),
+            device.zeros((2, len(self._limits)), np.uint64),
+            device.zeros((bands, 2, cells, words), np.int64)
+            if (bands := histograms._bands)
+            else None,
         )
 
     def tally_so_far(self) -> Callable[[], Tally]:
-        shared = self.sink.shared
+        shared, bands = self.sink.shared, self.sink.bands
         total = self._device.empty(shared.shape[1:], np.int64)
         flat = shared.reshape(len(shared), 2, -1), total.reshape(2, -1)
         self._device.launch(filling.take_total, total.size // 2, *flat)
-        words, excess = fetched(total), fetched(self.sink.excess)
+        tables, excess = [fetched(total)], fetched(self.sink.excess)
+        if bands is not None:
+            tables.append(fetched(bands).reshape(-1, *total.shape[1:]))
+            self._device.launch(filling.clear, bands.size, bands.reshape(-1))
 
         def tally() -> Tally:
-            for weight, limit in zip(excess.view(np.float64), self._limits, strict=True):
-                if weight:
-                    raise KernelOverflowError(
-                        f"A histogram was filled with a weight of magnitude {weight}, and its "
-                        f"`max_weight` is {limit}. Raise that, and keep the weights finite."
-                    )
-            return (words,)
+            for (large, small), limit in zip(excess.view(np.float64).T, self._limits, strict=True):
+                _require_within(large, small, limit)
+            return (reduce(_added, map(_trimmed, tables)),)
 
         return tally
+
+
+def _require_within(large: float, small: float, limit: float) -> None:
+    if large:
+        raise KernelOverflowError(
+            f"A histogram was filled with a weight of magnitude {large}, and its "
+            f"`max_weight` is {limit}. Raise that, and keep the weights finite."
+        )
+    if small:
+        raise KernelOverflowError(
+            f"A histogram was filled with a weight of magnitude {small}, which with so many bins "
+            f"is too far below its `max_weight` of {limit} to be kept. Lower that, use fewer bins, "
+            "or pass `exact=False` to round such weights away."
+        )
+
+
+def _trimmed(halves: NDArray[Any]) -> NDArray[Any]:
+    used = np.flatnonzero(halves.any(axis=(1, 2)))
+    return halves[: (used[-1] | 1) + 1 if len(used) else 0]
+
+
+def _added(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
+    """The sum of two tallies' 128-bit integers."""
+    total, b = (a.copy(), b) if len(a) >= len(b) else (b.copy(), a)
+    shared = total[: len(b)]
+    carries = filling.wraps(shared[0::2], b[0::2]) * np.sign(b[0::2])
+    shared += b
+    shared[1::2] += carries
+    return total
 
 
 def _ruler(bins: Bins) -> Ruler:

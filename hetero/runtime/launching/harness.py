@@ -10,9 +10,13 @@ import numpy as np
 
 from hetero.language.groups import Group
 from hetero.language.kernel import built_in
+from hetero.language.primitives import bounded
 from hetero.language.types import Function, Index, Integer
 
 built_in(globals())
+
+FARTHEST = 2**62
+"""No index is farther from 0."""
 
 
 class Axis(NamedTuple):
@@ -23,7 +27,8 @@ class Axis(NamedTuple):
     length: Integer
 
     def at(self, position: Integer) -> Integer:
-        return self.start + (position if self.step is None else self.step * position)
+        offset = position if self.step is None else self.step * position
+        return bounded(self.start + offset, -FARTHEST, FARTHEST)
 
 
 def index_at(leading: tuple[Axis, ...], last: Axis, row: Integer, column: Integer) -> Index:

@@ -134,6 +134,7 @@ def _join(
         _put(tree, *strand(item))
 
     def join_pair(k: Integer, half: Integer) -> None:
+        group._blame(0)  # a fault in the op belongs to no one index
         _put(tree, k, combine(op, _get(tree, k, identity), _get(tree, k + half, identity)))
 
     half = STRANDS // 2

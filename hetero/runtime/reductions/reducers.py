@@ -5,19 +5,21 @@ A result is held as a *record*: a row of uint64 words, each field starting a wor
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hetero.compiler import signature
-from hetero.errors import InputError, KernelError, suggestion
+from hetero.errors import InputError, KernelError, KernelOverflowError, suggestion
+from hetero.host.floats import standard_floats
+from hetero.language import laws
 from hetero.language.collectives import OPERATIONS, neutral
-from hetero.language.promotion import KINDS, common, concrete
+from hetero.language.promotion import KINDS, Kind, LargeInt, common, concrete
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Function
-from hetero.runtime.reductions import harness
+from hetero.runtime.reductions import exact, harness
 
 Records: TypeAlias = NDArray[np.uint64]
 """Any number of records, along the last axis."""
@@ -33,6 +35,8 @@ class Reducer:
     """The harness function that applies `function` to two results."""
     launch: Callable[..., Any] | None = field(default=None, compare=False)
     """Where to run a custom `op`."""
+    exact: tuple[int, ...] = field(default=(), compare=False)
+    """The fields that are sums of Python's ints."""
 
     @property
     def function(self) -> Function:
@@ -50,11 +54,9 @@ class Reducer:
     @cached_property
     def _summed_type(self) -> np.dtype[Any] | None:
         """The one type of all the words, if records can simply be added as arrays of it."""
-        first = self.dtypes[0]
+        first, is_plain_sum = self.dtypes[0], self.op == "sum" and not self.exact
         return (
-            first
-            if self.op == "sum" and set(self.dtypes) == {first} and first.itemsize == 8
-            else None
+            first if is_plain_sum and set(self.dtypes) == {first} and first.itemsize == 8 else None
         )
 
     def fields(self, records: Records) -> list[NDArray[Any]]:
@@ -67,6 +69,12 @@ class Reducer:
         return views
 
     def value(self, record: Records) -> Any:
+        for view in map(self.fields(record).__getitem__, self.exact) if self.exact else ():
+            if view == exact.overflowed(view.dtype.type):
+                raise KernelOverflowError(
+                    "The sum of the Python ints that the kernel returns overflows 64 bits. "
+                    "Return floats, or `np.int64` or `np.uint64` to let the sum wrap."
+                )
         if isinstance(self.identity, np.generic):
             return record.view(self.dtypes[0])[0]
         return shaped_like(self.identity, [view[()] for view in self.fields(record)])
@@ -74,15 +82,15 @@ class Reducer:
     def merged(self, left: Records, right: Records) -> Records:
         """The operation, on records in pairs, rounded as a device rounds it."""
         if (dtype := self._summed_type) is not None:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), standard_floats():
                 total: NDArray[Any] = left.view(dtype) + right.view(dtype)
             return total.view(np.uint64)
         result = np.array(left, ndmin=2, order="C").reshape(-1, self.words)
         into, others = self.fields(result), self.fields(right.reshape(-1, self.words))
         if isinstance(self.op, str):
-            with np.errstate(all="ignore"):
-                for a, b in zip(into, others, strict=True):
-                    _MERGES[self.op](a, b)
+            with np.errstate(all="ignore"), standard_floats():
+                for k, (a, b) in enumerate(zip(into, others, strict=True)):
+                    (_add_exactly if k in self.exact else _MERGES[self.op])(a, b)
         else:
             assert self.launch
             columns = [np.array(view) for view in into], [np.array(view) for view in others]
@@ -96,6 +104,10 @@ class Reducer:
 
 def _add(a: NDArray[Any], b: NDArray[Any]) -> None:
     a += b
+
+
+def _add_exactly(a: NDArray[Any], b: NDArray[Any]) -> None:
+    a[...] = exact.add(a, b)
 
 
 def _lower(a: NDArray[Any], b: NDArray[Any]) -> None:
@@ -136,15 +148,28 @@ def reducer_for(
             fields = [neutral(op, concrete(kind)) for kind in kinds]
         except TypeError as error:
             raise KernelError(f"The kernel `{kernel}` can't be reduced. {error}.") from None
+        if op != "sum":
+            laws.require_alike(kernel, op, kinds)
+        elif any(ints := _python_ints(kinds)):
+            places = tuple(k for k, kind in enumerate(ints) if kind)
+            return Reducer(op, shaped_like(shape, fields), exact.summing(ints), exact=places)
         return Reducer(op, shaped_like(shape, fields), harness.field_by_field)
 
     whole = isinstance(identity, tuple | list)
     given = leaves(identity) if whole else (identity,) * len(kinds)
     try:
-        fields = [concrete(common(kind, type(x)))(x) for kind, x in zip(kinds, given, strict=True)]
+        kinds = tuple(common(kind, type(x)) for kind, x in zip(kinds, given, strict=True))
+        fields = [concrete(kind)(x) for kind, x in zip(kinds, given, strict=True)]
     except (ValueError, OverflowError):
         raise InputError(
             f"The identity {identity!r} does not fit what `{kernel}` returns."
         ) from None
-    combine = harness.as_a_whole if whole else harness.field_by_field
+    combine: Function = harness.as_a_whole if whole else harness.field_by_field
+    laws.require_lawful(partial(combine, op), shaped_like(shape, fields))
+    if any(ints := _python_ints(kinds)):
+        combine = exact.applying(ints, combine)
     return Reducer(op, shaped_like(shape, fields), combine, launch)
+
+
+def _python_ints(kinds: tuple[Kind, ...]) -> tuple[Kind | None, ...]:
+    return tuple(kind if kind in (int, LargeInt) else None for kind in kinds)

@@ -1,6 +1,5 @@
 """Math functions: each has the bits of the portable library run as plain Python."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -36,7 +35,7 @@ def _library(table: dict[str, Function], kind: type) -> list[Formulas]:
     """Kernels call each function by its public name."""
     return [
         Formulas(
-            getattr(np, name, None) or getattr(math, name, None) or getattr(ht, name),
+            getattr(np, name, None) or getattr(ht, name),
             (kind,) * (1 + (name in _BINARY)),
             function,
         )

@@ -205,3 +205,30 @@ def a_nan_has_no_sign(device: ht.Device) -> None:
     out = np.zeros((2, _INDICES))
     device.launch(_signs_of_nans, _INDICES, np.zeros(_INDICES), out)
     require((out == 1 + (np.float64(math.nan).view(np.int64) >> 51)).all(), f"out is {out}")
+
+
+def _cube(i: Integer, sign: Integer) -> tuple[Integer, Integer]:
+    return sign * i**3, np.int64(i) ** 3
+
+
+def _counted(i: Integer) -> Integer:
+    return i + 1
+
+
+@case("atomics")
+def reductions_of_python_ints(device: ht.Device) -> None:
+    for sign in (1, -1):
+        total = sum(i**3 for i in range(60_000, 60_200))
+        found = device.reduce(_cube, range(60_000, 60_200), sign)
+        require(found == (sign * total, total), f"the sums are {found}")
+        for start in (2**21 - 9, 2**20 + ht.BLOCK - 7):  # within a block, and between two
+            with raises(OverflowError, "sum", "Return floats"):
+                device.reduce(_cube, range(start, start + 9), sign)
+    product = device.reduce(_counted, 20, op=_times, identity=1)
+    require(product == math.factorial(20), f"the product is {product}")
+    with raises(OverflowError, "a * b"):
+        device.reduce(_counted, 21, op=_times, identity=1)
+
+
+def _times(a: Integer, b: Integer) -> Integer:
+    return a * b
