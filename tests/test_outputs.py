@@ -132,6 +132,14 @@ def test_each_file_over_the_limit_is_one_line(cli, arguments, too_large):
     assert contents() == before
 
 
+@pytest.mark.parametrize("arguments", [HYDRO, [*GENERATE, "--scan=energy=90:91:9"]])
+def test_a_checkpoint_that_cannot_be_saved_costs_no_result(cli, arguments):
+    with files_of_at_most(5000):
+        status, out, err = cli(*arguments, "--checkpoint=saved", "--json")
+    assert (status, json.loads(out)["format"], err.count("\n")) == (1, 1, 1)
+    assert "saved: File too large" in err
+
+
 def test_frames_that_cannot_be_written_do_not_stop_the_run(cli):
     Path("in.nml").write_text("nstepmax=4, noutput=1, nx=40, ny=40")
     with files_of_at_most(5000):

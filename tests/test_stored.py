@@ -83,6 +83,14 @@ def test_the_generators_checkpoint(cli, stored):
     assert result["cross_section_pb"] == pytest.approx(11.311673950875, rel=1e-12)
 
 
+def test_the_generators_checkpoint_of_a_precision(cli, stored):
+    path = stored("threephoton-precision-1.checkpoint")
+    for goal in "--precision=1e-3", "--events=622592":
+        result, _ = document(cli, "threephoton", goal, "--checkpoint", path)
+        assert [(x["spec"], x["events"]) for x in result["devices"]] == [("checkpoint", 622592)]
+        assert result["selected"] == 440772
+
+
 def test_the_generators_result(cli, stored):
     path = stored("threephoton-1.json")
     before, (after, _) = json.loads(path.read_text()), document(cli, "threephoton", path)

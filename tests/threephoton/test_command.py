@@ -143,6 +143,42 @@ def test_a_checkpoint_is_extended_to_the_same_bits(cli, run, flags, blocks):
     assert "another job" in err
 
 
+def resumed(document):
+    return sum(one["events"] for one in document["devices"] if one["spec"] == "checkpoint")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "blocks", "device"),
+    [
+        ("--events=3e6", "--precision=4e-4", 183, "numba"),
+        ("--events=3e6", "--precision=1e-3", 32, "numba"),
+        ("--events=3e6", "--events=2e6", 64, "numba"),
+        ("--precision=1e-3", "--events=3e6", 38, "numba:threads=1,numba:threads=1"),
+        ("--precision=4e-4", "--events=3e6", 128, "numba"),
+    ],
+)
+def test_saved_events_serve_any_goal(run, first, second, blocks, device):
+    before = run(first, "--checkpoint=saved", "--output=first.json", device=device)
+    after = run(second, "--checkpoint=saved", device=device)
+    assert resumed(before) == 0
+    assert resumed(after) >= blocks * ht.BLOCK
+    assert sum(one["events"] for one in after["devices"]) == after["events"]
+    assert after["digest"] == run(second)["digest"]
+    for goal in first, "first.json":
+        again = run(goal, "--checkpoint=saved")
+        assert (again["digest"], resumed(again)) == (before["digest"], before["events"])
+
+
+def test_a_checkpoint_says_what_stands_in_the_way(cli, run):
+    flags = "threephoton", "--events=1e4", "--checkpoint=saved"
+    run(*flags[1:])
+    assert "histograms" in cli(*flags, "--histograms=h.json").err
+    with ht.Checkpoint("held") as other_run:
+        other_run.load()
+        status, out, err = cli(*flags, "--checkpoint=held")
+    assert (status, out, "in use by another run" in err) == (2, "", True)
+
+
 def test_a_checkpoint_takes_a_scan_to_a_finer_precision(run):
     flags = "--scan", "energy=90:91:2", "--checkpoint", "run.ckpt"
     run(*flags, "--precision", "3e-3")

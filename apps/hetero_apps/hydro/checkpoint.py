@@ -3,11 +3,12 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import hetero as ht
+from hetero.cli import Files
 from hetero_apps.hydro import format_1
 from hetero_apps.hydro.frames import Frames
 from hetero_apps.hydro.simulation import Clock, Simulation
@@ -20,10 +21,10 @@ _MAY_CHANGE = "tend", "nstepmax"
 
 class Saver:
     def __init__(
-        self, path: Path, cluster: ht.Cluster, simulation: Simulation, frames: Frames
+        self, path: Path, cluster: ht.Cluster, simulation: Simulation, frames: Frames, files: Files
     ) -> None:
         self._path, self._cluster = path, cluster
-        self._simulation, self._frames = simulation, frames
+        self._simulation, self._frames, self._files = simulation, frames, files
         settings = asdict(simulation.settings) | {"--fast": cluster.fast}
         self._job = {key: value for key, value in settings.items() if key not in _MAY_CHANGE}
         self._file, self._caught = ht.Checkpoint(path, self._job, INTERVAL), 0
@@ -60,10 +61,21 @@ class Saver:
         self.signal = max(caught for caught, _ in votes)
         return bool(self.signal) or any(late for _, late in votes)
 
+    @property
+    def is_behind(self) -> bool:
+        return self._file.is_behind
+
     def save(self) -> None:
+        """If this fails the run goes on, and it is reported once."""
         simulation = self._simulation
-        if (state := simulation.grid.gather(simulation.state)) is not None:
-            self._file.save({"clock": simulation.clock, "frames": self._frames.times}, [state])
+        if (state := simulation.grid.gather(simulation.state)) is None:
+            return
+        notes = {"clock": simulation.clock, "frames": self._frames.times}
+        if self.is_behind:
+            with suppress(OSError):
+                self._file.save(notes, [state])
+        else:
+            self._files.attempt(self._path, lambda: self._file.save(notes, [state]))
 
     def resume(self) -> bool:
         """Take up the saved run, if there is one."""

@@ -66,7 +66,7 @@ def hydro(
     cluster = ht.cluster(device, fast=fast)
     simulation = Simulation(settings, cluster)
     film = Frames(simulation, frames, files)
-    saver = Saver(checkpoint, cluster, simulation, film) if checkpoint else None
+    saver = Saver(checkpoint, cluster, simulation, film, files) if checkpoint else None
     with saver.holding() if saver else nullcontext():
         if saver and saver.resume():
             note(f"Resuming from {checkpoint} at step {simulation.clock.steps}.")
@@ -74,7 +74,8 @@ def hydro(
         with saver.catching_signals() if saver else nullcontext():
             _run(simulation, film, saver)
     if saver and not simulation.finished:
-        note(f"Stopped after step {simulation.clock.steps}. The same command resumes the run.")
+        outlook = "It was not saved" if saver.is_behind else "The same command resumes the run"
+        note(f"Stopped after step {simulation.clock.steps}. {outlook}.")
         raise typer.Exit(128 + saver.signal)
     fields = simulation.fields() if output or plot else None
     if fields:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -82,19 +83,21 @@ def threephoton(
     cluster = ht.cluster(device, fast=stored.fast if fast is None else fast)
 
     results = []
-    for number, point in enumerate(points, 1):
-        title = f"Point {number} of {len(points)}" if scanned else "Generating"
-        with progress_bar(title) as progress:
-            result = generate(
-                point,
-                cluster,
-                precision=goal,
-                max_events=point.events if "events" in flags else MAX_EVENTS,
-                histograms=outputs.need_distributions,
-                checkpoint=saved,
-                progress=progress,
-            )
-        results.append(result)
+    with saved or nullcontext():
+        for number, point in enumerate(points, 1):
+            title = f"Point {number} of {len(points)}" if scanned else "Generating"
+            with progress_bar(title) as progress:
+                result = generate(
+                    point,
+                    cluster,
+                    precision=goal,
+                    max_events=point.events if "events" in flags else MAX_EVENTS,
+                    histograms=outputs.need_distributions,
+                    checkpoint=saved,
+                    progress=progress,
+                )
+            results.append(result)
+    files.failed |= bool(saved and saved.is_behind)  # it has warned of that
 
     outputs.write_results(results)
     if as_json:

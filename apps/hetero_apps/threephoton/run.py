@@ -4,7 +4,8 @@ import math
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from typing import TypeAlias
 
@@ -51,10 +52,11 @@ def generate(
         checkpoint = checkpoint_for(checkpoint, [parameters], histograms)
 
     run = _Run(parameters, device or ht.device(), histograms, checkpoint, progress)
-    if goal is None:
-        result = run.extend(parameters.events, parameters.events)
-    else:
-        result = replace(_refine(run, goal, parse("events", max_events)), goal=goal)
+    with checkpoint or nullcontext():
+        if goal is None:
+            result = run.extend(parameters.events, parameters.events)
+        else:
+            result = replace(_refine(run, goal, parse("events", max_events)), goal=goal)
     if not result.selected:
         warnings.warn("No event passed the cuts, so σ = 0. Loosen them.", stacklevel=2)
     if histograms and run.total:
@@ -70,7 +72,7 @@ def checked_precision(precision: float | str | None) -> float | None:
 def checkpoint_for(
     path: str | os.PathLike[str], points: Iterable[Parameters], histograms: bool
 ) -> ht.Checkpoint:
-    """A checkpoint for these runs, which a later one with more events can extend."""
+    """A checkpoint for these runs, whatever their numbers of events or their precision."""
     runs = [asdict(point) | {"events": None} for point in points]
     job = {"threephoton": _PHYSICS, "histograms": histograms, "runs": runs}
     return ht.Checkpoint(path, key=job)
@@ -95,18 +97,23 @@ class _Run:
 
     def extend(self, events: int, expected: int) -> Result:
         """Go on to `events` in all, of the `expected` that the run will take."""
-        done, excused = self.total.count if self.total else 0, ["stream"]
-        for part, stream in stretches(self.parameters, range(done, events)):
-            progress = _shifted(self.progress, part.start, expected)
+        done = self.total.count if self.total else 0
+        # A checkpoint knows results from event 0, whatever steps the run that saved them took.
+        start = 0 if self.checkpoint and not self.parameters.legacy else done
+        for part, stream in stretches(self.parameters, range(start, events)):
             partial = self.device.partial(
                 integrand,
                 part,
                 stream,
                 *self.arguments,
-                progress=progress,
+                progress=_shifted(self.progress, part.start, expected),
                 checkpoint=self.checkpoint,
             )
-            self.total = self.total.merge(partial, excused) if self.total else partial
+            if self.total and part.start:
+                partial = self.total.merge(partial, differing=["stream"])
+            elif self.total:
+                partial = replace(partial, shares=_credited(partial.shares, self.total))
+            self.total = partial
         assert self.total
         compiling = self.device.compile_seconds - self.compiled_before
         return Result(
@@ -118,6 +125,18 @@ class _Run:
             compile_seconds=compiling,
             fast=self.device.fast,
         )
+
+
+def _credited(shares: Sequence[ht.Share], earlier: ht.Partial) -> tuple[ht.Share, ...]:
+    """The shares, with what the checkpoint had from this very run given back to its devices."""
+    new = [share for share in shares if share.spec != "checkpoint"]
+    if sum(share.indices for share in shares if share not in new) != earlier.count:
+        return tuple(shares)
+    totals: dict[tuple[int, int, str], ht.Share] = {}
+    for share in (*earlier.shares, *new):
+        _, _, _, indices, seconds = totals.get(share[:3], (0, 0, "", 0, 0.0))
+        totals[share[:3]] = ht.Share(*share[:3], indices + share.indices, seconds + share.seconds)
+    return tuple(share for _, share in sorted(totals.items()))
 
 
 def _shifted(progress: Progress | None, before: int, total: int) -> Progress | None:

@@ -41,6 +41,7 @@ def stretches(parameters: Parameters, events: range) -> Iterator[tuple[range, St
     if not parameters.legacy:
         yield events, Philox(np.uint64(parameters.seed))
         return
-    for first in events[::_RECORDED_EVENTS]:
-        part = range(first, min(first + _RECORDED_EVENTS, events.stop))
+    # The cuts are at the same events in every run, so that a checkpoint finds its stretches again.
+    for cut in range(events.start - events.start % _RECORDED_EVENTS, events.stop, _RECORDED_EVENTS):
+        part = range(first := max(cut, events.start), min(cut + _RECORDED_EVENTS, events.stop))
         yield part, Recorded(first, knuth.numbers(12 * first, 12 * len(part)))

@@ -61,6 +61,8 @@ class Checkpoint:
         self.path, self.key, self.interval = path, key, interval
         self.kept: Any = None
         """What the reductions of the `with` block have made of the file."""
+        self.is_behind = False
+        """Whether the latest save failed."""
         self._blocks, self._is_locked, self._exits = 0, False, ExitStack()
         self._due = time.monotonic() + interval
 
@@ -127,11 +129,12 @@ class Checkpoint:
     def save(self, notes: Any, arrays: Sequence[NDArray[Any]] = ()) -> None:
         """Replace the file, atomically, or raise an `OSError`."""
         self._lock()
-        start = time.monotonic()
+        start, self.is_behind = time.monotonic(), True
         header = {"format": _FORMAT, "version": _VERSION, "numerics": NUMERICS, "key": self._key}
         try:
             with replacing(Path(self.path)) as scratch, scratch.open("wb") as file:
                 packing.pack(file.write, header | {"notes": notes}, arrays)
+            self.is_behind = False
         finally:
             end = time.monotonic()
             self._due = end + (

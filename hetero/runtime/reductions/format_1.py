@@ -54,22 +54,25 @@ def header_of(data: bytes) -> dict[str, Any]:
     return {**contents, "notes": {"parts": [], "format 1": old}}
 
 
-def take(
-    old: dict[str, Any], key: str | None, job: RunningReduction, nothing: Partial
+def find(
+    old: dict[str, Any], key: str | None, job: RunningReduction, nothing: Partial, start: int
 ) -> tuple[list[Partial], int] | None:
-    """Remove a reduction's runs from `old`, with their length; None if it is of another job."""
+    """The runs in `old` of a reduction from `start`, and its length; None if it is of another job.
+
+    Without a key they are removed. With one they stay, for reductions of other lengths.
+    """
     reduction, fast, (first, *others) = job.reduction, job.device.fast, job.reduction.space
     found: tuple[list[Partial], int] | None = None
     for arguments in _with_saved_capacities(reduction.arguments, old):
         work = reduction.function, arguments, reduction.op, reduction.identity, others
         if key is None:
-            whole, name = _hash(work, first.step, fast), str(first.start)
+            whole, name = _hash(work, first.step, fast), str(start)
         else:
-            whole, name = _hash(key, fast), _hash(work, first.start, first.step, sources=False)
+            whole, name = _hash(key, fast), _hash(work, start, first.step, sources=False)
         if whole == old["job"] and (part := old["parts"].get(name)):
             runs = [_partial(base64.b64decode(text), nothing) for text in part["runs"]]
             if not _may_differ_unseen(job, key) or _agrees(job, runs, part["length"]):
-                return runs, old["parts"].pop(name)["length"]
+                return runs, (old["parts"].pop(name) if key is None else part)["length"]
         if whole == old["job"] and (key is not None or not part):
             found = [], 0
     return found

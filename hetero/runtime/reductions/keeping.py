@@ -1,4 +1,8 @@
-"""Keeps reductions' finished work in a checkpoint, and finds it again."""
+"""Keeps reductions' finished work in a checkpoint, and finds it again.
+
+Under a key, a file keeps a reduction's result at several lengths: each that was asked for, and the
+powers of two on the way. So a shorter range finds most of its work done, as a longer one does.
+"""
 
 import itertools
 import json
@@ -6,7 +10,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,10 +26,13 @@ from hetero.runtime.reductions.shares import Share
 
 _MOST_RUNS, _ENOUGH_BYTES = 64, 1 << 24
 """Only the longest runs are saved. The others are recent chunks, among those still under way."""
+_MOST_LENGTHS, _LEAST_LENGTHS, _BYTES_FOR_LENGTHS = 40, 4, 1 << 25
+_FIRST_FENCE, _FIRST_FENCE_OF_MANY = 4, 12
+"""As powers of two, in blocks. A file of many jobs, such as a scan's, does without the small."""
 _FAST = "fast mode"
 
 
-@dataclass
+@dataclass(eq=False)
 class _Part:
     """One reduction's share of a file."""
 
@@ -36,6 +43,8 @@ class _Part:
     length: int = 0
     """Those of its first axis, which may grow from one run to the next."""
     runs: Sequence[Stored] = field(default_factory=list)
+    count: int = 0
+    """How many indices are finished."""
 
 
 class _Parts:
@@ -59,7 +68,12 @@ class _Parts:
     def is_all_old(self) -> bool:
         return not any(part.runs for parts in self._parts.values() for part in parts)
 
-    def part_for(self, job: Identity, start: int) -> _Part:
+    @property
+    def has_many_jobs(self) -> bool:
+        return len(self._parts) > 1
+
+    def parts_for(self, job: Identity, start: int) -> list[_Part]:
+        """A reduction's parts, one for each length, and last a new one that is not yet entered."""
         if self._checkpoint.key is None:
             alike = self._parts[name := str(next(self._turns))]
             rivals, compared = alike[:1], job
@@ -70,11 +84,19 @@ class _Parts:
         for rival in rivals:
             if found := differences(compared, rival.job, "in the file"):
                 self._checkpoint.refuse(f"is of another job ({found})")
-        for part in alike:
-            if part.start == start and not differences(job, part.job, ""):
-                return part
-        alike.append(_Part(name, job, start))
-        return alike[-1]
+        own = [x for x in alike if x.start == start and not differences(job, x.job, "")]
+        return [*own, _Part(name, job, start)]
+
+    def enter(self, new: _Part) -> None:
+        """Add a part. Of that reduction's others, as many are kept as have room."""
+        alike = self._parts[new.name]
+        own = [x for x in alike if x.start == new.start and not differences(new.job, x.job, "")]
+        others = [x for x in own if x.length != new.length and self._checkpoint.key is not None]
+        others.sort(key=lambda part: -part.count)
+        sizes = itertools.accumulate(sum(map(_size, part.runs)) for part in others)
+        room = max(_LEAST_LENGTHS, sum(size <= _BYTES_FOR_LENGTHS for size in sizes))
+        alike[:] = [x for x in alike if x not in own] + others[: min(room, _MOST_LENGTHS)] + [new]
+        self.has_news = True
 
     def save(self) -> None:
         if not self.has_news:
@@ -111,20 +133,34 @@ def keeping(where: Where, job: RunningReduction, ledger: Ledger) -> Iterator[Cal
         identity[SUMMARY] += repr([first.step, *others])
         if checkpoint.key is not None:
             identity["the kernel's full name"] = job.reduction.function.__qualname__
-        part = parts.part_for(identity, first.start)
-        runs, length = [ledger.nothing.from_stored(run) for run in part.runs], part.length
-        if parts.old and not runs:
-            runs, length = _from_format_1(checkpoint, parts, job, ledger.nothing)
-        _resume(checkpoint, ledger, runs, length, len(first))
-        kept = ledger.count
+        *saved, blank = parts.parts_for(identity, first.start)
+        found = [([ledger.nothing.from_stored(run) for run in x.runs], x.length) for x in saved]
+        if parts.old and (checkpoint.key is not None or not found):
+            found += _from_format_1(checkpoint, parts, job, ledger.nothing)
+        _resume(checkpoint, ledger, found, len(first))
+        kept, last = ledger.count, _beginning(ledger)
+        if checkpoint.key is not None and not others:
+            least = _FIRST_FENCE_OF_MANY if parts.has_many_jobs else _FIRST_FENCE
+            fences = (ledger.units.start + (1 << power) for power in range(least, 63))
+            ledger.fences = [*itertools.takewhile(lambda unit: unit < ledger.units.stop, fences)]
 
         def keep() -> None:
             nonlocal kept
             if ledger.count != kept:
-                part.length, part.runs, kept = len(first), _longest_runs(ledger), ledger.count
-                parts.has_news = True
+                kept, runs = ledger.count, _longest_runs(ledger)
+                parts.enter(replace(blank, length=len(first), runs=runs, count=kept))
+
+        def keep_at_fences() -> None:
+            nonlocal last
+            before, last = last, _beginning(ledger)
+            if passed := [unit for unit in ledger.fences if before[0] < unit <= last[0]]:
+                _, partial = last if last[0] == passed[-1] else before
+                if count := partial.count:
+                    parts.enter(replace(blank, length=count, runs=[partial.stored()], count=count))
 
         def save_if_due() -> None:
+            if ledger.fences:
+                keep_at_fences()
             if checkpoint.is_due():
                 keep()
                 parts.save()
@@ -136,33 +172,59 @@ def keeping(where: Where, job: RunningReduction, ledger: Ledger) -> Iterator[Cal
 
 
 def _resume(
-    checkpoint: Checkpoint, ledger: Ledger, runs: list[Partial], saved: int, wanted: int
+    checkpoint: Checkpoint, ledger: Ledger, found: Sequence[tuple[list[Partial], int]], wanted: int
 ) -> None:
-    for partial in runs:
-        if saved > wanted and partial.units[-1].stop >= ledger.units.stop:
+    """Enter the runs of the length that leaves least to do."""
+
+    def usable(runs: list[Partial], saved: int) -> list[Partial]:
+        within = [x for x in runs if saved <= wanted or x.units[-1].stop < ledger.units.stop]
+        if len(within) < len(runs) and checkpoint.key is None:
             raise InputError(
                 f"The checkpoint {checkpoint.path} has gone past the {wanted:,} asked for. "
                 f"Ask for {saved:,} or more, or give another path."
             )
-        partial = partial if saved == wanted else partial.trimmed()
+        return [run if saved == wanted else run.trimmed() for run in within]
+
+    choices = itertools.starmap(usable, found)
+    for partial in max(choices, key=lambda runs: sum(run.count for run in runs), default=[]):
         for units in partial.units:  # one range, or none once trimmed
             ledger.enter(units, partial, Share(0, 0, "checkpoint", partial.count, 0.0))
+
+
+def _beginning(ledger: Ledger) -> tuple[int, Partial]:
+    """The unit up to which all is finished, and the result that far."""
+    for units, partial in ledger.runs()[:1]:
+        if units.start == ledger.units.start:
+            return units.stop, partial
+    return ledger.units.start, ledger.nothing
+
+
+def _size(run: Stored) -> int:
+    return sum(array.nbytes for array in run[1])
 
 
 def _longest_runs(ledger: Ledger) -> list[Stored]:
     runs: list[Stored] = []
     for _, partial in sorted(ledger.runs(), key=lambda run: -len(run[0]))[:_MOST_RUNS]:
-        if sum(array.nbytes for _, arrays in runs for array in arrays) < _ENOUGH_BYTES:
+        if sum(map(_size, runs)) < _ENOUGH_BYTES:
             runs.append(partial.stored())
     return runs
 
 
 def _from_format_1(
     checkpoint: Checkpoint, parts: _Parts, job: RunningReduction, nothing: Partial
-) -> tuple[list[Partial], int]:
+) -> Iterator[tuple[list[Partial], int]]:
+    """What was saved from the range's start, and under a key also with each part that follows."""
     key: Any = checkpoint.key
     key = key if isinstance(key, str | None) else json.dumps(key)
-    found = format_1.take(parts.old, key, job, nothing)
-    if found is None and parts.is_all_old:
-        checkpoint.refuse("is of another job (its kernel, arguments, key or fast mode differ)")
-    return found or ([], 0)
+    first, runs, length = job.reduction.space[0], list[Partial](), 0
+    while length < max(1, len(first)):
+        found = format_1.find(parts.old, key, job, nothing, first.start + length * first.step)
+        if found is None and parts.is_all_old:
+            checkpoint.refuse("is of another job (its kernel, arguments, key or fast mode differ)")
+        if not (found and found[0]):
+            return
+        runs, length = runs + found[0], length + found[1]
+        yield runs, length
+        if key is None or len(job.reduction.space) > 1 or length % job.reduction.unit:
+            return

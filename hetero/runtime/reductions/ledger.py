@@ -17,6 +17,8 @@ class Ledger:
         self.units, self.nothing = units, nothing
         self.count = 0
         """The number of indices finished."""
+        self.fences: list[int] = []
+        """Units, in order, at which chunks are to be cut."""
         self._runs: dict[int, tuple[range, Partial]] = {}
         self._starts: dict[int, int] = {}
         """Where the run starts that stops at a unit."""
@@ -43,9 +45,10 @@ class Ledger:
         return runs
 
     def missing(self) -> list[range]:
-        """The gaps between the runs, in order."""
+        """The gaps between the runs, in order, cut at the fences."""
         edges = [edge for units, _ in self.runs() for edge in (units.start, units.stop)]
-        edges = [self.units.start, *edges, self.units.stop]
+        # A fence is an empty run.
+        edges = sorted([self.units.start, *edges, *self.fences, *self.fences, self.units.stop])
         return [gap for gap in map(range, edges[::2], edges[1::2]) if gap]
 
     def total(self) -> Partial:
