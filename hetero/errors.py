@@ -28,6 +28,10 @@ class KernelError(HeteroError):
     """A kernel was refused: it is outside the language, or the device can't keep its meaning."""
 
 
+class UnsuitedError(KernelError):
+    """A device lacks what a kernel needs. A pool gives the work to its other devices."""
+
+
 class LaunchError(HeteroError):
     """One index of a launch went wrong. It would do so on any device."""
 

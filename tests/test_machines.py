@@ -1,5 +1,6 @@
 """Machines that are not this one: other systems, other drivers, containers and batch systems."""
 
+import os
 import struct
 import warnings
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from cuda.bindings import driver as cu
 
 import hetero as ht
 import hetero_cuda
+from hetero.clusters import ranks
 from hetero.host import cores
 from hetero_cuda import devices as cuda_devices
 from hetero_numba import entries, machine
@@ -175,3 +177,12 @@ def test_a_card_that_is_passed_over_is_warned_of(driver, version, clue):
         assert ht.device("numba").backend == "numba"
     with pytest.raises(ht.DeviceUnavailableError, match=clue):
         ht.device("cuda:1")
+
+
+def test_the_shell_of_an_interactive_step_runs_a_program_alone(monkeypatch):
+    step = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "4", "PMI_RANK": "0", "PMI_SIZE": "4"}
+    for name, value in (step | {"SLURM_PTY_PORT": "40001"}).items():
+        monkeypatch.setenv(name, value)
+    assert ht.cluster("numba").size == 1
+    monkeypatch.setenv("SLURM_TASK_PID", str(os.getpid()))
+    assert ranks._launched() == (0, 4)

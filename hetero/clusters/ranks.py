@@ -60,13 +60,15 @@ def _launched() -> tuple[int, int]:
 def _is_in_srun_shell() -> bool:
     """The shell of `srun --pty` is one task of a step, but what is typed there runs alone.
 
-    The tasks of another srun from that shell inherit its variables, though not its terminal.
+    A shell at a terminal gives each command a process group of its own. The tasks of another srun
+    from that shell inherit its variables, though not its terminal.
     """
     if "SLURM_PTY_PORT" not in os.environ:
         return False
     with suppress(KeyError, OSError):
         status = Path("/proc", os.environ["SLURM_TASK_PID"], "stat").read_bytes()
-        return int(status.rpartition(b")")[2].split()[4]) != 0  # the controlling terminal
+        group, _, terminal = map(int, status.rpartition(b")")[2].split()[2:5])
+        return bool(terminal) and group != os.getpgrp()
     return True
 
 

@@ -9,6 +9,7 @@ import hetero.errors
 from hetero.compiler import ir
 from hetero.compiler.faults import Site
 from hetero.compiler.frontend import Traced
+from hetero.compiler.narrowing import first_float64
 from hetero.compiler.races.analysis import Hazards
 from hetero.compiler.races.claims import RACE, Ledger
 from hetero.compiler.steadiness import is_steady
@@ -30,6 +31,8 @@ class Facts:
     operations: int
     types: frozenset[ir.Type]
     """Those in which the kernel computes."""
+    float64_at: ir.Span | None
+    """One line that computes in float64."""
     bytes_in: dict[str, int]
     """How much memory the kernel declares in each of the IR's spaces."""
     hazards: Hazards
@@ -55,7 +58,7 @@ def facts_of(
             bytes_in[memory.space] += memory.size * memory.type.bits // 8
     return Facts(
         memories=len(function.memories),
-        scalars=function.scalars,
+        scalars=traced.function.scalars,
         read=slots(values),
         written=slots(filter(ir.writes, statements)),
         sites=(*traced.sites, RACE),
@@ -64,6 +67,7 @@ def facts_of(
         operations=max(1, len(statements)),
         types=frozenset(x.type for s in statements for x in ir.operands(s))
         | {x.type for x in values},
+        float64_at=first_float64(function),
         bytes_in=bytes_in,
         hazards=hazards,
         ledger=ledger,

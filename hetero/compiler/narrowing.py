@@ -11,6 +11,7 @@ from hetero.compiler import ir
 from hetero.compiler.builder import Builder
 from hetero.compiler.ir import F32, F64, I64, U64, Value
 
+_BODIES = "body", "then", "otherwise"
 _U32 = ir.Type("u", 32)
 _BIAS_GAP, _LOST_BITS = 1023 - 127, 52 - 23
 _INFINITY, _NAN = 0x7F800000, 0x7FC00000
@@ -21,6 +22,7 @@ def narrowed(function: ir.Function) -> ir.Function:
     scalars = tuple(U64 if type_ == F64 else type_ for type_ in function.scalars)
     narrower = _Narrower()
     body = narrower.body(function.body)
+    body = _without_idle_variables(body, _live_variables(body))
     used = set(map(ir.accessed, ir.walk(body)))
     memories = tuple(
         replace(x, type=U64) if x.type == F64 and x not in used else x for x in function.memories
@@ -43,6 +45,32 @@ def first_float64(function: ir.Function) -> ir.Span | None:
 def _types_in(statement: Value | ir.Store) -> list[ir.Type]:
     own = [statement.type] if isinstance(statement, Value) else []
     return [*own, *(x.type for x in ir.operands(statement))]
+
+
+def _live_variables(body: ir.Body) -> set[ir.Variable]:
+    """Unlike `remove_dead_code`, this sees through one that only feeds itself round a loop."""
+    assigned: dict[ir.Variable, list[Value]] = {}
+    pending: list[Value] = []
+    for statement in ir.walk(body):
+        if isinstance(statement, ir.Assign):
+            assigned.setdefault(statement.variable, []).append(statement.value)
+        elif not isinstance(statement, Value) or ir.writes(statement):
+            pending += ir.operands(statement)
+    seen: set[Value] = set()
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            pending += assigned.get(value.detail, ()) if value.op == "read" else value.args
+    return {value.detail for value in seen if value.op == "read"}
+
+
+def _without_idle_variables(body: ir.Body, live: set[ir.Variable]) -> ir.Body:
+    def pruned(statement: Any) -> Any:
+        names = (name for name in _BODIES if hasattr(statement, name))
+        inner = {x: _without_idle_variables(getattr(statement, x), live) for x in names}
+        return replace(statement, **inner) if inner else statement
+
+    return tuple(pruned(x) for x in body if not isinstance(x, ir.Assign) or x.variable in live)
 
 
 class _Narrower:
@@ -73,7 +101,7 @@ class _Narrower:
                 changes[name] = self._now(part)
             elif isinstance(part, ir.Counter):
                 changes[name] = ir.Counter(*map(self._now, part))
-            elif name in ("body", "then", "otherwise"):
+            elif name in _BODIES:
                 changes[name] = self.body(part)
             elif name == "results":
                 changes[name] = *part, *(self._shadow(x) for x in part if x.type == F64)
@@ -99,6 +127,8 @@ class _Narrower:
         self._shadows[old] = shadow
 
     def _now(self, old: Value) -> Value:
+        if old.op == "scalar" and old.type == F64 and old not in self._new:
+            self._new[old] = self.prologue.op("bitcast", replace(old, type=U64), to=F64)
         return self._new.get(old, old)
 
     def _shadow(self, wide: Any) -> Any:

@@ -15,6 +15,7 @@ from hetero.compiler.frontend import Call, Traced, trace
 from hetero.compiler.identity.memo import Memo
 from hetero.compiler.intervals import settle_branches
 from hetero.compiler.lowering import lower
+from hetero.compiler.narrowing import narrowed
 from hetero.compiler.races.accesses import Overlap
 from hetero.compiler.races.analysis import Analysis, Hazards
 from hetero.compiler.races.claims import Ledger
@@ -124,9 +125,10 @@ class Program:
 
     @cached_property
     def checked_function(self) -> ir.Function:
-        """The IR before lowering, which is the same for every device."""
+        """The IR before lowering, which is the same for every device that has float64."""
         function = verified(self._guarded[0], "the search for races")
-        for step in (settle_branches, remove_dead_code):
+        narrowing = () if self.target.float64 else (narrowed, remove_dead_code)
+        for step in (settle_branches, remove_dead_code, *narrowing):
             function = verified(step(function), step.__name__)
         return function
 

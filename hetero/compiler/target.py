@@ -34,5 +34,7 @@ class Target:
     max_group_size: int = 1024
     local_bytes: int = 1 << 18
     """The most memory that the `group.local` arrays of one group may take."""
+    float64: bool = True
+    """Set by the runtime, from the device's capabilities."""
     native_math: frozenset[str] = frozenset()
     """The functions, by their NumPy names, that fast mode takes from the device."""

@@ -1,10 +1,11 @@
 """Who gets which card and how many cores, on an imaginary machine with two GPUs and 16 cores."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
-from hetero.backend import DeviceInfo
+from hetero.backend import Capabilities, DeviceInfo
 from hetero.clusters import choosing
 from hetero.clusters.allotment import Claim, allot
 from hetero.host.cores import Quota
@@ -88,3 +89,12 @@ def test_what_the_launcher_has_shared_out_stays_so():
 def test_ranks_under_one_quota_share_it():
     job, other = (Claim(CORES, frozenset(), "always", Quota(*x)) for x in [(5, "a"), (2, "b")])
     assert [share.cores for share in allot([job, other, job])] == [3, 2, 2]
+
+
+def test_ranks_leave_out_a_card_without_float64(monkeypatch):
+    whole = Capabilities(float64=True, atomics=True)
+    cpu, card = replace(MACHINE[1], capabilities=whole), MACHINE[3]
+    monkeypatch.setattr(selection, "listed_by_all", lambda: [cpu, card])
+    with pytest.warns(UserWarning, match=r"opencl:1\) is left out: it lacks float64"):
+        assert placed("auto", "auto") == ["numba*8"] * 2
+    assert placed("all") == ["numba*15,opencl:1"]

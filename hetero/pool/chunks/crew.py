@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 from hetero.compiler.identity.jobs import Identity
-from hetero.errors import DeviceError, HeteroError, LaunchError
+from hetero.errors import DeviceError, HeteroError, LaunchError, UnsuitedError
 from hetero.language.trees import leaves, shaped_like
 from hetero.pool.chunks.dealer import Address
 from hetero.pool.chunks.messages import Broken, Done, Failed, Order, Ready, Report
@@ -147,6 +147,8 @@ class _Feeder(threading.Thread):
             crew.reports.put(Ready(self._address, crew.agreement, device.spec, *speed))
             while not crew.dismissed and (self._unanswered or self._take_order(block=True)):
                 self._answer_orders(job)
+        except UnsuitedError as error:
+            crew.reports.put(Broken(self._address, device.spec, str(error), is_unsuited=True))
         except Exception as error:
             if isinstance(error, HeteroError) and not isinstance(error, DeviceError):
                 crew.reports.put(Failed(error))

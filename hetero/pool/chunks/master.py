@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from queue import Empty
 
 from hetero.compiler.identity.jobs import Identity, differences
-from hetero.errors import DeviceError, InputError
+from hetero.errors import DeviceError, InputError, UnsuitedError
 from hetero.pool.chunks.crew import Crew, Lend, prepare
 from hetero.pool.chunks.dealer import Address, Dealer
 from hetero.pool.chunks.messages import Broken, Done, Failed, Order, Ready, Report
@@ -181,7 +181,10 @@ class Session:
         self._alive -= 1
         self.dealer.drop(report.sender)
         place = f" of rank {report.sender.rank}" if self._job else ""
-        failure = f"The device {report.spec}{place} has failed"
+        if report.is_unsuited and not self._alive:
+            raise UnsuitedError(report.cause)
+        failure = f"The device {report.spec}{place} "
+        failure += "is left out" if report.is_unsuited else "has failed"
         if not self._alive:
             raise DeviceError(f"{failure}, and no other is left. The cause: {report.cause}")
         warnings.warn(f"{failure}, so the others do its work: {report.cause}", stacklevel=1)

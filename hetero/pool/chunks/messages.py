@@ -39,6 +39,8 @@ class Broken:
     sender: Address
     spec: str
     cause: str
+    is_unsuited: bool = False
+    """Whether it only lacks what this kernel needs."""
 
 
 @dataclass(frozen=True)

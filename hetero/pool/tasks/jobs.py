@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from hetero.compiler.identity.account import all_hold
 from hetero.compiler.signature import Parameter
-from hetero.errors import KernelError
+from hetero.errors import KernelError, UnsuitedError
 from hetero.language.groups import Groups, axes
 from hetero.language.kernel import Kernel
 from hetero.language.trees import leaves
@@ -63,7 +64,7 @@ class Jobs:
             parameters = flatten(arguments, scalars, buffers)
         except ForeignArrayError:
             buffers = [x for x in leaves(arguments) if isinstance(x, Buffer)]
-            runners = dict.fromkeys(members, DeviceRunner(kernel, space))
+            runners = dict.fromkeys(_most_capable(members, arguments), DeviceRunner(kernel, space))
             modes, timings = [INOUT] * len(buffers), self._timings(kernel, (), space)
             name, reads = described(kernel)[0], range(len(buffers))
             return Job(name, runners, modes, reads, timings, synchronous=True), buffers
@@ -162,7 +163,22 @@ def _where_accepted(members: Sequence[Member], compile_for: Any) -> dict[Member,
             refusals.append(error)
     if not accepted:
         raise max(refusals, key=lambda error: len(str(error)))  # a build's log says the most
+    for refusal in refusals:
+        if isinstance(refusal, UnsuitedError):
+            warnings.warn(f"A device of the pool is left out. {refusal}", stacklevel=1)
     return accepted
+
+
+def _most_capable(members: Sequence[Member], arguments: tuple[Any, ...]) -> Sequence[Member]:
+    """For a launch on host arrays, which is compiled only once it has been placed."""
+    infos = {x: x.device.info for x in members if x.device}
+    wide = [x for x in infos if infos[x].capabilities.float64] or members
+    if len(wide) < len(members) and any(
+        getattr(x, "dtype", None) in ("float64", "complex128") for x in leaves(arguments)
+    ):
+        specs = ", ".join(infos[x].spec for x in infos if x not in wide)
+        warnings.warn(f"{specs} is left out of this launch: it has no float64.", stacklevel=1)
+    return [x for x in wide if infos[x].capabilities.exact_float32] or wide
 
 
 def _indices(space: Any) -> int:

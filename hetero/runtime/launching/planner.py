@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from hetero.backend import DeviceInfo
@@ -12,7 +13,7 @@ from hetero.compiler.identity.account import all_hold
 from hetero.compiler.program import Program
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.compiler.target import Target
-from hetero.errors import InputError, KernelError
+from hetero.errors import InputError, KernelError, UnsuitedError
 from hetero.language.kernel import Kernel
 from hetero.runtime.commands.observers import Record, report
 from hetero.runtime.commands.stream import Stream
@@ -23,7 +24,7 @@ from hetero.runtime.launching.arguments import (
     shared_layouts,
     too_many_scalars,
 )
-from hetero.runtime.launching.prepared import Plan, PreparedLaunch, problem_with
+from hetero.runtime.launching.prepared import Plan, PreparedLaunch, problem_with, shortcoming_for
 from hetero.runtime.launching.variants import variants_of
 from hetero.runtime.memory.buffer import Buffer
 
@@ -38,7 +39,7 @@ class Planner:
     def __init__(self, stream: Stream, info: DeviceInfo, *, fast: bool) -> None:
         self._stream, self._info, self._fast = stream, info, fast
         self._lock = threading.RLock()
-        self.target = stream.queue.target
+        self.target = replace(stream.queue.target, float64=info.capabilities.float64)
         """The device's own."""
         self.tuned: Callable[[Program, Trial | None], Target] = lambda program, _: program.target
         """The best target for a program, which may be found by trials."""
@@ -116,11 +117,11 @@ class Planner:
             start, program = time.perf_counter(), Program(call, target, fast=self._fast)
             if len(program.facts.scalars) > MAX_SCALARS:
                 raise too_many_scalars()
-            if problem := problem_with(
-                program, exact_float32=self._info.capabilities.exact_float32
-            ):
-                name = call.kernel.__name__
-                raise KernelError(f"The kernel `{name}` can't run on {self._info.spec}. {problem}")
+            refusal = f"The kernel `{call.kernel.__name__}` can't run on {self._info.spec}."
+            if lack := shortcoming_for(program, self._info.capabilities):
+                raise UnsuitedError(f"{refusal} {lack}")
+            if problem := problem_with(program):
+                raise KernelError(f"{refusal} {problem}")
             prepared = PreparedLaunch(self._stream, program, time.perf_counter() - start)
             return variants.keep_program(key, prepared)
 

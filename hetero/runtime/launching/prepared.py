@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from hetero.backend import FINISHED, Marker
+from hetero.backend import FINISHED, Capabilities, Marker
 from hetero.compiler import faults
 from hetero.compiler.frontend import Call
-from hetero.compiler.ir import F32
+from hetero.compiler.ir import F32, F64, Span
 from hetero.compiler.program import Program
 from hetero.compiler.signature import array_names
 from hetero.compiler.source import quote
@@ -133,7 +133,21 @@ class Plan(Work):
         return error
 
 
-def problem_with(program: Program, *, exact_float32: bool) -> str | None:
+def shortcoming_for(program: Program, can: Capabilities) -> str | None:
+    """What a device lacks for a program, and the remedy."""
+    facts, code = program.facts, program.call.kernel.__code__
+    if not can.float64 and F64 in facts.types:
+        return (
+            "It has no float64, which this line needs. Use float32 arrays, `np.float32(x)` for a "
+            "Python float that is computed with, and NumPy's functions for `math`'s.\n"
+        ) + quote(facts.float64_at or Span(code.co_filename, code.co_firstlineno, 0, 1000))
+    if not (can.exact_float32 or program.fast) and F32 in facts.types:
+        other = "float64" if can.float64 else "another device"
+        return f"Its float32 is not exact. Use {other}, or `fast=True` to accept other bits."
+    return None
+
+
+def problem_with(program: Program) -> str | None:
     """Why a device can't run a program, and the remedy."""
     target, items = program.target, math.prod(axes(program.call.group_size))
     bytes_in = program.facts.bytes_in
@@ -146,8 +160,6 @@ def problem_with(program: Program, *, exact_float32: bool) -> str | None:
         )
     if bytes_in["item"] * items + bytes_in["private"] * 16 > _MAX_ITEM_BYTES:
         return "Its private arrays are too large together. Make them smaller, or pass arrays in."
-    if not (exact_float32 or program.fast) and F32 in program.facts.types:
-        return "Its float32 is not exact. Use float64, or `fast=True` to accept other bits."
     return None
 
 
