@@ -15,6 +15,7 @@ from hetero.compiler.identity.texts import same
 from hetero.compiler.ir import F32, F64, I64, U64, Type
 from hetero.language.kernel import memoized
 from hetero.language.promotion import COMPLEX, REAL, Kind, component, concrete, rank
+from hetero.language.structures import Structured
 from hetero.language.trees import field_names, remake
 
 Parameter: TypeAlias = Any
@@ -62,6 +63,12 @@ def slots(parameter: Parameter) -> tuple[Type, ...]:
     return (part, part) if rank(parameter) == COMPLEX else (part,)
 
 
+def scalar_count(parameter: Parameter) -> int:
+    if isinstance(parameter, TupleType):
+        return sum(map(scalar_count, parameter.fields))
+    return 0 if isinstance(parameter, Constant) else len(slots(parameter))
+
+
 def build(parameter: Parameter, leaf: Callable[[Parameter], Any]) -> Any:
     """An argument, with `leaf` making each of its numbers and arrays in the flattened order."""
     if isinstance(parameter, Constant):
@@ -99,6 +106,10 @@ def array_names(parameter: Parameter, name: str) -> Iterator[str]:
     """How a kernel would write each array in the argument called `name`."""
     if isinstance(parameter, ArrayType):
         yield name
+    elif isinstance(parameter, TupleType) and parameter.kind is Structured:
+        dtype, columns = parameter.fields
+        for label, column in zip(dtype.value.names, columns.fields, strict=True):
+            yield from array_names(column, f'{name}["{label}"]')
     elif isinstance(parameter, TupleType):
         labels = field_names(parameter.kind)
         for k, field in enumerate(parameter.fields):

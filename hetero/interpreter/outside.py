@@ -18,7 +18,7 @@ from hetero.interpreter.rewrite import Rewriter
 from hetero.language.kernel import built_in, is_internal
 from hetero.language.promotion import KINDS
 from hetero.language.standins import STANDINS
-from hetero.language.trees import SEQUENCES, leaves, shaped_like
+from hetero.language.trees import branches, is_tree, leaves, shaped_like
 from hetero.language.types import Function
 
 built_in(globals())
@@ -81,8 +81,8 @@ def _apply(group: Any, function: Function, *arguments: Any) -> Any:
 
 
 def _parameter(value: Any) -> Parameter:
-    if isinstance(value, SEQUENCES):
-        return TupleType(type(value), tuple(map(_parameter, value)))
+    if is_tree(type(value)):
+        return TupleType(type(value), tuple(map(_parameter, branches(value))))
     if isinstance(value, np.ndarray) and value.dtype.type in KINDS:
         kind = KINDS[value.dtype.type]
         return ArrayType(kind, value.ndim, contiguous=False) if value.ndim else kind

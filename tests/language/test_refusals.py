@@ -111,7 +111,7 @@ def test_arguments_outside_the_language(device, kernel_of, argument):
         device.launch(kernel_of("out[i] = 1"), 3, argument, np.zeros(3))
 
 
-@pytest.mark.parametrize("space", [-1, 2.5, "3", None, (), (1, 1, 1, 1), (2, -1), 2**47 + 1])
+@pytest.mark.parametrize("space", [-1, 2.5, "3", None, (), (1,) * 7, (2, -1), 2**47 + 1])
 def test_bad_spaces(device, kernel_of, space):
     with pytest.raises(ht.InputError):
         device.launch(kernel_of("pass"), space, np.ones(3), np.zeros(3))

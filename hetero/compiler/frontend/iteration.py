@@ -36,8 +36,8 @@ def counted(t: Tracer, iterable: Any) -> Counted | None:
     match iterable:
         case Range():
             return iterable, lambda k: k
-        case Array(shape=[length, *_]):
-            return Range(0, number(int, length), 1), lambda k: arrays.item(t, iterable, k)
+        case Array(shape=[rows, *_]):
+            return Range(0, number(int, rows), 1), lambda k: arrays.item(t, iterable, k)
         case Structured():
             count = length(t, iterable)
             return Range(0, count, 1), partial(_unnoted_item, t, iterable)

@@ -5,7 +5,7 @@ from typing import Any
 
 from hetero.language.derivatives.duals import Machine, plain
 from hetero.language.kernel import built_in
-from hetero.language.trees import SEQUENCES, leaves, shaped_like
+from hetero.language.trees import branches, is_tree, leaves, shaped_like
 from hetero.language.types import Number
 
 built_in(globals())
@@ -28,4 +28,4 @@ def with_numbers(machine: Machine, nest: Any, numbers: Iterable[Number]) -> Any:
 
 
 def _outline(nest: Any) -> Any:
-    return [*map(_outline, nest)] if isinstance(nest, SEQUENCES) else nest is None
+    return [*map(_outline, branches(nest))] if is_tree(type(nest)) else nest is None

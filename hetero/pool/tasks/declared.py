@@ -7,7 +7,7 @@ import numpy as np
 
 from hetero.backend import Marker
 from hetero.errors import InputError
-from hetero.language.trees import SEQUENCES, leaves, remake
+from hetero.language.trees import SEQUENCES, branches, is_tree, leaves, remake
 from hetero.runtime.commands.command import Work
 from hetero.runtime.device import Device
 from hetero.runtime.launching.wrapper import Wrapper
@@ -27,7 +27,8 @@ class Declared(Wrapper):
         buffers, modes, is_borrowing = [], [], False
         for position, argument in enumerate(arguments):
             mode = self.modes.get(position)
-            for leaf in leaves(argument) if isinstance(argument, SEQUENCES) else (argument,):
+            is_nest = isinstance(argument, SEQUENCES) or _has_buffers(argument)
+            for leaf in leaves(argument) if is_nest else (argument,):
                 if type(leaf) is Buffer and (mode == IN or (mode and not leaf.read_only)):
                     buffers.append(leaf)
                     modes.append(mode)
@@ -74,14 +75,14 @@ def require_own(device: Device, buffers: Sequence[Buffer]) -> None:
             raise foreign(buffer)
 
 
-def substitute(branches: Sequence[Any], arrays: Iterator[Any]) -> Any:
-    """A nest of tuples, with the next of `arrays` in place of each buffer."""
+def substitute(tree: Any, arrays: Iterator[Any]) -> Any:
+    """A nest, with the next of `arrays` in place of each buffer."""
     items = [
         next(arrays) if type(x) is Buffer else substitute(x, arrays) if _has_buffers(x) else x
-        for x in branches
+        for x in branches(tree)
     ]
-    return remake(type(branches), items)
+    return remake(type(tree), items)
 
 
 def _has_buffers(tree: Any) -> bool:
-    return isinstance(tree, SEQUENCES) and any(type(x) is Buffer for x in leaves(tree))
+    return is_tree(type(tree)) and any(type(x) is Buffer for x in leaves(tree))

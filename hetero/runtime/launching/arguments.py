@@ -10,6 +10,7 @@ import numpy as np
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.errors import InputError
 from hetero.language.promotion import COMPLEX, KINDS, REAL, rank
+from hetero.language.structures import Structured
 from hetero.language.trees import branches, is_frozen
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.exchange import is_foreign
@@ -52,7 +53,8 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
             raise too_many_scalars()
         return TupleType(type(argument), flatten(argument, scalars, buffers))
     if is_frozen(type(argument)):
-        return TupleType(type(argument), flatten(branches(argument), scalars, buffers))
+        cls = Structured if isinstance(argument, Structured) else type(argument)
+        return TupleType(cls, flatten(branches(argument), scalars, buffers))
     if type(argument) is int:
         if not 0 <= argument < 2**64:
             raise InputError(

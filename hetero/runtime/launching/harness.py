@@ -35,10 +35,11 @@ def index_at(leading: tuple[Axis, ...], last: Axis, row: Integer, column: Intege
     """The index at a column of the last axis and a row, which counts through the other axes."""
     if not leading:
         return last.at(column)
-    if len(leading) == 1:
-        return leading[0].at(row), last.at(column)
-    plane, row = divide(row, leading[1].length)
-    return leading[0].at(plane), leading[1].at(row), last.at(column)
+    inner: Index = (last.at(column),)
+    for axis in reversed(leading[1:]):
+        row, position = divide(row, axis.length)
+        inner = (axis.at(position), *inner)
+    return leading[0].at(row), *inner
 
 
 def divide(a: Integer, b: Integer) -> tuple[Integer, Integer]:
@@ -69,7 +70,7 @@ def line_in_turns(
 
 
 class Tiling(NamedTuple):
-    """A 2D or 3D space, seen as rows and cut into tiles."""
+    """A space of several axes, seen as rows and cut into tiles."""
 
     leading: tuple[Axis, ...]
     last: Axis

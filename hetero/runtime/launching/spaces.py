@@ -38,8 +38,8 @@ def ranges(space: Any) -> tuple[range, ...]:
     if type(space) is int and 0 <= space <= MAX_KEY:
         return (range(space),)
     found = tuple(map(_range, space)) if isinstance(space, tuple | list) else (_range(space),)
-    if not 1 <= len(found) <= 3:
-        raise InputError(f"A space has one to three axes, and {space!r} has {len(found)}.")
+    if not 1 <= len(found) <= 6:
+        raise InputError(f"A space has one to six axes, and {space!r} has {len(found)}.")
     too_far = any(abs(end) > 2**62 for axis in found for end in (axis.start, axis.stop, axis.step))
     if too_far or math.prod(map(len, found)) > MAX_KEY:
         raise InputError(f"The space {space!r} is too large: the limit is 2**47 indices. Split it.")

@@ -23,6 +23,7 @@ from hetero.runtime.memory.buffer import (
     require_unmasked,
 )
 from hetero.runtime.memory.heap import Allocation, Heap
+from hetero.runtime.memory.structured import by_fields
 from hetero.runtime.memory.whereabouts import finders
 
 ON_LOAN = object()
@@ -52,6 +53,7 @@ class Loan:
         self.arguments = arguments
         if are_plain(arguments):
             return
+        arguments = shaped_like(arguments, map(by_fields, leaves(arguments)))
         items = [_familiar(device, heap, argument) for argument in leaves(arguments)]
         self._arrays = {id(x): x for x in items if isinstance(x, np.ndarray)}
         buffers = {

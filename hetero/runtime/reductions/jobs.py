@@ -10,10 +10,12 @@ from hetero.compiler.identity.account import Account
 from hetero.compiler.identity.jobs import SUMMARY, Identity, differences, identity_of
 from hetero.compiler.identity.texts import Catalogue, hashed, shortened
 from hetero.errors import InputError
+from hetero.language.trees import branches, field_names, is_tree
 from hetero.runtime.collecting.collectors import Collector
 from hetero.runtime.launching.wrapper import described, position_of
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.exchange import from_host, is_foreign, is_on_card
+from hetero.runtime.memory.structured import by_fields
 from hetero.runtime.reductions.reduction import Reduction
 
 _SMALL_BYTES = 1 << 12
@@ -58,10 +60,10 @@ class Job:
         return found | identity_of(self._account)
 
     def _leaves(self, catalogue: Catalogue, value: Any, path: str) -> Iterator[tuple[str, str]]:
-        if isinstance(value, tuple | list):
-            yield path, f"a tuple of {len(value)}"
-            fields = getattr(value, "_fields", None)
-            for k, item in enumerate(value):
+        if is_tree(type(value := by_fields(value))):
+            yield path, f"a tuple of {len(branches(value))}"
+            fields = field_names(type(value))
+            for k, item in enumerate(branches(value)):
                 yield from self._leaves(
                     catalogue, item, path + (f".{fields[k]}" if fields else f"[{k}]")
                 )

@@ -17,7 +17,7 @@ from hetero.host.floats import standard_floats
 from hetero.language import laws
 from hetero.language.collectives import OPERATIONS, neutral
 from hetero.language.promotion import KINDS, Kind, LargeInt, common, concrete
-from hetero.language.trees import leaves, shaped_like
+from hetero.language.trees import is_tree, leaves, shaped_like
 from hetero.language.types import Function
 from hetero.runtime.reductions import exact, harness
 
@@ -155,7 +155,7 @@ def reducer_for(
             return Reducer(op, shaped_like(shape, fields), exact.summing(ints), exact=places)
         return Reducer(op, shaped_like(shape, fields), harness.field_by_field)
 
-    whole = isinstance(identity, tuple | list)
+    whole = is_tree(type(identity))
     given = leaves(identity) if whole else (identity,) * len(kinds)
     try:
         kinds = tuple(common(kind, type(x)) for kind, x in zip(kinds, given, strict=True))
