@@ -4,6 +4,7 @@ import itertools
 import json
 
 import numpy as np
+import pytest
 
 import hetero as ht
 from hetero.testing import assert_same_bits
@@ -60,14 +61,18 @@ def check(where, shape, halo, periodic):
     before, after = (whole[0][tuple(slice(k, k + n) for n in shape)] for k in (0, 2 * halo))
     expected = before - 2 * after
     old, new = grid.array(values[0]), grid.zeros()
-    grid.launch(diagonal, halo, old, new, exchange=old)
+    grid.launch(diagonal, halo, old, new)
     assert_holds(new, expected)
 
     old, new = grid.array(values[0]), grid.zeros()
-    total = grid.reduce(diagonal, halo, old, new, exchange=[old])
+    total = grid.reduce(diagonal, halo, old, new)
     assert_holds(new, expected)
     assert abs(total - expected.sum()) <= 1e-14 * abs(expected).sum()
     assert grid.reduce(diagonal, halo, old, new, op="min") == expected.min()
+
+    old, new = grid.array(values), grid.zeros()
+    grid.launch(diagonal, halo, old[0], new, exchange=[old])
+    assert_holds(new, expected)
 
     grid.launch(number_cells, grid.origin, 100, new)
     indices = np.indices(shape, float)
@@ -77,8 +82,33 @@ def check(where, shape, halo, periodic):
     return [float(total).hex(), grid.digest(both)]
 
 
+def diffuse(index, old, new):
+    i, j = index
+    new[i, j] = (old[i - 1, j] + old[i + 1, j] + old[i, j - 1] + old[i, j + 1] + 4 * old[i, j]) / 8
+
+
+def push_down(index, field):
+    field[index] = field[index[0] - 1, index[1]]
+
+
+def check_defaults(where):
+    """Heat at the ranks' border is kept, and a race between two bands of rows is found."""
+    start = np.zeros((8, 4))
+    start[3, 0] = 1
+    grid = ht.Grid(where, start.shape, periodic=True)
+    old, new = grid.array(start), grid.zeros()
+    for _ in range(10):
+        grid.launch(diffuse, old, new)
+        old, new = new, old
+    assert grid.reduce(lambda index, field: field[index], old) == 1
+    with pytest.raises(ht.RaceError):
+        grid.launch(push_down, old)
+        grid.device.wait()
+
+
 if __name__ == "__main__":
     cluster = ht.cluster("numba")
+    check_defaults(cluster)
     results = cluster.allgather([check(cluster, *partition) for partition in LAYOUTS])
     if cluster.rank == 0:
         print(json.dumps(results))

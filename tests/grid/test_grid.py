@@ -47,6 +47,19 @@ def test_one_axis_can_be_exchanged_alone():
     assert_same_bits(field.numpy(), checks.padded(values, 1, (False, True)))
 
 
+def test_halos_that_are_read_are_exchanged_unasked():
+    checks.check_defaults(ht.device("numba"))
+
+
+def test_other_halos_are_left_alone():
+    grid = ht.Grid(ht.device("numba"), (3, 4), periodic=True)
+    old, new = grid.array(np.pad(np.ones((3, 4)), 1, constant_values=9)), grid.zeros()
+    assert grid.reduce(lambda index, field: field[index], old) == 12
+    grid.launch(checks.diffuse, old, new, exchange=False)
+    assert grid.gather(new)[0].tolist() == [3, 2, 2, 3]
+    assert not new.numpy()[0].any()
+
+
 def test_the_digest_sees_every_cell_but_not_the_halo_or_a_nans_sign(grid):
     fields = [grid.array(np.pad(np.arange(20).reshape(4, 5) == k, 1), float) for k in range(21)]
     assert len(set(map(grid.digest, fields))) == 21

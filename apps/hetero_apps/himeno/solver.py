@@ -70,7 +70,7 @@ class Himeno:
         began = time.perf_counter() - device.compile_seconds
         for _ in range(iterations):
             old, new = self.pressure, self._spare
-            gosa = grid.start_reduce(relax, self.coefficients, old, new, exchange=old)
+            gosa = grid.start_reduce(relax, self.coefficients, old, new)
             self.pressure, self._spare = new, old
         last = float(gosa())
         seconds = time.perf_counter() - device.compile_seconds - began

@@ -3,8 +3,8 @@
 import functools
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeAlias
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
@@ -13,12 +13,19 @@ from hetero.clusters.grid import transfers
 from hetero.clusters.grid.halos import Exchange
 from hetero.clusters.grid.partition import Partition
 from hetero.errors import InputError
+from hetero.language.trees import leaves
 from hetero.language.types import Function
 from hetero.runtime.device import Device
+from hetero.runtime.launching.arguments import flatten
+from hetero.runtime.launching.prepared import PreparedLaunch
+from hetero.runtime.launching.wrapper import Wrapper
 from hetero.runtime.memory.buffer import Buffer, as_array
+from hetero.runtime.memory.loans import Loan
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reduction import Reduction
 from hetero.runtime.reductions.running import RunningReduction
+
+Exchanged: TypeAlias = Buffer | Sequence[Buffer] | Literal[False]
 
 _MORE_RANKS = "To use several devices, start a rank for each."
 
@@ -112,11 +119,30 @@ class Grid:
         exchange.finish()
         yield from filter(None, [own[:low], own[low + len(inner) :]])
 
-    def launch(
-        self, kernel: Function, *arguments: Any, exchange: Buffer | Sequence[Buffer] = ()
-    ) -> None:
-        """Run a kernel for each of `cells`, with fresh halos in the fields to `exchange`."""
-        for rows in self.bands(*_several(exchange)):
+    def launch(self, kernel: Function, *arguments: Any, exchange: Exchanged = ()) -> None:
+        """Run a kernel for each of `cells`, with fresh halos in the fields that it reads there.
+
+        `exchange` names more fields to exchange, or is False to leave every halo as it is.
+        """
+        bands: Iterable[range] = filter(None, self.cells[:1])
+        if exchange is False or not self._partition.exchanged_axes:
+            self.exchange(*self._fields(exchange, ()))
+        elif isinstance(kernel, Wrapper):  # which may read any cell
+            buffers = [x for x in leaves(arguments) if isinstance(x, Buffer)]
+            bands = self.bands(*self._fields(exchange, buffers))
+        else:
+            buffers, scalars = [], list[Any]()
+            loan = Loan(self.device, self.device.heap, arguments)
+            types = flatten(loan.arguments, scalars, buffers)
+            prepared = self.device.planner.plan(
+                kernel, self.cells, types, buffers, scalars
+            ).prepared
+            fields = self._fields(exchange, self._reached(prepared, buffers, arguments))
+            if prepared.is_proven and not prepared.may_overlap(buffers):
+                bands = self.bands(*fields)
+            else:  # the check for races must see all the rows together
+                self.exchange(*fields)
+        for rows in bands:
             self.device.launch(kernel, (rows, *self.cells[1:]), *arguments)
 
     def reduce(
@@ -125,7 +151,7 @@ class Grid:
         *arguments: Any,
         op: str | Function = "sum",
         identity: Any = None,
-        exchange: Buffer | Sequence[Buffer] = (),
+        exchange: Exchanged = (),
     ) -> Any:
         """Like `launch`, but combine what the kernel returns over the cells of all ranks."""
         return self.start_reduce(kernel, *arguments, op=op, identity=identity, exchange=exchange)()
@@ -136,7 +162,7 @@ class Grid:
         *arguments: Any,
         op: str | Function = "sum",
         identity: Any = None,
-        exchange: Buffer | Sequence[Buffer] = (),
+        exchange: Exchanged = (),
     ) -> Callable[[], Any]:
         """Like `reduce`, but without waiting: it returns a function that gives the result."""
         # The space spans the whole grid, in this rank's indices. So its rows have the same numbers
@@ -145,9 +171,13 @@ class Grid:
         space = range(first, first + self.shape[0]), *self.cells[1:]
         job = RunningReduction(Reduction(kernel, space, arguments, op, identity), self.device)
         chunks, most = [], job.reduction.largest_chunk
-        for band in self.bands(*_several(exchange)):
+        reached = self._reached(job.plan.prepared, job.buffers, arguments)
+        for band in self.bands(*self._fields(exchange, reached)):
             units = range((band.start - first) * rows_each, (band.stop - first) * rows_each)
             chunks += [job.submit(units[k : k + most]) for k in range(0, len(units), most)]
+        if chunks and job.escort.acquit:  # so that the next is not checked too
+            chunks[-1].event.wait()
+            job.escort.acquit()
 
         @functools.cache
         def result() -> Any:
@@ -160,18 +190,40 @@ class Grid:
 
         return result
 
+    def _reached(
+        self, prepared: PreparedLaunch, buffers: Sequence[Buffer], arguments: Any
+    ) -> list[Buffer]:
+        """The buffers among the arguments that a kernel may read where a halo is exchanged."""
+        if not (axes := self._partition.exchanged_axes):
+            return []
+        own, given = buffers[len(buffers) - prepared.arrays :], set(map(id, leaves(arguments)))
+        reached = (
+            own[k] for k, along in prepared.program.reach.items() if axes.intersection(along)
+        )
+        return [buffer for buffer in reached if id(buffer) in given]
+
+    def _fields(self, exchange: Exchanged, reached: Sequence[Buffer]) -> list[Buffer]:
+        """Those to exchange, each once."""
+        fields = (
+            [] if exchange is False else [*_several(exchange), *filter(self._is_field, reached)]
+        )
+        return list({id(field): field for field in fields}.values())
+
+    def _is_field(self, field: Any) -> bool:
+        axes = len(self.shape)
+        shape = field.shape if isinstance(field, Buffer) else ()
+        return shape[-axes:] == self.local_shape and len(shape) <= axes + 1
+
     def _exchange(self, fields: Sequence[Buffer], axes: Sequence[int]) -> Exchange:
         return Exchange(self._cluster, self._partition, [self._stacked(x) for x in fields], axes)
 
     def _stacked(self, field: Buffer) -> Buffer:
         """A field with an axis of components, whether or not it has one."""
-        axes = len(self.shape)
-        shape = field.shape if isinstance(field, Buffer) else ()
-        if shape[-axes:] != self.local_shape or len(shape) > axes + 1:
+        if not self._is_field(field):
             raise InputError(
                 f"{field!r:.80} is no field of this grid. Make one with its `zeros` or `array`."
             )
-        return field if len(shape) > axes else field.reshape(1, *shape)
+        return field if field.ndim > len(self.shape) else field.reshape(1, *field.shape)
 
 
 def _as_cluster(where: object) -> Cluster:

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,12 @@ class Partition:
     def owners(self) -> int:
         """How many ranks have rows. Each must have enough to fill its neighbours' halos."""
         return max(1, min(self.ranks, self.shape[0] // max(self.halo, 1)))
+
+    @cached_property
+    def exchanged_axes(self) -> frozenset[int]:
+        """Those whose halos stand for other cells."""
+        flags = self.periodic[0] or self.owners > 1, *self.periodic[1:]
+        return frozenset(axis for axis, flag in enumerate(flags) if flag and self.halo)
 
     def rows_of(self, rank: int) -> range:
         """A rank's rows, by their numbers in the whole grid."""

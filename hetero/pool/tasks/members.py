@@ -8,6 +8,7 @@ import time
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from hetero.errors import DeviceMemoryError
@@ -15,6 +16,7 @@ from hetero.pool.tasks.storage import Copy, Storage
 from hetero.runtime.device import Device
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.sections import IN, Section
+from hetero.runtime.races.checked import NoShadowError
 
 Use: TypeAlias = tuple[Storage, Section, int]
 """One of a task's arrays, and its mode."""
@@ -66,6 +68,19 @@ class Member:
         with self._staging:
             copies = self._stage(uses)
             self._running.acquire()
+        with suppress(NoShadowError):
+            return self._run_staged(uses, copies, work)
+        with self._staging:  # the check for races needs room too, so the task runs alone
+            with self._running:
+                self._evict(lambda count: count, spare=uses)
+            copies = self._stage(uses)
+            self._running.acquire()
+            return self._run_staged(uses, copies, work)
+
+    def _run_staged(
+        self, uses: Sequence[Use], copies: list[Copy], work: Callable[[list[Buffer]], object]
+    ) -> float:
+        """It lets go of `_running`."""
         start = time.perf_counter()
         try:
             work([copy.buffer for copy in copies])

@@ -14,7 +14,7 @@ from hetero.compiler.program import Program
 from hetero.compiler.signature import array_names
 from hetero.compiler.source import quote
 from hetero.errors import HeteroError, InputError
-from hetero.language.groups import axes
+from hetero.language.groups import Groups, axes
 from hetero.runtime.commands.command import Work
 from hetero.runtime.commands.observers import measure, observers
 from hetero.runtime.commands.stream import Stream
@@ -82,6 +82,12 @@ class Plan(Work):
     @cached_property
     def actors(self) -> tuple[range, ...]:
         return actors(self.space)
+
+    @cached_property
+    def is_sequential(self) -> bool:
+        """Whether there is one index at most, or one item."""
+        items = math.prod(axes(self.space.size)) if isinstance(self.space, Groups) else 1
+        return items * math.prod(map(len, self.actors)) <= 1
 
     def over(self, groups: range) -> "Plan":
         return Plan(self.prepared, self.space, groups, self.geometry)

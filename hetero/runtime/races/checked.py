@@ -16,6 +16,10 @@ from hetero.runtime.races.report import race_error
 from hetero.runtime.races.shadows import WORD, Shadows, arranged, scale_for
 
 
+class NoShadowError(DeviceMemoryError):
+    """A launch's shadow memory does not fit. Nothing was run."""
+
+
 class Check:
     """The shadow memory of one launch, or of all the chunks of one reduction."""
 
@@ -44,7 +48,7 @@ class Check:
             lack = (
                 f"{shadows.spec} has no room for the {words * WORD.itemsize:,} bytes that it takes"
             )
-            raise DeviceMemoryError(self._refusal(lack, "Free some memory")) from error
+            raise NoShadowError(self._refusal(lack, "Free some memory")) from error
 
     def begin(self) -> None:
         """Take new words for a launch, or for the first chunk. Hold the queue's lock."""

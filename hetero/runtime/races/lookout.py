@@ -110,7 +110,7 @@ class _Lookout:
             where = (overlaps, _tangles(views, overlaps)) if overlaps else None
         if (hazards := self._hazards.get(overlaps)) is None:
             hazards = self._hazards[overlaps] = self._program.hazards(overlaps, Given(), keep=True)
-        if not hazards.watch or not plan.groups:
+        if not hazards.watch or plan.is_sequential:
             return Escort(plan.prepared)
         key = plan.actors, where, *[scalars[k] for k in hazards.deciding]
         if (verdict := self._verdicts.get(key)) is None:

@@ -59,12 +59,12 @@ class RunningReduction:
         if not are_plain(marked):
             marked, self._collectors = collectors.separated(marked)
         self._scalars: list[Any] = []
-        self._buffers: list[Buffer] = []
+        self.buffers: list[Buffer] = []
         sinks = self._open_sinks() if self._collectors else None
-        self._sink_buffers = len(self._buffers)
+        self._sink_buffers = len(self.buffers)
         self._loan = Loan(device, device.heap, marked)
-        arguments = flatten(self._loan.arguments, self._scalars, self._buffers)
-        types = reduction.blocking.parameter, sinks, arguments, shared_layouts(self._buffers)
+        arguments = flatten(self._loan.arguments, self._scalars, self.buffers)
+        types = reduction.blocking.parameter, sinks, arguments, shared_layouts(self.buffers)
 
         # Unlike the identity itself, its `repr` tells 0 from 0.0 and -0.0.
         key = device.planner, reduction.function, reduction.op, repr(reduction.identity), types
@@ -80,7 +80,7 @@ class RunningReduction:
         self._claimants = max(1, min(_SPARE_GROUPS * width, blocks_in_all))
         self._gatherers = [x.gatherer(self.device, self._claimants) for x in self._collectors]
         sinks = [gatherer.sink for gatherer in self._gatherers]
-        return TupleType(tuple, flatten(sinks, self._scalars, self._buffers))
+        return TupleType(tuple, flatten(sinks, self._scalars, self.buffers))
 
     def _prepare(
         self, blocks: Parameter, sinks: Parameter, arguments: Parameter, layouts: tuple[int, ...]
@@ -108,7 +108,7 @@ class RunningReduction:
         def trial(target: Target) -> tuple[Plan, Sequence[Buffer], Sequence[Any]]:
             plan = self._plan(_Prepared(planner.prepared(call, target), reducer, scalars))
             records = _new_records(device, reducer, len(plan.groups))
-            return plan, [records, *self._buffers], [*records.extents, *self._scalars]
+            return plan, [records, *self.buffers], [*records.extents, *self._scalars]
 
         return _Prepared(planner.best(call, None if sinks else trial), reducer, scalars)
 
@@ -122,7 +122,7 @@ class RunningReduction:
     @property
     def written(self) -> list[Buffer]:
         """The arrays among the arguments that the kernel writes to."""
-        arrays = self._buffers[self._sink_buffers :]
+        arrays = self.buffers[self._sink_buffers :]
         first = len(self.plan.prepared.array_names) - len(arrays)
         return [arrays[slot - first] for slot in self.plan.writes if slot >= first]
 
@@ -181,12 +181,12 @@ class RunningReduction:
     def _launch(self, groups: range, scalars: list[Any], buffers: list[Buffer]) -> None:
         plan = self.plan if groups == self.plan.groups else self.plan.over(groups)
         work = self.escort.work(plan)
-        self.device.stream.submit(work, buffers + self._buffers, scalars + self._scalars)
+        self.device.stream.submit(work, buffers + self.buffers, scalars + self._scalars)
 
     @cached_property
     def escort(self) -> Escort:
         """What keeps the chunks from racing with one another."""
-        return self.device.lookouts.escort(self.plan, self._buffers, self._scalars, in_chunks=True)
+        return self.device.lookouts.escort(self.plan, self.buffers, self._scalars, in_chunks=True)
 
     def finish(self) -> None:
         """After the last chunk, let NumPy arguments show what was written to them."""
