@@ -201,7 +201,7 @@ def arguments(program, seed):
             views[k] = views[0]
     table = numbers.permutation(length // 3)
     if draw.random() < 0.3:  # one repeat, however far from its twin
-        table[draw.randrange(2, length // 3 - 8)] = table[2]
+        table[draw.randrange(program.length // 3 - 7)] = table[2]
     scalar = draw.choice([1, 2, 2, 3])
 
     def make(copy):

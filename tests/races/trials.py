@@ -29,10 +29,11 @@ def expected(program, seed):
 
 def drawn(seed, wanted):
     """The first program, from a seed on, whose first launch has the `wanted` verdict."""
-    for attempt in itertools.count(1000 * seed):
+    for attempt in range(1000 * seed, 1000 * (seed + 1)):
         program = Writer(attempt).program()
         if (first := expected(program, attempt)) and first[0] == wanted:
             return program, attempt, first
+    raise AssertionError(f"Seed {seed} gives no {wanted} kernel.")
 
 
 def problem_with(specs, wanted, seed):

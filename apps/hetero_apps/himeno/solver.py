@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import hetero as ht
-from hetero.errors import InputError
+from hetero import InputError
 from hetero_apps.checks import require_memory
 from hetero_apps.himeno.stencil import Coefficients, fill, parabola, relax
 
