@@ -33,6 +33,7 @@ from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
 from hetero.runtime.collecting.records import Emitter, Records
 from hetero.runtime.commands.command import Event
 from hetero.runtime.device import Device
+from hetero.runtime.launching.recording import Recording
 from hetero.runtime.measuring.profile import Profile, profile
 from hetero.runtime.measuring.tuning import tune
 from hetero.runtime.memory.buffer import Buffer
@@ -72,6 +73,7 @@ __all__ = [
     "Pool",
     "Profile",
     "RaceError",
+    "Recording",
     "Records",
     "Share",
     "TaskError",

@@ -28,7 +28,8 @@ class Kernel:
             missing, self._handle = cu.cuLibraryGetKernel(library, name.encode())
             if missing:
                 raise KernelError(f'The source has no kernel `{name}`. Declare it `extern "C"`.')
-            check(cu.cuKernelGetFunction(self._handle))  # or the first launch would load it
+            self.loaded = check(cu.cuKernelGetFunction(self._handle))
+            """The function in this context. Without it, the first launch would have to load it."""
         self.function = cu.CUfunction(int(self._handle))
 
     @functools.cached_property

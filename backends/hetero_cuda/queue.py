@@ -14,6 +14,7 @@ from hetero.backend import (
     Bytes,
     DeviceMemoryError,
     InputError,
+    Launch,
     Marker,
     Program,
     Queue,
@@ -34,6 +35,7 @@ from hetero_cuda.driver import (
     release_with,
     side_stream,
 )
+from hetero_cuda.graphs import Graph
 from hetero_cuda.kernels import Executable, Kernel
 from hetero_cuda.nvrtc import compile_cubin, compile_native, source
 
@@ -146,6 +148,15 @@ class CudaQueue(Queue):
         if batch is None or not batch.is_open:
             batch = self._batch = Batch(self._context, self._stream)
         return batch
+
+    def record(self, launches: Sequence[Launch]) -> Graph:
+        return Graph(self._context, launches)
+
+    def replay(self, recorded: Graph, times: int) -> Marker:
+        for _ in range(times - 1):
+            with self._context:
+                check(cu.cuGraphLaunch(recorded.handle, self._stream))
+        return self._enqueue(cu.cuGraphLaunch, recorded.handle, self._stream)
 
     def overtake(self, memory: int, host: Bytes) -> None:
         with self._context, side_stream() as stream:

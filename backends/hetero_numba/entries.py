@@ -52,7 +52,9 @@ done:
   call void @leave(i64 %mode)
   ret void
 }
+"""
 
+_MODE = """
 ; Returns the thread's mode if it had to be changed, and else 0.
 define internal i64 @enter() nounwind {
 start:
@@ -114,8 +116,13 @@ _MODES = {"x86_64": (_X86, 0xE040), "aarch64": (_ARM, 0x1C00001)}
 
 
 def text(triple: str) -> str:
+    return _TEXT + mode_text(triple)
+
+
+def mode_text(triple: str) -> str:
+    """Defines `enter` and `leave`."""
     access, odd_bits = _MODES.get(machine.architecture(triple), (_OTHER, 0))
-    return _TEXT.replace("ODD_BITS", str(odd_bits)) + access
+    return _MODE.replace("ODD_BITS", str(odd_bits)) + access
 
 
 class Entries:

@@ -47,6 +47,7 @@ class Pool:
         self.set_threads = CFUNCTYPE(None, c_int)(module.set_num_threads)
         self._start = CFUNCTYPE(None, c_int)(module.launch_threads)
         prototype = CFUNCTYPE(None, *[c_void_p] * 5, c_size_t, c_size_t, c_int)
+        self.parallel_for_address: int = module.parallel_for
         self._parallel_for = prototype(module.parallel_for)
 
     def run(self, function: int, data: int, threads: int) -> None:

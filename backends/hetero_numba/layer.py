@@ -10,7 +10,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 
@@ -73,6 +73,16 @@ class Layer:
                 self._pool.run(function, data, threads)
         else:
             self._pool.run(function, data, threads)
+
+    @contextmanager
+    def leading(self, threads: int) -> Iterator[int]:
+        """Yield the address of `parallel_for`, for native code that calls it as `run` would."""
+        with self._turn if self.exclusive and threads > 1 else nullcontext():
+            mask = self._pool.get_threads()
+            try:
+                yield self._pool.parallel_for_address
+            finally:
+                self._pool.set_threads(mask)
 
     def _before_fork(self) -> None:
         pause = self._pause

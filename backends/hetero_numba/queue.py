@@ -4,17 +4,18 @@ import ctypes
 import os
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
-from hetero.backend import FINISHED, Bytes, Marker, Program, Queue, Target, core_count
+from hetero.backend import FINISHED, Bytes, Launch, Marker, Program, Queue, Target, core_count
 from hetero_numba import internals, machine
 from hetero_numba.background import Background
 from hetero_numba.emit import CACHE_LINE, emit_llvm
 from hetero_numba.entries import entries
 from hetero_numba.layer import layer
+from hetero_numba.replays import Job, Replay, Step
 from hetero_numba.sharing import ALONE_SECONDS, Code, Sharing, header
 
 _BEYOND_CACHES = 64 << 20
@@ -55,7 +56,7 @@ class NumbaQueue(Queue):
         self.width = min(threads or usual, most)
         self._layer, self._alone = layer(), entries().alone
         self._sharing, self._background = Sharing(), Background()
-        self._busy = self._background.busy
+        self._busy, self._job = self._background.busy, Job()
 
     def wrap(self, host: Bytes) -> HostMemory:
         return HostMemory(host)
@@ -103,6 +104,24 @@ class NumbaQueue(Queue):
             self._sharing.run(executable, timing, groups, arguments, threads, memories)
             return FINISHED
         run = partial(self._sharing.run, executable, timing, groups, arguments, threads, memories)
+        return self._in_background(run, threads)
+
+    def record(self, launches: Sequence[Launch]) -> Replay:
+        steps = []
+        for code, groups, memories, scalars in launches:
+            words = [x.streamed if groups >= _MANY_GROUPS else x.cached for x in memories]
+            steps.append(Step(code, groups, b"".join([*words, scalars]), code.timing(scalars)))
+        return Replay(steps, launches)
+
+    def replay(self, recorded: Replay, times: int) -> Marker:
+        threads = min(self.width, self._layer.allowed()) if recorded.is_shared else 1
+        run = partial(recorded.run, times, threads, self._sharing, self._job)
+        if recorded.is_steady and times * recorded.seconds < _UNTRIED_SECONDS and not self._busy:
+            run()
+            return FINISHED
+        return self._in_background(run, threads)
+
+    def _in_background(self, run: Callable[[], None], threads: int) -> Marker:
         command = self._background.submit(run)
         if threads > 1 and self._layer.exclusive:
             try:
@@ -115,4 +134,8 @@ class NumbaQueue(Queue):
         return command
 
     def interrupt(self) -> None:
-        self._background.cancel(self._sharing.stop)
+        self._background.cancel(self._stop)
+
+    def _stop(self) -> None:
+        self._job.stop()
+        self._sharing.stop()

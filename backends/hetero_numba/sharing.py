@@ -60,6 +60,10 @@ class Code:
         return found
 
 
+def grain_for(timing: Timing, groups: int, threads: int) -> int:
+    return min(int(_GRAIN_SECONDS / timing.seconds_per_group), groups // (8 * threads)) or 1
+
+
 class Sharing:
     """One queue's use of the threads.
 
@@ -89,10 +93,9 @@ class Sharing:
         is_trial = timing.launches.bit_count() == 1
         if groups == 1 or (is_short and (self._saved < 0 or is_trial)):
             threads = 1
-        grain = min(int(_GRAIN_SECONDS / code.latest.seconds_per_group), groups // (8 * threads))
         job, cells = self._job, ctypes.create_string_buffer(arguments)
         job[ENTRY : ARGUMENTS + 1] = code.address, groups, ctypes.addressof(cells)
-        job[GRAIN], job[NEXT] = grain or 1, 0
+        job[GRAIN], job[NEXT] = grain_for(code.latest, groups, threads), 0
 
         start = time.perf_counter()
         if threads == 1:

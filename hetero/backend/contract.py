@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -124,12 +124,32 @@ class NativeSource(Protocol):
         """
 
 
+class Launch(NamedTuple):
+    """The arguments of one call of `Queue.launch`."""
+
+    executable: Any
+    groups: int
+    memories: Sequence[Any]
+    scalars: bytes
+
+
+@runtime_checkable
+class Replays(Protocol):
+    """A queue that has these two methods repeats launches with no Python between them."""
+
+    def record(self, launches: Sequence[Launch]) -> Any:
+        """Whatever `replay` needs. The runtime keeps the memories and the executables alive."""
+
+    def replay(self, recorded: Any, times: int) -> Marker:
+        """Queue the launches, in order, so many times over: at least once."""
+
+
 class Queue(ABC):
     """An open device, whose commands take effect in order.
 
     The runtime makes one call at a time, from any thread, though it may wait on markers meanwhile.
     A failure of the device is a `DeviceError`. Memories and executables are whatever objects the
-    backend likes. Further abilities are `NativeSource` and `CudaExchange`.
+    backend likes. Further abilities are `NativeSource`, `Replays` and `CudaExchange`.
     """
 
     target: Target

@@ -25,7 +25,9 @@ from hetero.errors import (
 )
 from hetero.language.promotion import REAL, Kind, LargeInt, concrete, describe, rank
 
-STATUS_WORDS = 10
+STATUS_WORDS = 11
+BASE = 10
+"""The word that is added to each launch's sequence number. A replay moves it, as it can't those."""
 CLEAN = 2**64 - 1
 MAX_KEY = 2**47
 _PIECE = 16
@@ -114,6 +116,11 @@ COMPARISON_SITE = Site(
 def headline(builder: Builder, key: Value, site: int) -> Value:
     """The word that files a site under a key."""
     return builder.op("or", builder.op("shl", builder.cast(key, U64), _PIECE), site)
+
+
+def number(builder: Builder, status: ir.Memory, sequence: Value) -> Value:
+    """The number of the launch that was given `sequence`."""
+    return builder.op("add", builder.load(status, builder.constant(BASE)), sequence)
 
 
 def record(builder: Builder, status: ir.Memory, sequence: Value, report: Sequence[Value]) -> None:

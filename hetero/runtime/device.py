@@ -1,11 +1,13 @@
 """A device, as users see it."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from hetero.backend import DeviceInfo, Queue
 from hetero.language.types import Function
 from hetero.runtime.launching.arguments import flatten
 from hetero.runtime.launching.launcher import Launcher
+from hetero.runtime.launching.recording import require_buffers
 from hetero.runtime.launching.spaces import Space
 from hetero.runtime.measuring.tuning import Tuner
 from hetero.runtime.memory.buffer import Buffer
@@ -17,6 +19,12 @@ from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reducing import Reducing
 from hetero.runtime.reductions.reduction import Reduction
 from hetero.runtime.reductions.running import RunningReduction, value_of_one_chunk
+from hetero.runtime.reductions.storing import reduce_into
+
+_NEEDS_OUT = (
+    "A reduction whose result comes to the host",
+    "Call `reduce` with `out=` a buffer, and no progress or checkpoint",
+)
 
 
 class Device(Launcher, Reducing):
@@ -40,8 +48,26 @@ class Device(Launcher, Reducing):
         return self.planner.source(self.planner.plan(kernel, space, parameters, buffers).prepared)
 
     def _value(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
+        if self._recordings:
+            self.require_no_recording(*_NEEDS_OUT)
         value = value_of_one_chunk(self, kernel, space, arguments, op)
         return super()._value(kernel, space, arguments, op) if value is None else value
 
     def _run(self, reduction: Reduction, progress: Progress | None, checkpoint: Where) -> Partial:
+        self.require_no_recording(*_NEEDS_OUT)
         return chunks.run(RunningReduction(reduction, self), progress, checkpoint)
+
+    def _store(
+        self, reduction: Reduction, progress: Progress | None, checkpoint: Where, out: Any
+    ) -> None:
+        if progress or checkpoint is not None:
+            return super()._store(reduction, progress, checkpoint, out)
+        if recording := self.recording:
+            require_buffers(reduction.function, reduction.arguments)
+        with recording.paused() if recording else nullcontext():
+            job = RunningReduction(reduction, self)
+        reduce_into(job, out)
+        if job.is_on_loan and not recording:
+            self.wait()
+            job.finish()
+        return None

@@ -45,8 +45,10 @@ class Lowering(ABC):
         for lane in range(self.lanes):
             builder.store(self.report, builder.constant(lane), builder.constant(faults.CLEAN, U64))
         with builder.block(self.abandon):
-            cancelled = builder.op("lt", builder.load(status, builder.constant(0)), sequence)
-            builder.exit_if(cancelled, self.abandon, rare=True)
+            faulted = builder.load(status, builder.constant(0))
+            with builder.when(builder.op("ne", faulted, faults.CLEAN), rare=True):
+                number = faults.number(builder, status, sequence)
+                builder.exit_if(builder.op("lt", faulted, number), self.abandon)
             self.body(function.body)
         if any(isinstance(statement, ir.Check) for statement in ir.walk(function.body)):
             self._file_reports(status, sequence)
@@ -58,7 +60,7 @@ class Lowering(ABC):
             with builder.when(self.has_faulted(lane), rare=True):
                 offsets = [builder.op("add", lane, row * self.lanes) for row in range(3)]
                 report = [builder.load(self.report, offset) for offset in offsets]
-                faults.record(builder, status, sequence, report)
+                faults.record(builder, status, faults.number(builder, status, sequence), report)
 
     def has_faulted(self, lane: Value) -> Value:
         return self.ir.op("ne", self.ir.load(self.report, lane), faults.CLEAN)

@@ -68,6 +68,9 @@ class TaskGraph(Home):
     def from_dlpack(self, array: Any) -> NoReturn:
         raise _needs_one_device("from_dlpack")
 
+    def record(self) -> NoReturn:
+        raise _needs_one_device("record")
+
     def source(self, *launch: Any, **reduce: Any) -> NoReturn:
         raise _needs_one_device("source")
 

@@ -57,7 +57,7 @@ class Native(Declared):
         for position in written:
             if values[position] is not loan.arguments[position]:
                 copy_cells(loan.arguments[position], values[position])
-        if is_borrowing or device.has_imported(given):
+        if is_borrowing or device.heap.has_imported(given):
             device.wait()
             loan.bring_back(loan.arguments[position] for position in written)
         return event

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hetero.backend import FINISHED, DeviceInfo, Marker, Queue
-from hetero.compiler.faults import CLEAN, STATUS_WORDS, Fault
+from hetero.compiler.faults import BASE, CLEAN, STATUS_WORDS, Fault
 from hetero.errors import DeviceError, DeviceMemoryError, HeteroError, LaunchError
 from hetero.runtime.commands import ending
 from hetero.runtime.commands.command import Command, Probe, Work, flaw_in, mend, spoil
@@ -41,8 +41,10 @@ class Stream:
         self.last_fill = FINISHED
         """The end of the last command that is not among the pending ones."""
         self._has_failed = False
-        self._sequence = self._unsettled_bytes = 0
+        self._base = self._sequence = self._unsettled_bytes = 0
+        """The last command's number is the sum of the first two; see `faults.BASE`."""
         self._clean = np.full(STATUS_WORDS, CLEAN, np.uint64)
+        self._clean[BASE] = 0
         self._status_in_place = self._clean.copy() if self.heap.in_place or not checked else None
         self._first_word = [0] if self._status_in_place is None else self._status_in_place.data
         self.status: Any = None
@@ -62,13 +64,19 @@ class Stream:
         if observers or not work.heeds_faults:
             self._before(work, buffers)
         with self.lock:
-            outcome = self._issue(work, buffers, values)
+            try:
+                outcome = self._issue(work, buffers, values)
+            except KeyboardInterrupt as interrupt:  # some of it may have been queued
+                outcome = interrupt
             if outcome is FINISHED and not self.pending and self._first_word[0] == CLEAN:
                 return self.finished
             command = Command(self.wait, work, buffers, values, origin())
-            self._enter(command, outcome)
+            self._enter(command, FINISHED if isinstance(outcome, KeyboardInterrupt) else outcome)
             if probed and command.sequence:
                 command.probe = self._probe(command)
+        if isinstance(outcome, KeyboardInterrupt):
+            self.abandon()
+            raise outcome
         if len(self.pending) > _MAX_PENDING:
             self.settle(command)
         return command
@@ -121,8 +129,6 @@ class Stream:
 
     def abandon(self) -> None:
         """After Ctrl-C, give up the pending commands rather than leave the device busy."""
-        if not self.pending:
-            return
         self.queue.interrupt()
         with self.lock:
             # A status of zero cancels every group that has yet to start.
@@ -137,6 +143,25 @@ class Stream:
             self.pending.clear()
             if self.status is not None:
                 self.last_fill = self._reset_status()
+
+    def take_numbers(self, count: int, *, through_base: bool) -> int:
+        """For work of many launches, while it is issued. Returns the number before the first's.
+
+        Work that goes `through_base` numbers its launches from 1, and adds `count` to the base.
+        """
+        before = self._last - 1
+        if not through_base:
+            self._sequence += count - 1
+            return before
+        if self.status is not None and before != self._base:
+            self.queue.copy_in(self.status, 8 * BASE, np.array([before], np.uint64).view(np.uint8))
+        self._base = self._clean[BASE] = before + count
+        self._sequence = 0
+        return before
+
+    @property
+    def _last(self) -> int:
+        return self._base + self._sequence
 
     def _before(self, work: Work, buffers: Sequence[Buffer]) -> None:
         if work.name and not in_pool_task.get():
@@ -170,14 +195,14 @@ class Stream:
         if isinstance(outcome, BaseException):
             self._fail(command, outcome)
         else:
-            command.sequence, command.marker, command.probe = self._sequence, outcome, None
+            command.sequence, command.marker, command.probe = self._last, outcome, None
             self.pending.append(command)
 
     def _fail(self, command: Command, error: BaseException) -> None:
         is_new = not any(error is x for y in command.buffers for _, x in y.allocation.flaws)
         if is_new and isinstance(error, HeteroError):
             blame(error, command.origin)
-        self.failures.note(command.thread, command.sequence or self._sequence, error)
+        self.failures.note(command.thread, command.sequence or self._last, error)
         self._cancel(command, error)
 
     def _cancel(self, command: Command, error: BaseException) -> None:

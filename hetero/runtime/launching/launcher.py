@@ -1,6 +1,7 @@
 """The part of a device that holds buffers and launches kernels."""
 
 import math
+import threading
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,12 +10,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hetero.backend import DeviceInfo, Queue
 from hetero.language.kernel import built_in
-from hetero.language.types import Array, Function, Index
+from hetero.language.types import Array, Function, Index, Number
 from hetero.runtime.commands.command import Event
 from hetero.runtime.commands.copies import Copies
 from hetero.runtime.commands.stream import Stream
 from hetero.runtime.launching.arguments import ForeignArrayError, flatten
 from hetero.runtime.launching.planner import Planner
+from hetero.runtime.launching.recording import Recording, refusal, require_buffers
 from hetero.runtime.launching.spaces import Space
 from hetero.runtime.launching.wrapper import Wrapper, in_order
 from hetero.runtime.memory.buffer import (
@@ -32,6 +34,8 @@ from hetero.runtime.races.lookout import Lookouts
 
 built_in(globals())
 
+_READ_LATER = "Keep the value in a buffer, and read it between replays"
+_MAKE_EARLIER = "Make a buffer of it beforehand, which can be written between replays"
 _UPLOADED_ZEROS = 1 << 22
 """So many bytes are cleared by a copy sooner than a kernel is compiled."""
 
@@ -44,6 +48,7 @@ class Launcher(Home):
         self.planner = Planner(self.stream, info, fast=fast)
         self.lookouts = Lookouts(self, self.stream, self.planner.prepared)
         self._loans = KnownLoans()
+        self._recordings: dict[int, Recording] = {}
 
     @property
     def compile_seconds(self) -> float:
@@ -59,6 +64,7 @@ class Launcher(Home):
         return self._cleared(self.empty(shape, dtype))
 
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
+        self.require_no_recording("`array`, which copies from the host,", _MAKE_EARLIER)
         if is_on_card(values) and not isinstance(values, Buffer):
             source = self.from_dlpack(values)
             buffer = self.empty(source.shape, source.dtype if dtype is None else dtype)
@@ -100,6 +106,8 @@ class Launcher(Home):
             earlier.wait()
         if keywords:
             arguments = in_order(kernel, arguments, keywords)
+        if self._recordings and (recording := self.recording):
+            return self._record(recording, kernel, space, arguments)
         if isinstance(kernel, Wrapper):
             return kernel.launch_on(self, space, arguments)
         scalars: list[Any] = []
@@ -116,18 +124,32 @@ class Launcher(Home):
             return self._launch_on_loan(kernel, space, arguments)
         stream, plan = self.stream, self.planner.plan(kernel, space, parameters, buffers, scalars)
         event = self.lookouts.submit(plan, buffers, scalars)
-        if (event is not stream.finished or stream.failures) and self.has_imported(buffers):
+        if (event is not stream.finished or stream.failures) and self.heap.has_imported(buffers):
             event.wait()
         return event
 
     def wait(self) -> None:
         self.stream.wait()
 
-    def has_imported(self, buffers: Iterable[Buffer]) -> bool:
-        """Whether any is the host's own array, which nothing guards once `launch` has returned."""
-        return self.heap.in_place and any(x.allocation.owner is not None for x in buffers)
+    def record(self) -> Recording:
+        """In a `with` block, launches and reductions with `out=` are prepared, and not run."""
+        return Recording(self, self.stream, self.planner, self.lookouts, self._recordings)
+
+    @property
+    def recording(self) -> Recording | None:
+        """The one that this thread is making."""
+        return self._recordings.get(threading.get_ident())
+
+    def require_no_recording(self, what: str, remedy: str) -> None:
+        if self.recording:
+            raise refusal(what, remedy)
+
+    def before_export(self) -> None:
+        self.require_no_recording("Sharing a buffer with another library", _READ_LATER)
+        self.wait()
 
     def read_cells(self, buffer: Buffer, *, wait: bool = True) -> NDArray[Any]:
+        self.require_no_recording("Reading a buffer on the host", _READ_LATER)
         host, source = np.empty(buffer.shape, buffer.dtype), buffer
         if not buffer.is_packed():
             source = buffer.copy()
@@ -135,10 +157,26 @@ class Launcher(Home):
         return host
 
     def write_cells(self, buffer: Buffer, host: NDArray[Any]) -> None:
-        if buffer.is_packed():
+        if self.recording and not any(host.strides) and host.size:
+            self.launch(_fill_cell, buffer.shape, buffer, host.flat[0])
+        elif self.recording:
+            raise refusal("Writing an array of the host's to a buffer", _MAKE_EARLIER)
+        elif buffer.is_packed():
             self.copies.upload(buffer, as_bytes(np.ascontiguousarray(host)))
         else:
             copy_cells(buffer, self.array(host))
+
+    def _record(self, recording: Recording, kernel: Any, space: Any, arguments: Any) -> Event:
+        if isinstance(kernel, Wrapper):
+            raise refusal(f"The task `{kernel.name}`", "Launch it between replays")
+        scalars: list[Any] = []
+        buffers: list[Buffer] = []
+        require_buffers(kernel, arguments)
+        parameters = flatten(arguments, scalars, buffers)
+        with recording.paused():
+            plan = self.planner.plan(kernel, space, parameters, buffers, scalars)
+        recording.add(plan, buffers, scalars)
+        return self.stream.finished
 
     def _launch_on_loan(self, kernel: Any, space: Any, arguments: tuple[Any, ...]) -> Event:
         loan = Loan(self, self.heap, arguments)
@@ -153,8 +191,8 @@ class Launcher(Home):
         return event
 
     def _cleared(self, fresh: Buffer) -> Buffer:
-        if fresh.nbytes > _UPLOADED_ZEROS and fresh.allocation.host is None:
-            self.launch(_clear_cell, fresh.size, fresh.reshape(-1))
+        if self.recording or (fresh.nbytes > _UPLOADED_ZEROS and fresh.allocation.host is None):
+            self.launch(_fill_cell, fresh.size, fresh.reshape(-1), fresh.dtype.type(0))
             return fresh
         zeros = np.zeros(min(fresh.nbytes, _UPLOADED_ZEROS), np.uint8)
         for offset in range(0, fresh.nbytes, _UPLOADED_ZEROS):
@@ -162,5 +200,5 @@ class Launcher(Home):
         return fresh
 
 
-def _clear_cell(index: Index, target: Array) -> None:
-    target[index] = 0
+def _fill_cell(index: Index, target: Array, value: Number) -> None:
+    target[index] = value

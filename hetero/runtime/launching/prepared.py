@@ -2,11 +2,11 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from hetero.backend import FINISHED, Capabilities, Marker
+from hetero.backend import FINISHED, Capabilities, Launch, Marker
 from hetero.compiler import faults
 from hetero.compiler.frontend import Call
 from hetero.compiler.ir import F32, F64, Span
@@ -76,7 +76,7 @@ class Plan(Work):
         self.name, self.guards = prepared.name, prepared.guards
         self.reads, self.writes = program.read, program.written
         self._stream, self._heap, self._status = stream, stream.heap, stream.status
-        self._count, self._is_short = len(groups), 0 < len(groups) <= prepared.pace.safe
+        self._count, self.is_one_launch = len(groups), 0 < len(groups) <= prepared.pace.safe
         self._pack = partial(program.layout.pack, groups.start, *geometry)
 
     @cached_property
@@ -92,7 +92,18 @@ class Plan(Work):
     def over(self, groups: range) -> "Plan":
         return Plan(self.prepared, self.space, groups, self.geometry)
 
-    def issue(self, buffers: Sequence[Buffer], values: Any, sequence: int) -> Marker:
+    def as_launch(self, buffers: Sequence[Buffer], values: Any, sequence: int) -> Launch:
+        """What `issue` gives the queue, if the plan `is_one_launch`."""
+        launch: Any = self.issue(buffers, values, sequence, Launch)
+        return Launch(*launch)
+
+    def issue(
+        self,
+        buffers: Sequence[Buffer],
+        values: Any,
+        sequence: int,
+        take: Callable[..., Any] | None = None,
+    ) -> Marker:
         memories, heap = [], self._heap
         for buffer in buffers:
             if (allocation := buffer.allocation).heap is not heap:
@@ -106,8 +117,12 @@ class Plan(Work):
             memories.append(self._status)
             values = (*values, sequence)
         prepared, count = self.prepared, self._count
-        if not observers and (self._is_short or (count and prepared.pace.allows(count))):
-            return heap.queue.launch(prepared.executable, count, memories, self._pack(*values))
+        if take or (
+            not observers and (self.is_one_launch or (count and prepared.pace.allows(count)))
+        ):
+            take = take or heap.queue.launch
+            marker: Marker = take(prepared.executable, count, memories, self._pack(*values))
+            return marker
         return self._issue_in_pieces(memories, values)
 
     def _issue_in_pieces(self, memories: list[Any], scalars: Sequence[Any]) -> Marker:

@@ -55,6 +55,13 @@ class Home(ABC):
         """Wait for all launches, and raise the error of any that failed."""
 
     @abstractmethod
+    def record(self) -> Any: ...
+
+    def before_export(self) -> None:
+        """What comes before a buffer is handed to another library."""
+        self.wait()
+
+    @abstractmethod
     def read_cells(self, buffer: Buffer, *, wait: bool = True) -> NDArray[Any]:
         """What `Buffer.numpy` does. Without `wait`, it is filled before later commands end."""
 
@@ -198,7 +205,7 @@ class Buffer:
 
     def interface(self, address: int) -> dict[str, Any]:
         """NumPy's array interface for an allocation at `address`, once all launches have ended."""
-        self.device.wait()
+        self.device.before_export()
         if self.allocation.flaws:
             self.numpy()  # which raises the error of a launch that was to write this view
         size = self.dtype.itemsize

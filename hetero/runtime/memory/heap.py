@@ -1,8 +1,10 @@
 """One device's memory: allocations of its own, and memory that is lent to it."""
 
 import os
+import sys
 import threading
 from collections import deque
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from hetero.backend import Bytes, DeviceInfo, Queue
@@ -40,8 +42,8 @@ class Allocation:
     def block(self) -> Block:
         return Block(self.memory, self.nbytes, self.host)
 
-    def __del__(self) -> None:
-        if self.heap and self.owner is None:
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if self.heap and self.owner is None and not is_finalizing():
             self.heap.release(self.block)
 
 
@@ -62,6 +64,10 @@ class Heap:
                 f"The device {self.spec} was opened before this process was forked. Call "
                 "`ht.device()` again in the child, or use multiprocessing's 'spawn' method."
             )
+
+    def has_imported(self, buffers: Iterable[Any]) -> bool:
+        """Whether any is the host's own array, which nothing guards once `launch` has returned."""
+        return self.in_place and any(x.allocation.owner is not None for x in buffers)
 
     def allocate(self, nbytes: int) -> Allocation:
         self.require_own_process()

@@ -19,6 +19,8 @@ built_in(globals())
 
 _FEWEST = 256
 _ITEMS = 128
+TILE = 2 * _ITEMS
+"""So many units are joined by one group of the first launch."""
 _EVERYTHING = 2**62
 _MOST_ROOTS = 40
 """Two at each level of the largest chunk's tree, and a short unit at either end."""
@@ -63,7 +65,7 @@ def _launches(
 ) -> Iterator[tuple[Any, ...]]:
     operation = reducer.combine, reducer.function, reducer.identity
     padded = (*rows, *[0] * (_MOST_ROOTS - len(rows)))
-    for tile, span, out in (2 * _ITEMS, 2, roots[:0]), (_EVERYTHING, 4 * _ITEMS, roots):
+    for tile, span, out in (TILE, 2, roots[:0]), (_EVERYTHING, 2 * TILE, roots):
         space = groups((units.stop - 1) // tile - units.start // tile + 1, _ITEMS)
         bounds = first, units.start, units.stop, tile, span, not rows
         yield _join_records, space, records, *bounds, *operation, out, padded
@@ -91,23 +93,39 @@ def _join_records(
     vouch(records, roots)
     base = (start & -tile) + group.index * tile
     start, stop = max(start, base), min(stop, base + tile)
-    while span >> 1 <= start ^ (stop - 1):
-        for item in group.items():
-            unit = (start & -span) + span * item
-            while (middle := unit + (span >> 1)) < stop:
-                if start < middle if incomplete_too else start <= unit <= stop - span:
-                    left, right = records[max(unit, start) - first], records[middle - first]
-                    pair = _loaded(left, identity), _loaded(right, identity)
-                    store_record(left, combine(op, *pair))
-                unit += span * group.size
-        span *= 2
+    join_subtrees(group, records, first, start, stop, span, incomplete_too, combine, op, identity)
     for item in group.items():
         if item < len(roots):
             for word in range(roots.shape[1]):
                 roots[item, word] = records[rows[item], word]
 
 
-def _loaded(record: Array, identity: Any) -> Any:
+def join_subtrees(
+    group: Group,
+    records: Array,
+    first: Integer,
+    start: Integer,
+    stop: Integer,
+    span: Integer,
+    incomplete_too: Bool,
+    combine: Function,
+    op: Function,
+    identity: Any,
+) -> None:
+    vouch(records)
+    while span >> 1 <= start ^ (stop - 1):
+        for item in group.items():
+            unit = (start & -span) + span * item
+            while (middle := unit + (span >> 1)) < stop:
+                if start < middle if incomplete_too else start <= unit <= stop - span:
+                    left, right = records[max(unit, start) - first], records[middle - first]
+                    pair = loaded(left, identity), loaded(right, identity)
+                    store_record(left, combine(op, *pair))
+                unit += span * group.size
+        span *= 2
+
+
+def loaded(record: Array, identity: Any) -> Any:
     """The inverse of `store_record`."""
     fields: tuple[Number, ...] = ()
     word = 0

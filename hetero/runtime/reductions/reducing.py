@@ -9,10 +9,12 @@ from hetero.language.types import Function
 from hetero.runtime.collecting.collectors import Collector
 from hetero.runtime.launching.spaces import Space
 from hetero.runtime.launching.wrapper import in_order
+from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reduction import Reduction
+from hetero.runtime.reductions.storing import cells_for
 
 
 class Reducing(ABC):
@@ -27,20 +29,25 @@ class Reducing(ABC):
         identity: Any = None,
         progress: Progress | None = None,
         checkpoint: Where = None,
+        out: Any = None,
         **keywords: Any,
     ) -> Any:
         """Combine what a kernel returns for each index, in an order that no device changes.
 
         `op` is "sum", "min", "max", or a commutative and associative function. Tuples are combined
         field by field, unless a function comes with a tuple for its `identity`. Finished work is
-        saved in the file `checkpoint`, and the same call resumes from it.
+        saved in the file `checkpoint`, and the same call resumes from it. With `out`, a buffer with
+        a cell for each field, the result goes there and is not waited for.
         """
         if keywords:
             arguments = in_order(kernel, arguments, keywords)
-        if identity is None and progress is None and checkpoint is None:
+        if out is None and identity is None and progress is None and checkpoint is None:
             return self._value(kernel, space, arguments, op)
         reduction = Reduction(kernel, space, _without_collectors(arguments), op, identity)
-        return self._run(reduction, progress, checkpoint).value
+        if out is None:
+            return self._run(reduction, progress, checkpoint).value
+        self._store(reduction, progress, checkpoint, out)
+        return out
 
     def partial(
         self,
@@ -62,6 +69,13 @@ class Reducing(ABC):
     def _value(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
         reduction = Reduction(kernel, space, _without_collectors(arguments), op)
         return self._run(reduction, None, None).value
+
+    def _store(
+        self, reduction: Reduction, progress: Progress | None, checkpoint: Where, out: Any
+    ) -> None:
+        fields = leaves(self._run(reduction, progress, checkpoint).value)
+        for cell, field in zip(cells_for(out, fields), fields, strict=True):
+            cell.write(field) if isinstance(cell, Buffer) else cell.fill(field)
 
     @abstractmethod
     def _run(

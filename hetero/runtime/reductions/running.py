@@ -157,6 +157,22 @@ class RunningReduction:
             return self._joined(units, out)
         return Chunk(self, units, *_download(self.device, out))
 
+    def all_records(self) -> Buffer:
+        """Launch or record all the blocks at once. Each leaves a record."""
+        blocks, device = self.reduction.blocks_of(self.reduction.units), self.device
+        out = _new_records(device, self.reducer, len(blocks))
+        launch = self.plan.over(blocks), [out, *self._buffers], [*out.extents, *self._scalars]
+        if recording := device.recording:
+            recording.add(*launch)
+        else:
+            device.lookouts.submit(*launch)
+        return out
+
+    @property
+    def is_on_loan(self) -> bool:
+        """Whether any array is one that the host may use as soon as the call returns."""
+        return bool(self._loan.copies) or any(x.allocation.owner is not None for x in self._buffers)
+
     def _joined(self, units: range, out: Buffer) -> Chunk:
         reduction = self.reduction
         first, last = map(reduction.is_short, (units[0], units[-1]))
@@ -191,7 +207,7 @@ class RunningReduction:
     def finish(self) -> None:
         """After the last chunk, let NumPy arguments show what was written to them."""
         self._loan.bring_back(self.written)
-        if self.escort.acquit:
+        if "escort" in vars(self) and self.escort.acquit:
             self.escort.acquit()
 
 
