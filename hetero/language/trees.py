@@ -48,8 +48,10 @@ def branches(tree: Any) -> Sequence[Any]:
 
 def remake(kind: type[Any], items: Iterable[Any]) -> Any:
     """The inverse of `branches`. It runs no constructor of the user's."""
-    if issubclass(kind, SEQUENCES):
-        return list(items) if kind is list else tuple.__new__(kind, items)
+    if kind is list:
+        return list(items)
+    if issubclass(kind, tuple):
+        return tuple.__new__(kind, items)
     instance = object.__new__(kind)
     for name, item in zip(field_names(kind), items, strict=True):
         object.__setattr__(instance, name, item)

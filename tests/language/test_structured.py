@@ -55,3 +55,18 @@ def test_an_error_names_the_field(device):
 def test_an_unknown_field_is_refused(device):
     with pytest.raises(ht.KernelError, match=r"no field 'y'\. The fields are id, x, v, inner"):
         device.reduce(lambda i, p: p[i]["y"], 5, particles(aligned=True))
+
+
+@pytest.mark.parametrize("spec", ["numba", "numba,serial"])
+def test_a_device_or_a_pool_holds_each_field_apart(spec):
+    home = ht.device(spec)
+    given, others, out = arguments(aligned=False)
+    buffers = home.array(given), home.zeros_like(others), home.empty(5, out.dtype)
+    buffers[1][:4] = others[:4]
+    buffers[1][-1] = others[-1]
+    home.launch(push, 5, *buffers)
+    wanted = expected(aligned=False)
+    assert_same_bits([x.numpy() for x in buffers], list(wanted))
+    assert_same_bits(np.asarray(buffers[0][1::2]), wanted[0][1::2])
+    assert buffers[0]["v"].is_packed()
+    assert home.reduce(lambda i, p: p["id"][i], 5, buffers[0]) == wanted[0]["id"].sum()

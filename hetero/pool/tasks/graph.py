@@ -28,6 +28,7 @@ from hetero.runtime.launching.spaces import Space
 from hetero.runtime.launching.wrapper import Wrapper, in_order
 from hetero.runtime.memory.buffer import Buffer, Home, as_array, checked_dtype, checked_shape
 from hetero.runtime.memory.sections import IN, OUT
+from hetero.runtime.memory.structured import allocating_fields, copying_fields
 
 
 class TaskGraph(Home):
@@ -47,12 +48,15 @@ class TaskGraph(Home):
         """The time spent so far on compiling kernels, or on loading them from the cache."""
         return sum(device.compile_seconds for device in self.devices)
 
+    @allocating_fields
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
         return self._buffer(shape, dtype, zeros=False)
 
+    @allocating_fields
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
         return self._buffer(shape, dtype, zeros=True)
 
+    @copying_fields
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
         host = as_array(values, dtype)
         buffer = self.empty(host.shape, host.dtype)

@@ -30,6 +30,7 @@ from hetero.runtime.memory.buffer import (
 )
 from hetero.runtime.memory.exchange import is_on_card
 from hetero.runtime.memory.loans import KnownLoans, Loan, shared_buffer
+from hetero.runtime.memory.structured import allocating_fields, copying_fields
 from hetero.runtime.races.lookout import Lookouts
 
 built_in(globals())
@@ -55,14 +56,17 @@ class Launcher(Home):
         """The time spent so far on compiling kernels, or on loading them from the cache."""
         return self.planner.seconds
 
+    @allocating_fields
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
         lengths, cells = checked_shape(shape), checked_dtype(dtype)
         allocation = self.stream.allocate(math.prod(lengths) * cells.itemsize)
         return Buffer(self, allocation, cells, lengths)
 
+    @allocating_fields
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
         return self._cleared(self.empty(shape, dtype))
 
+    @copying_fields
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
         self.require_no_recording("`array`, which copies from the host,", _MAKE_EARLIER)
         if is_on_card(values) and not isinstance(values, Buffer):

@@ -41,6 +41,14 @@ class Home(ABC):
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
         """A new buffer with a copy of `values`."""
 
+    def empty_like(self, model: Any, dtype: DTypeLike | None = None) -> Buffer:
+        """A new buffer with undefined contents, and the shape and type of an array or buffer."""
+        return self.empty(*_layout(model, dtype))
+
+    def zeros_like(self, model: Any, dtype: DTypeLike | None = None) -> Buffer:
+        """The same, of zeros."""
+        return self.zeros(*_layout(model, dtype))
+
     @abstractmethod
     def shared(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer: ...
 
@@ -147,6 +155,13 @@ class Buffer:
 
     def __getitem__(self, key: Any) -> Buffer:
         """A view, by ints and slices."""
+        keys = key if isinstance(key, tuple) else (key,)
+        if sum(isinstance(k, int | np.integer) for k in keys) == self.ndim:
+            raise InputError("A view needs an axis. For one element, slice it and call `.numpy()`.")
+        return self._selected(key)
+
+    def _selected(self, key: Any) -> Buffer:
+        """A single element comes as a view of length 1."""
         keys, ndim = key if isinstance(key, tuple) else (key,), len(self.shape)
         if not all(k is ... or isinstance(k, slice | int | np.integer) for k in keys):
             raise InputError("A buffer takes ints and slices. For more, index its `.numpy()`.")
@@ -164,12 +179,11 @@ class Buffer:
                 offset += chosen.start * stride if chosen else 0
                 shape.append(len(chosen))
                 strides.append(chosen.step * stride if len(chosen) > 1 else stride)
-        if not shape:
-            raise InputError("A view needs an axis. For one element, slice it and call `.numpy()`.")
-        return self._view(tuple(shape), tuple(strides), offset)
+        return self._view(tuple(shape) or (1,), tuple(strides), offset)
 
-    def __setitem__(self, key: Any, values: ArrayLike) -> NoReturn:
-        raise InputError("Outside a kernel, write to a slice: `buffer[2:3].write(values)`.")
+    def __setitem__(self, key: Any, values: ArrayLike) -> None:
+        """`self[key].write(values)`, for a single element too."""
+        self._selected(key).write(values)
 
     def __copy__(self) -> Buffer:
         return self.copy()
@@ -239,6 +253,11 @@ class Buffer:
         return self.extents[0] * self.dtype.itemsize
 
 
+def _layout(model: Any, dtype: DTypeLike | None) -> tuple[tuple[int, ...], DTypeLike]:
+    known = model if isinstance(getattr(model, "dtype", None), np.dtype) else as_array(model)
+    return known.shape, known.dtype if dtype is None else dtype
+
+
 def _packed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
@@ -290,11 +309,7 @@ def checked_shape(shape: Any) -> tuple[int, ...]:
 
 def copy_cells(target: Buffer, source: Buffer) -> None:
     """Queue a copy between two buffers of one shape, on one device."""
-    if target.ndim < 4:
-        target.device.launch(_copy_cell, target.shape, target, source)
-    else:
-        for plane in range(len(target)):
-            copy_cells(target[plane], source[plane])
+    target.device.launch(_copy_cell, target.shape, target, source)
 
 
 def _copy_cell(index: Index, target: Array, source: Array) -> None:

@@ -115,3 +115,13 @@ def größe(kernel: Integer, σ: Real, half: Array, double: Array) -> None:
 @case()
 def any_python_names(device: ht.Device) -> None:
     like_python(device, größe, 9, 0.5, np.arange(9.0), np.zeros(9))
+
+
+@case()
+def spaces_of_four_dimensions(device: ht.Device) -> None:
+    def number(index: Index, out: Array) -> None:
+        out[index] = 1000 * index[0] + 100 * index[1] + 10 * index[2] + index[3]
+
+    out = device.zeros((2, 3, 4, 9), np.int64)
+    device.launch(number, out.shape, out)
+    assert_same_bits(out, np.tensordot([1000, 100, 10, 1], np.indices(out.shape), 1), "the cells")

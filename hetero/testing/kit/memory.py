@@ -75,3 +75,12 @@ def running_out_is_harmless(device: ht.Device) -> None:
     with raises(ht.DeviceMemoryError):
         device.empty(2**50, np.uint8)
     assert_same_bits(device.array(np.arange(5)), np.arange(5), "the next buffer")
+
+
+@case()
+def items_are_assigned(device: ht.Device) -> None:
+    expected = np.zeros((3, 4), np.int16)
+    buffer = device.zeros_like(device.array(expected + 1))
+    for cells in (expected, buffer):
+        cells[0], cells[-1, -1], cells[1, 1:3] = 7, 8, (5, 6)
+    assert_same_bits(buffer, expected, "the buffer")

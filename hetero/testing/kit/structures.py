@@ -1,10 +1,14 @@
 """Tuples, helpers, closures and built-ins, against plain Python."""
 
+import enum
+import itertools
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 import hetero as ht
+from hetero.language.trees import kernel_value
 from hetero.language.types import Array, Function, Integer, Real
 from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import case, like_python
@@ -104,3 +108,52 @@ def nested_arguments(device: ht.Device) -> None:
     mesh = _Mesh(_Point(3.0, 4.0), device.array(np.arange(20.0)))
     device.launch(_raise_mesh, 20, mesh, (2.0, (100, 200)))
     assert_same_bits(mesh.heights, np.arange(20.0) + np.tile([150, 250], 10), "heights")
+
+
+class _Sign(enum.IntEnum):
+    MINUS = -1
+    PLUS = 1
+
+
+@kernel_value
+@dataclass(frozen=True, order=True)
+class _Charge:
+    size: Real
+    sign: _Sign
+
+    def __neg__(self) -> "_Charge":
+        return _Charge(self.size, _Sign(-self.sign))
+
+    def __mul__(self, other: "_Charge") -> Real:
+        return self.sign * other.sign * self.size * other.size
+
+
+@ht.kernel
+def _charges(i: Integer, probe: _Charge, a: Array, out: Array) -> None:
+    own = _Charge(abs(a[i]), _Sign.MINUS if a[i] < 0 else _Sign.PLUS)
+    for _ in range(i % 3):
+        own = -own
+    ranked = sorted([own, probe, _Charge(abs(a[0]), _Sign.PLUS)])
+    out[i, 0] = sum(p * q for p, q in itertools.combinations(ranked, 2))
+    out[i, 1], out[i, 2] = ranked[0].sign, sum(a[k] for k in range(i) if a[k] > own.size)
+
+
+@case()
+def own_types(device: ht.Device) -> None:
+    probe = _Charge(0.75, _Sign.MINUS)
+    like_python(device, _charges, 41, probe, scattered(np.float64, 41), np.zeros((41, 3)))
+
+
+@ht.kernel
+def _drift(i: Integer, particles: Array) -> None:
+    particles[i]["x"] += particles["v"][i, 1] * particles[i]["id"]
+
+
+@case()
+def structured_arrays(device: ht.Device) -> None:
+    for aligned in (False, True):
+        cells = np.ones(41, np.dtype([("id", "u1"), ("x", "f8"), ("v", "f8", 2)], align=aligned))
+        cells["id"], cells["v"][:, 1] = range(41), scattered(np.float64, 41)
+        expected = 1 + cells["v"][:, 1] * cells["id"]
+        device.launch(_drift, 41, cells)
+        assert_same_bits(cells["x"], expected, "the field")
