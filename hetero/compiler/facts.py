@@ -58,7 +58,7 @@ def facts_of(
             bytes_in[memory.space] += memory.size * memory.type.bits // 8
     return Facts(
         memories=len(function.memories),
-        scalars=traced.function.scalars,
+        scalars=traced.function.scalars + function.scalars[len(traced.function.scalars) :],
         read=slots(values),
         written=slots(filter(ir.writes, statements)),
         sites=(*traced.sites, RACE),

@@ -23,6 +23,7 @@ RUNGS = (
     "groups",
     "reductions",
     "errors",
+    "races",
     "numbers",
     "concurrency",
 )
