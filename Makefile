@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run test lint bench opencl
+.PHONY: run test fuzz lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
 
 test: lint opencl
 	$(BIN)/pytest -n 2 $(ARGS)
+
+fuzz: opencl
+	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba opencl@40 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

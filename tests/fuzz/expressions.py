@@ -1,4 +1,7 @@
-"""Random expressions of a given type. A type is the text of its cast: `np.int8`, or weak `int`."""
+"""Random expressions of a given type. A type is the text of its cast: `np.int8`, or weak `int`.
+
+Each is exact, so that CPython must give the same bits.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -59,7 +62,7 @@ class Expressions:
         """The types that this kernel has arrays of."""
         self.kinds = [*self.stored, "int", "float", BOOL]
         self.helpers = []
-        self.may_fault = self.chance(8)
+        self.may_fault = self.chance(25)
 
     def _families(self):
         return INTEGERS, FLOATS, self.pick([INTEGERS, INTEGERS, FLOATS, COMPLEXES, [BOOL]])
@@ -70,13 +73,19 @@ class Expressions:
     def chance(self, percent):
         return self.random.randrange(100) >= 100 - percent
 
+    def dares(self):
+        """Whether to leave out a precaution against an error."""
+        return self.may_fault and self.chance(40)
+
     def value(self, scope, kind, depth=2):
         if depth <= 0 or self.budget <= 0 or self.chance(25):
             return self.leaf(scope, kind)
         self.budget -= 1
         own = {"b": self.boolean, "i": self.integer, "u": self.integer, "f": self.real}
         operation = own.get(dtype(kind).kind, self.complex)
-        forms = [operation] * 8 + [self.cast] * 2 + [self.choice, self.call, self.item]
+        forms = (
+            [operation] * 8 + [self.cast] * 2 + [self.choice, self.call, self.item, self.wrapped]
+        )
         return self.pick(forms)(scope, kind, depth - 1)
 
     def leaf(self, scope, kind):
@@ -110,8 +119,13 @@ class Expressions:
     def converted(self, text, source, kind):
         if source in COMPLEXES and kind not in COMPLEXES:
             text = f"{text}.{self.pick(['real', 'imag'])}"
-        if source in ("int", "float") and kind in INTEGERS and not self.may_fault:
-            text = f"np.{source}64({text})"  # a weak value that does not fit would be a fault
+        if dtype(kind).kind in "iu" and not self.dares():
+            if dtype(source).kind in "fc":
+                text = f"tame({text}) * 4"
+            elif source == "int" and kind != "int":
+                text = f"np.int64({text})"
+            elif kind == "int" and dtype(source).itemsize > 2:
+                text = f"np.int16({text})"
         return f"{kind}({text})"
 
     def cast(self, scope, kind, depth):
@@ -134,13 +148,28 @@ class Expressions:
 
     def item(self, scope, kind, depth):
         items = ", ".join(self.value(scope, kind, depth - 1) for _ in range(3))
-        if kind != BOOL and self.chance(30):
-            return f"sum(t * {self.leaf(scope, kind)} for t in ({items}))"
+        if kind not in (BOOL, "float") and self.chance(30):  # Python 3.12 sums floats its own way
+            start = "" if self.dares() else f", {kind}(0)"
+            return f"{kind}(sum((t * {self.leaf(scope, kind)} for t in ({items})){start}))"
         return f"({items})[{self.subscript(scope, 3)}]"
+
+    def wrapped(self, scope, kind, depth):
+        """A value that passes through a NamedTuple or a lambda."""
+        join = "|" if kind == BOOL else "-"
+        forms = [
+            "Pair({}, {}).swapped().second",
+            "Pair({}, {})._replace(first={}).last",
+            f"twice(lambda t: t {join} {{}}, {{}})",
+            f"(lambda t, u={{}}: u {join} t)({{}})",
+        ]
+        forms += ["(Pair({}, {}) + Pair({}, {})).first"] * (kind != BOOL)
+        return self.applied(scope, kind, depth - 1, forms)
 
     def operands(self, scope, kind, depth):
         """Two operands, in either order, that NumPy promotes to `kind`."""
-        if self.chance(25):
+        if kind in COMPLEXES:  # a real operand acts on each part, which shows in zeros and NaNs
+            other = self.value(scope, kind, depth)
+        elif self.chance(25):
             other = f"({self.literal(kind)})"
         elif kind.startswith("np.") and self.chance(25):
             lesser = [each for each in self.stored if np.can_cast(dtype(each), dtype(kind))]
@@ -152,13 +181,19 @@ class Expressions:
 
     def binary(self, scope, kind, depth, operators):
         left, right = self.operands(scope, kind, depth)
-        return f"({left} {self.pick(operators)} {right})"
+        operator = self.pick(operators)
+        # Python raises for a float divided by 0, where a kernel has NumPy's infinity.
+        if operator in "//%" and (kind == "float" or (kind == "int" and not self.dares())):
+            right = f"({right} or {kind}(3))"
+        return f"({left} {operator} {right})"
 
     def applied(self, scope, kind, depth, forms):
         form = self.pick(forms)
         return form.format(*(self.value(scope, kind, depth) for _ in range(form.count("{}"))))
 
     def integer(self, scope, kind, depth):
+        if kind == "int" and self.chance(40):
+            return self.python_int(scope, depth)
         if self.chance(65):
             return self.binary(scope, kind, depth, [*"++--**&|^%", "//"])
         if kind in ("np.int32", "np.uint64") and self.chance(15):
@@ -166,8 +201,23 @@ class Expressions:
             return f"not_nan({real}).view({kind})"
         shifts = ["({} << ({} & 7))", "({} >> ({} & 7))", "({} >> ({} & 127))", "({} << 3)"]
         raw = ["({} << {})", "({} >> {})"] * (kind != "int")
+        raw += ["({} << ({} % 80 - 4))", "({} ** ({} % 30))"] * (kind == "int" and self.dares())
         forms = ["(-{})", "(~{})", "abs({})", "min({}, {})", "max({}, {})", "({} ** 2)"]
         return self.applied(scope, kind, depth, forms + shifts + raw)
+
+    def python_int(self, scope, depth):
+        """What Python's ints do and NumPy's don't: grow, and count truths."""
+        if self.chance(35):
+            forms = ["(({} > {}) + ({} < {}))", "(~({} <= {}))", "(-({} != {}))", "int({} < x * 9)"]
+            forms += ["math.floor(tame({} * x))", "round({} / 8)", "len(range({} % 9, {} % 99, 2))"]
+            return self.applied(scope, "int", depth, forms)
+        large = self.pick([2**31 + 11, 2**40 - 1, 2**62 + 1, 2**63 + 9, 2**64 - 59, 3**50])
+        forms = [f"({{}} * {large} + {{}})", f"({{}} - {large} ^ {{}})", "({} << 58 | {})"]
+        grown = self.applied(scope, "int", depth, [*forms, "(({} + 99) ** 11)"])
+        ends = ["{} & 0xFFFF", "{} % 2**20", "{} % 2**64 >> 50", "{} & (1 << n) - 1", "{} % 2**n"]
+        if self.dares():
+            ends = ["{} % (n + 1)", "{} & -n", "{} >> 40", "{} & 2**63 - 1", "{} // 7", "{} > 5"]
+        return f"int({self.pick(ends).format(grown)})"
 
     def real(self, scope, kind, depth):
         if self.chance(65):
@@ -177,12 +227,16 @@ class Expressions:
             "abs({})",
             "min({}, {})",
             "max({}, {})",
-            "({} ** 2)",
+            "np.square({})",
             "ht.fma({}, {}, {})",
         ]
         forms += ["np.sqrt(abs({}))", "np.floor({})", "np.rint({})", "np.copysign({}, not_nan({}))"]
         if self.chance(12):
-            forms = ["({} % {})", "({} // {})", "np.exp({})", "np.log({})", "ht.sincospi({})[1]"]
+            forms = ["({} % ({} or 3.0))", "({} // ({} or 3.0))", "np.fmod({}, {})"]
+            forms = [f"{kind}({each})".replace("3.0", f"{kind}(3)") for each in forms]
+        elif kind == "float" and self.chance(50):
+            forms = ["math.sqrt(abs({}))", "math.fabs({})", "math.fmod(tame({}), tame({}))"]
+            return self.applied(scope, self.stored[1], depth, forms)
         text = self.applied(scope, kind, depth, forms)
         return f"float({text})" if kind == "float" else text
 

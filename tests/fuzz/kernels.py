@@ -8,7 +8,7 @@ import hetero as ht
 from hetero.testing.kit.samples import edges, scattered
 
 from .expressions import Place, Scope, dtype
-from .statements import ROW, Statements, indented
+from .statements import ATOMICS, ROW, Statements, indented
 
 INDICES = 100
 """No space has more."""
@@ -17,9 +17,41 @@ SIZE = 25
 """About how many operators and statements a kernel has. Compiling takes 5 to 100 ms for each."""
 
 PREAMBLE = """\
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 import hetero as ht
+
+
+class Pair(NamedTuple):
+    first: object
+    second: object
+
+    @property
+    def last(self):
+        return self[-1]
+
+    def swapped(self):
+        return Pair(self.second, self.first)
+
+    def __add__(self, other):
+        return Pair(self.first + other.second, self.second)
+
+
+def twice(f, x):
+    return f(f(x))
+
+
+def flip(cells, index, bits):
+    old = np.int64(0)
+    while (found := ht.atomic.compare_and_swap(cells, index, old, old ^ bits)) != old:
+        old = found
+
+
+def tame(x):
+    return abs(x) if 0.01 < abs(x) < 30 else type(x)(1.5)
 
 
 def not_nan(x):
@@ -29,9 +61,10 @@ def not_nan(x):
 def bits(x):
     if isinstance(x, np.complexfloating):
         return bits(x.real) - 3 * bits(x.imag)
+    kind = x.dtype.itemsize if isinstance(x, np.generic) else 0
     if isinstance(x, (float, np.floating)):
-        return not_nan(np.float64(x)).view(np.int64)
-    return np.int64(x)
+        return not_nan(np.float64(x)).view(np.int64) ^ kind
+    return np.int64(x) ^ kind << 56
 """
 
 
@@ -43,6 +76,8 @@ class Sample:
     space: object
     arguments: dict
     reduced: bool
+    layout: int = 0
+    """The seed for the arrays' places and strides."""
 
 
 def random_sample(random, size=SIZE):
@@ -57,18 +92,19 @@ class _Kernels(Statements):
             helpers.append(self.helper())
         self.budget = size
         arguments = self.arguments()
-        reduced = self.chance(15)
+        reduced, self.scatters = self.chance(8), self.chance(15)  # these take longest to compile
         space, body = self.grouped() if not reduced and self.chance(25) else self.flat(reduced)
         kernel = ["@ht.kernel", f"def kernel(index, {', '.join(arguments)}):", *indented(body)]
         source = "\n\n".join([PREAMBLE, *("\n".join(lines) + "\n" for lines in [*helpers, kernel])])
-        return Sample(source, space, arguments, reduced)
+        return Sample(source, space, arguments, reduced, self.random.randrange(2**16))
 
     def arguments(self):
         data = np.random.default_rng(self.random.randrange(2**16))
         arguments = {"n": int(data.integers(0, 9)), "x": float(data.normal())}
         arguments["order"] = data.permutation(INDICES)
         arguments["trace"] = np.zeros((2, INDICES, ROW), np.int64)
-        arguments["tally"] = np.zeros((3, ROW), np.int64)
+        arguments["tally"] = np.zeros((len(ATOMICS), ROW), np.int64)
+        arguments["near"] = np.zeros((2, INDICES, ROW))
         for k, kind in enumerate(self.stored):
             scalar = dtype(kind).type
             values = scattered(scalar, 3 * INDICES, data.integers(2**16))
@@ -91,7 +127,7 @@ class _Kernels(Statements):
         scope.fixed |= {"i"}
         for k, kind in enumerate(self.stored):
             reads = ["i", "i + {}", "2 * i + {}", "order[i]", f"{INDICES} - i"]
-            writes = ["0, i", "1, order[i]", "2 + {}, i", "2 + {}, i"]
+            writes = ["0, i", "1, order[i]" if self.scatters else "1, i", "2 + {}, i", "2 + {}, i"]
             scope.readable += tuple(Place(f"a{k}[{each}]", kind, 9) for each in reads)
             scope.writable += tuple(Place(f"out{k}[{each}]", kind, ROW) for each in writes)
         scope.writable += (Place("trace[0, i, {}]", "np.int64", ROW),)
@@ -104,6 +140,16 @@ class _Kernels(Statements):
         if self.chance(20):
             space = self.pick([(5, 19), (2, 48), (13, 3)])
             first = f"i = index[0] * {space[1]} + index[1]"
+        elif self.chance(60 if reduced else 10):
+            start, step = (
+                self.pick([ht.BLOCK - 40, 5 * ht.BLOCK - 3, -50, 2**40]),
+                self.pick([1, 1, 3]),
+            )
+            space, first = range(start, start + 90 * step, step), f"i = (index - {start}) // {step}"
+        elif self.chance(20 if reduced else 2):
+            space, first = range(2 * ht.BLOCK + 99), "i = index // 499"
+            idle = " ".join(["return", *(f"{kind}(0)," for kind in results)])
+            first = f"if index % 499: {idle}\n    {first}"
         first_names = [self.name("v") for _ in self.stored]
         lines = [first, *(f"{name} = a{k}[i]" for k, name in enumerate(first_names))]
         scope.variables |= zip(first_names, self.stored, strict=True)
@@ -127,7 +173,25 @@ class _Kernels(Statements):
         for tile in self.tiles:
             value = self.value(self.index_scope(scope), tile.kind, 1)
             lines += [f"    {tile.template.format('item')} = {value}"]
-        return ht.groups(count, size), lines + self.phases(scope, 2) + self.items(scope)
+        lines += self.phases(scope, 2)
+        if self.chance(60):
+            lines += self.collective(scope, size)
+        return ht.groups(count, size), lines + self.items(scope)
+
+    def collective(self, scope, size):
+        """Of integers, which add up alike in any order."""
+        value, name = self.value(self.index_scope(scope), self.stored[0], 1), self.name("v")
+        lines = [f"own = index.private({self.stored[0]})", *self.items_head]
+        lines += [f"    own[item] = {value}"]
+        op = self.pick(['"sum"', '"min"', '"max"', "lambda a, b: a ^ b"])
+        if self.chance(40):
+            seen = ["    trace[0, i, 1] ^= bits(running[item])"]
+            return [*lines, f"running = index.scan(own, {op})", *self.items_head, *seen]
+        source = self.subscript(scope, size)
+        call = self.pick(
+            [f"reduce(own, {op})", f"broadcast(own, {source})", "any(own)", "all(own)"]
+        )
+        return [*lines, f"{name} = index.{call}", *self.observe(scope, [name])]
 
     def phases(self, scope, depth):
         """Items loops, among code that runs once for the group and may branch or loop on them."""

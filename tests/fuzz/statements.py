@@ -2,10 +2,12 @@
 
 from itertools import count
 
-from .expressions import BOOL, COMPLEXES, Expressions, Helper, Place, Scope, dtype
+from .expressions import BOOL, COMPLEXES, FLOATS, Expressions, Helper, Place, Scope, dtype
 
 ROW = 4
 """The number of cells in each index's row of an output."""
+ATOMICS = "ht.atomic.add", "ht.atomic.min", "ht.atomic.max", "flip"
+"""What updates each row of `tally`."""
 
 
 def indented(lines):
@@ -56,6 +58,12 @@ class Statements(Expressions):
                 head,
                 "    " + lines[0].replace("=", "+=", 1),
             ]
+            if dtype(kind).kind in "iu" and self.dares():
+                lines += [f"{name} = {name} {self.pick([*'+-*', '<<', '//'])} {self.literal(kind)}"]
+            elif dtype(kind).kind != "i" or dtype(kind).itemsize < 8:
+                # Python would keep a literal's digits, and a narrow integer may overflow.
+                lines[0] = f"{name} = {0.5 if kind in FLOATS else f'{kind}(1)'}"
+            lines += [f"{name} = {kind}({name})"]
         scope.variables[name] = kind
         return lines
 
@@ -78,17 +86,28 @@ class Statements(Expressions):
         place = self.pick(scope.writable)
         cell, source = self.cell(scope, place), self.pick(self.stored)
         if source not in COMPLEXES and self.chance(15):
-            return [f"{cell} = {self.value(scope, source)}"]
+            value = self.value(scope, source)
+            return [
+                f"{cell} = {value if self.dares() else self.converted(value, source, place.kind)}"
+            ]
         return [f"{cell} {self.operator(place.kind)} {self.value(scope, place.kind)}"]
 
     def rare(self, scope, depth):
         if self.may_fault and self.chance(40):
             return [f"assert {self.condition(scope)} or {self.condition(scope)}"]
+        if "i" in scope.variables and self.chance(35):
+            return self.inexact(scope)
+        if scope.row and self.chance(20):
+            expected, value = (self.value(scope, "np.int64", depth) for depth in (0, 1))
+            cell = f"{scope.row}, {self.subscript(scope, ROW)}"
+            name = self.name("v")
+            scope.variables[name] = "np.int64"
+            return [f"{name} = ht.atomic.compare_and_swap({cell}, {expected} & 1, {value})"]
         if "tally" in scope.fixed and self.chance(50):
-            row = self.random.randrange(3)
+            row = self.random.randrange(4)
             cell = f"tally, ({row}, {self.subscript(scope, ROW)})"
             value = self.value(scope, "np.int64", 1)
-            return [f"ht.atomic.{['add', 'min', 'max'][row]}({cell}, {value})"]
+            return [f"{ATOMICS[row]}({cell}, {value})"]
         name, kind, size = self.name("p"), self.pick(self.stored), self.random.randrange(1, 6)
         place = Place(name + "[{}]", kind, size)
         first = f"{self.cell(scope, place)} = {self.value(scope, kind, 1)}"
@@ -98,6 +117,15 @@ class Statements(Expressions):
         scope.readable += (place,) * 2
         scope.variables[copy] = kind
         return lines
+
+    def inexact(self, scope):
+        """A function whose last bits may be our own, stored where nothing reads it."""
+        kind, module = self.pick(["float", self.stored[1]]), self.pick(["math", "np"])
+        x, y = (f"tame({self.value(scope, kind, 1)})" for _ in "xy")
+        unary = [f"{module}.{name}({x})" for name in ("exp", "log", "sin", "tanh", "log1p", "cbrt")]
+        call = self.pick([*unary, f"{module}.hypot({x}, {y})", f"{x} ** -3", f"{x} ** ({y} / 9)"])
+        row = int(kind == "np.float32" and not call.startswith("math"))
+        return [f"near[{row}, i, {self.random.randrange(ROW)}] = {call}"]
 
     def branch(self, scope, depth):
         lines = [f"if {self.condition(scope)}:", *self.body(scope.inner(), depth)]

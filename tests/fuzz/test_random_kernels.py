@@ -1,4 +1,4 @@
-"""Random kernels have serial's bits on every device. `python -m tests.fuzz` tries thousands."""
+"""Random kernels give Python's values or an error, on every device. `make fuzz` tries thousands."""
 
 import random
 from dataclasses import replace
@@ -28,7 +28,7 @@ def quick(examples):
 
 
 def check(sample, specs):
-    if problem := report(sample, specs):
+    if problem := report(sample, specs).complaint:
         pytest.fail(problem, pytrace=False)
 
 
@@ -49,19 +49,17 @@ def test_a_miscompilation_is_found_and_shrunk():
         """Serial, but for one cell of any kernel that has a `-`."""
 
         spec, sound = "flawed", ht.device("serial")
-        array = staticmethod(sound.array)
 
-        def launch(self, kernel, space, cells):
-            event = self.sound.launch(kernel, space, cells)
-            cells.write(cells.numpy() + ("neg" in kernel.function.__code__.co_names))
+        def launch(self, kernel, space, cells, near):
+            event = self.sound.launch(kernel, space, cells, near)
+            cells += "neg" in kernel.function.__code__.co_names
             return event
 
     body = "x = 3\n    if i:\n        cells[i] = x + 2 * neg(i)\n    cells[i] += 1"
-    source = (
-        f"import hetero as ht\ndef neg(x): return -x\n@ht.kernel\ndef kernel(i, cells):\n    {body}"
-    )
+    head = "import hetero as ht\ndef neg(x): return -x\n@ht.kernel\ndef kernel(i, cells, near):"
+    source = f"{head}\n    {body}"
     sample = random_sample(random.Random(0))
-    arguments = {"cells": sample.arguments["order"]}
-    sample = replace(sample, source=source, space=2, arguments=arguments, reduced=False)
-    small = shrunk(sample, Miscompiling.sound, [Miscompiling()])
-    assert small.source.endswith("def kernel(i, cells):\n    cells[i] = neg(i)\n")
+    arguments = {"cells": sample.arguments["order"], "near": sample.arguments["near"]}
+    sample = replace(sample, source=source, space=range(2), arguments=arguments, reduced=False)
+    small = shrunk(sample, [Miscompiling.sound, Miscompiling()])
+    assert small.source.endswith("def kernel(i, cells, near):\n    cells[i] = neg(i)\n")

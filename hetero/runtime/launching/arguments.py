@@ -9,7 +9,7 @@ import numpy as np
 
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.errors import InputError
-from hetero.language.promotion import COMPLEX, KINDS, REAL, rank
+from hetero.language.promotion import COMPLEX, KINDS, REAL, LargeInt, rank
 from hetero.language.structures import Structured
 from hetero.language.trees import branches, is_frozen
 from hetero.runtime.memory.buffer import Buffer
@@ -60,7 +60,7 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
             raise InputError(
                 f"The argument {argument} does not fit in 64 bits. Pass it as a float."
             )
-        argument = np.uint64(argument)
+        argument = LargeInt(argument)
     if kind := KINDS.get(type(argument)):
         if rank(kind) == COMPLEX:
             scalars += argument.real, argument.imag
