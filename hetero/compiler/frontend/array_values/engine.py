@@ -1,0 +1,260 @@
+"""The primitives of `hetero.language.arrays`, as the front end runs them."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hetero.compiler import faults, ir
+from hetero.compiler.frontend import arrays, calls, expressions, forms
+from hetero.compiler.frontend.array_values import bases
+from hetero.compiler.frontend.array_values.bases import Cells, Kept, Lazy, Listed, Table, Workshop
+from hetero.compiler.frontend.array_values.flow import Flow, unrolls
+from hetero.compiler.frontend.array_values.ledger import Findings, Key, Ledger
+from hetero.compiler.frontend.array_values.lengths import Bounds, Symbol, formula, raw, wrap
+from hetero.compiler.frontend.casts import integer, number, truth
+from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.values import Array, Refusal, ShapeRefusal, kind_of
+from hetero.compiler.premises import Question
+from hetero.compiler.source import position
+from hetero.language.arrays.engine import MAX_AXES, Element, Engine, Folding
+from hetero.language.arrays.views import Derived, Length, Lengths, View, flat_position
+from hetero.language.promotion import KINDS, Kind, describe
+from hetero.language.types import Function
+
+_CHEAP = 8
+"""The cost of a step that only moves an element."""
+
+
+class TracingEngine(Engine):
+    def __init__(self, t: Tracer, findings: Findings) -> None:
+        ledger = Ledger()
+        self.t, self.w = t, Workshop(t, findings, ledger, Flow(t, ledger), Bounds(findings.ask))
+        self.arguments: dict[ir.Memory, int] = {}
+        """The memories that can be asked about, and what a `Question` calls them."""
+        self._memories: dict[Any, Array] = {}
+
+    def is_array(self, value: Any) -> bool:
+        return isinstance(value, Array | View)
+
+    def view(self, array: Any) -> View:
+        return array if isinstance(array, View) else bases.whole(self.w, array)
+
+    def table(self, cells: NDArray[Any]) -> View:
+        if cells.dtype.type not in KINDS or cells.ndim > MAX_AXES:
+            raise Refusal(
+                f"An array from outside the kernel must hold numbers, but float16, in at most "
+                f"{MAX_AXES} dimensions. Pass other arrays as arguments"
+            )
+        return View.of(Table(self.w, np.array(cells, KINDS[cells.dtype.type], order="C")), cells.shape)
+
+    def strided(self, array: Any) -> Any:
+        """A view of memory as an `Array`; anything else as it is."""
+        base = array.base if isinstance(array, View) else None
+        return base.strided(array) if isinstance(base, Cells) else array
+
+    def kind(self, element: Any) -> Kind:
+        return getattr(forms.form_of(element), "kind", None) or kind_of(element)
+
+    def apply(self, function: Function, /, *elements: Any, **named: Any) -> Any:
+        return self._unnoted(calls.call, function, elements, named)
+
+    def binary(self, symbol: str, a: Any, b: Any) -> Any:
+        return self._unnoted(expressions.operate, symbol, a, b)
+
+    def _unnoted(self, trace: Callable[..., Any], *arguments: Any) -> Any:
+        """An interpreter runs the library's code elsewhere, and so has no use for notes on it."""
+        notes = len(self.t.notes)
+        value = trace(self.t, *arguments)
+        del self.t.notes[notes:]
+        return value
+
+    def choose(self, condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+        test = condition.value if isinstance(condition, Symbol) else truth(self.t, condition)
+        return self.w.flow.branch(test, then, otherwise)
+
+    def length(self, number: Any, role: str) -> Length:
+        plain = int(number) if isinstance(number, int) and type(number) is not bool else number
+        return wrap(self.t.ir, integer(self.t, plain, role))
+
+    def number(self, length: Length) -> Any:
+        return number(int, raw(self.t.ir, length))
+
+    def equal(self, a: Length, b: Length) -> Length:
+        return a == b or self._op("eq", a, b)
+
+    def select(self, condition: Length, a: Length, b: Length) -> Length:
+        if type(condition) is bool:
+            return a if condition else b
+        return self._op("select", condition, a, b)
+
+    def _op(self, op: str, *operands: Length) -> Length:
+        return wrap(self.t.ir, self.t.ir.op(op, *[raw(self.t.ir, x) for x in operands]))
+
+    def require(self, condition: Length, problem: str, a: Length = 0, b: Length = 0) -> None:
+        builder = self.t.ir
+        if condition is False and type(a) is type(b) is int:
+            raise ShapeRefusal(problem.format(value=max(a, b), limit=min(a, b)))
+        if condition is not True:
+            with builder.when(builder.op("not", raw(builder, condition)), rare=True):
+                lengths = [raw(builder, x) for x in (self.greatest(a, b), self.least(a, b))]
+                self.t.check(lengths[0], lengths[1], faults.value_site(problem))
+
+    def check_subscript(self, view: View, axis: int, position: Length, length: Length) -> None:
+        t, base = self.t, view.base
+        is_argument = isinstance(base, Cells) and base.array.memory.space == "global"
+        slot = t.memories.index(base.array.memory) if is_argument else None  # type: ignore[attr-defined]
+        t.check(raw(t.ir, position), raw(t.ir, length), faults.subscript_site(axis, slot))
+
+    def settled(self, length: Length) -> Length:
+        if not isinstance(length, Symbol) or formula(length) is None:
+            return length
+        low, high = self.w.bounds.span(length)
+        if low != high:
+            return length
+        return bool(low) if length.value.type == ir.BOOL else int(low)
+
+    def note_ceiling(self, length: Length, ceiling: Length) -> None:
+        if isinstance(length, Symbol) and length != ceiling:
+            self.w.bounds.ceilings.setdefault(length.value, []).append(raw(self.t.ir, ceiling))
+
+    def require_bounded(self, shape: Lengths, name: str) -> None:
+        if any(formula(n) is None and self.w.bounds.room(n) == math.inf for n in shape):
+            raise _unbounded(f"The size given to `{name}`")
+
+    def view_or_copy(self, view: View) -> View:
+        assert isinstance(view.base, Derived)
+        return view if self._is_contiguous(view.base.parent) else bases.ViewOrCopy.of(self.w, view)
+
+    def _is_contiguous(self, view: View) -> bool:
+        base: Any = view.base
+        if isinstance(base, Cells) and not isinstance(base, Kept):
+            shape = self.view(base.array).shape
+            number = self.arguments.get(base.array.memory)
+            if number is not None and not self.w.findings.ask(Question("contiguous", number)):
+                return False
+        elif not isinstance(base, bases.MADE):
+            return False
+        else:
+            shape = base.shape
+        own = View.of(base, [self.settled(length) for length in shape]).axes
+        axes = [axis for axis in view.axes if axis.length != 1]
+        own = tuple([axis for axis in own if axis.length != 1])[-len(axes) :]
+        return not axes or (tuple(axes[1:]) == own[1:] and axes[0].steps == own[0].steps)
+
+    def tabulate(self, shape: Lengths, element: Element, *, mutable: bool = False) -> View:
+        w, key, shape = self.w, self._key(), tuple(map(self.settled, shape))
+        trial = w.flow.trial(shape, element)
+        with self.t.ir.inside():
+            kind = self.kind(w.flow.any_of(trial.form))
+        if mutable or key in w.findings.kept:
+            return self._kept(key, kind, shape, element, trial.cost)
+        if unrolls(shape, trial.cost):
+            elements = list(map(element, itertools.product(*map(range, shape))))
+            return View.of(Listed(w, key, kind, shape, elements), shape)
+        if trial.can_fault:
+            self._each(shape, element, trial.cost)
+        return View.of(Lazy(w, key, kind, shape, element, trial), shape)
+
+    def listed(self, shape: tuple[int, ...], elements: Sequence[Any], kind: Kind) -> View:
+        key = self._key()
+        if key not in self.w.findings.kept:
+            return View.of(Listed(self.w, key, kind, shape, elements), shape)
+        view = self._allocated(key, kind, shape)
+        with self.w.emitting() as code:
+            for index in itertools.product(*map(range, shape)):
+                view.put(index, elements[flat_position(index, shape)])
+        self.w.ledger.fills(code, self.strided(view).memory)
+        return view
+
+    def _key(self) -> Key:
+        frame = self.t.frame
+        place = frame.path, frame.node and position(frame.node)
+        self.t.made.append(place)
+        return place, self.t.made.count(place)
+
+    def _kept(self, key: Key, kind: Kind, shape: Lengths, element: Element, cost: int) -> View:
+        view = self._allocated(key, kind, shape)
+        with self.w.emitting() as code:
+            self._each(shape, lambda index: view.put(index, element(index)), cost)
+        self.w.ledger.fills(code, self.strided(view).memory)
+        return view
+
+    def _allocated(self, key: Key, kind: Kind, shape: Lengths) -> View:
+        """Room for an array, in a copy that no variable holds from an earlier turn of a loop."""
+        w, builder = self.w, self.t.ir
+        rooms = [max(1, w.bounds.room(length)) for length in shape]
+        if math.inf in rooms:
+            raise _unbounded(f"The size of this array of {describe(kind)}, which must be stored,")
+        for length, room in zip(shape, rooms, strict=True):
+            self.require(length <= int(room), _OUTGROWN, length, int(room))
+        held = [copy for here, copy in w.holders.get(key, ()) if builder.visible(here)]
+        if len(held) >= w.findings.copies.get(key, 1):
+            w.findings.copies[key] = len(held) + 1
+        free: Length = len(held)
+        for candidate in reversed(range(len(held))):
+            taken = False
+            for copy in held:
+                taken = taken | self.equal(copy, candidate)
+            free = self.select(taken, free, candidate)
+        lengths = w.findings.copies.get(key, 1), *map(int, rooms)
+        if (key, kind, lengths) not in self._memories:
+            space: Any = "local" if self.t.item is None else "private"
+            self._memories[key, kind, lengths] = arrays.allocate(self.t, space, kind, lengths)
+        array, is_shared = self._memories[key, kind, lengths], key in w.findings.shared
+        base = Kept(w, array, key, w.flow.unknown(), (1, *shape), is_shared)
+        return View.of(base, base.shape).fixed(0, free)
+
+    def fold(self, shape: Lengths, element: Element, folding: Folding) -> Any:
+        shape = tuple(map(self.settled, shape))
+        spans = [self.w.bounds.span(n) if folding.ordered else (1, 1) for n in shape]
+        least, most = (math.prod(max(span[end], 0) for span in spans) for end in (0, 1))
+        return self.w.flow.fold(shape, (least, most), element, folding) if 0 not in shape else folding.identity
+
+    def each(self, shape: Lengths, step: Callable[[Lengths], None]) -> None:
+        self._each(tuple(map(self.settled, shape)), step, _CHEAP)
+
+    def _each(self, shape: Lengths, step: Callable[[Lengths], Any], cost: int) -> None:
+        def stateless(index: Lengths, state: None) -> None:
+            step(index)
+
+        self.w.flow.nest(shape, cost, stateless)
+
+    def assign(self, target: View, element: Element) -> None:
+        source = self.tabulate(target.shape, element)
+
+        def store(index: Lengths) -> None:
+            value = source.at(index)
+            with self.w.emitting() as code:
+                target.put(index, value)
+            if isinstance(source.base, Lazy) and not isinstance(target.base, Derived):
+                self.w.ledger.in_step(source.base.guess, code)
+
+        cost = source.base.cost if isinstance(source.base, Lazy) else _CHEAP
+        self._each(source.shape, store, cost)
+
+    def check_guesses(self) -> None:
+        """At the end of a run, note the arrays that it should have kept."""
+        self.w.ledger.check(self.t.ir.body, self._overlap)
+
+    def _overlap(self, a: ir.Memory, b: ir.Memory) -> bool:
+        if a is b or a not in self.arguments or b not in self.arguments:
+            return a is b
+        numbers = sorted([self.arguments[a], self.arguments[b]])
+        return bool(self.w.findings.ask(Question("overlap", *numbers)))
+
+
+_OUTGROWN = (
+    "an array grows in a loop, and has reached the length {value} where there is room for {limit}. "
+    "Make it once, at its full size"
+)
+
+
+def _unbounded(what: str) -> Refusal:
+    return Refusal(
+        f"{what} depends on the index or on the data. Make the array as large as it can need to "
+        "be, by a constant or an argument, and use a slice of it"
+    )

@@ -1,0 +1,273 @@
+"""Branches, loops over shapes, and folds in the fixed order, as IR."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeAlias
+
+from hetero.compiler import ir
+from hetero.compiler.frontend import forms
+from hetero.compiler.frontend.array_values.ledger import Ledger
+from hetero.compiler.frontend.array_values.lengths import Symbol, raw, wrap
+from hetero.compiler.frontend.forms import Form
+from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.values import Refusal
+from hetero.compiler.selects import as_selects
+from hetero.language.arrays.engine import BLOCK, SHORT, STRANDS, Element, Folding
+from hetero.language.arrays.views import Length, Lengths, flat_position
+
+MOST_REGISTERS = 64
+"""The most elements that an array holds in registers."""
+LOOP_COST = 1000
+"""What a loop counts for, in operations, when it is weighed whether to copy or to repeat code."""
+_UNROLLED_COST = 4000
+_LEVELS = 34
+"""Enough for the tree over the blocks of any array."""
+
+Step: TypeAlias = Callable[[Any, Any], Any]
+"""Gives the next state, from a position or an index and the state."""
+
+
+class Trial(NamedTuple):
+    """What some code would give and cost."""
+
+    form: Form
+    cost: int
+    can_fault: bool
+
+
+def is_small(shape: Lengths) -> bool:
+    return all(type(n) is int for n in shape) and math.prod(shape) <= MOST_REGISTERS
+
+
+def unrolls(shape: Lengths, cost: int) -> bool:
+    return is_small(shape) and (math.prod(shape) - 1) * cost <= _UNROLLED_COST
+
+
+class Flow:
+    def __init__(self, t: Tracer, ledger: Ledger) -> None:
+        self.t, self._ledger = t, ledger
+        self.on_trial = False
+        self.weight = 0
+        """The cost, beyond its operations, of the code so far."""
+        self.depth = 0
+        """How many of the loops made here are open."""
+        self._types: dict[Form, list[ir.Type]] = {}
+        self._cells: dict[Any, ir.Memory] = {}
+
+    def unknown(self, type_: ir.Type = ir.I64) -> ir.Value:
+        """A value of which nothing is known. Unused, it marks a place in the code."""
+        return self.t.ir.read(ir.Variable(type_))
+
+    def any_of(self, form: Form) -> Any:
+        """Some value of a form, for code that will be thrown away."""
+        return forms.assemble(self.t, form, map(self.unknown, self._types[form]))
+
+    def trial(self, shape: Lengths, element: Element) -> Trial:
+        """Trace an element at no index in particular, and throw the code away."""
+        t, builder = self.t, self.t.ir
+        before = self.on_trial, self.weight, builder.size, t.bounded
+        notes, self.on_trial = len(t.notes), True
+        with builder.inside() as body:
+            value = element(tuple([Symbol(self.unknown(), builder) for _ in shape]))
+            form = self.form_of(value)
+        cost = builder.size - before[2] + self.weight - before[1]
+        self.on_trial, self.weight, builder.size, t.bounded = before
+        del t.notes[notes:]
+        return Trial(form, cost, any(map(_can_fault, ir.walk(body))))
+
+    def form_of(self, *values: Any) -> Form:
+        """The form that holds each of some elements, ready for `any_of`."""
+        form = reduce(forms.meet, map(forms.form_of, values))
+        if isinstance(form, forms.Clash):
+            raise Refusal(f"An element of this array {form.reason}")
+        if form not in self._types:
+            with self.t.ir.inside():
+                self._types[form] = [x.type for x in forms.flatten(self.t, values[0], form)]
+        return form
+
+    def branch(self, condition: ir.Value, *arms: Callable[[], Any], rare: bool = False) -> Any:
+        t, builder = self.t, self.t.ir
+        if condition.op == "constant":
+            return arms[not condition.detail]()
+        outcomes = []
+        for arm in arms:
+            with builder.inside() as body:
+                outcomes.append((body, arm()))
+        form = self.form_of(*[value for _, value in outcomes])
+        label, results = ir.Label(), []
+        for body, value in outcomes:
+            with builder.inside(body):
+                parts = forms.flatten(t, value, form)
+                results = results or [ir.Variable(part.type) for part in parts]
+                self._leave(label, results, parts)
+        test = ir.If(condition, outcomes[0][0], outcomes[1][0], rare)
+        block = ir.Block(label, [test], tuple(results))
+        if (chosen := as_selects(builder, block)) is None:
+            builder.emit(block)
+            chosen = {variable: builder.read(variable) for variable in results}
+        return forms.assemble(t, form, (chosen[variable] for variable in results))
+
+    def _leave(self, label: ir.Label, results: list[ir.Variable], parts: list[ir.Value]) -> None:
+        self._assign(results, parts)
+        self.t.ir.emit(ir.Exit(label))
+
+    def _assign(self, variables: list[ir.Variable], values: list[ir.Value]) -> None:
+        for variable, value in zip(variables, values, strict=True):
+            self.t.ir.assign(variable, value)
+
+    def loop(self, count: Length, step: Step, state: Any = None, form: Form = None) -> Any:
+        """`state = step(k, state)` for each k below `count`, with a state of one form."""
+        t, builder, form = self.t, self.t.ir, form or forms.form_of(state)
+        if count == 0:
+            return state
+        zero, stop, parts = builder.constant(0), raw(builder, count), forms.flatten(t, state, form)
+        carried, results = ([ir.Variable(x.type) for x in parts] for _ in range(2))
+        counter, label = ir.Variable(ir.I64), ir.Label()
+        self.depth, self.weight, t.bounded = self.depth + 1, self.weight + LOOP_COST, False
+        with builder.inside() as around:
+            with builder.when(builder.op("le", stop, 0)):
+                self._leave(label, results, parts)
+            self._assign([counter, *carried], [zero, *parts])
+            with builder.inside() as body:
+                position = builder.read(counter)
+                state = forms.assemble(t, form, map(builder.read, carried))
+                parts = forms.flatten(t, step(Symbol(position, builder), state), form)
+                following = builder.op("add", position, 1)
+                with builder.when(builder.op("le", stop, following)):
+                    self._leave(label, results, parts)
+                self._assign([counter, *carried], [following, *parts])
+            builder.emit(ir.Loop(body, ir.Counter(position, zero, stop, builder.constant(1))))
+        builder.emit(ir.Block(label, around, tuple(results)))
+        self.depth -= 1
+        return forms.assemble(t, form, map(builder.read, results))
+
+    def nest(
+        self, shape: Lengths, cost: int, step: Step, state: Any = None, form: Form = None
+    ) -> Any:
+        """A `loop` over the indices of a shape. Short axes at the end unroll, if they are cheap."""
+
+        def inner(index: Lengths, state: Any) -> Any:
+            if not (rest := shape[len(index) :]):
+                return step(index, state)
+            if unrolls(rest, cost) and (not index or math.prod(rest) <= SHORT or is_small(shape)):
+                for k in range(rest[0]):
+                    state = inner((*index, k), state)
+                return state
+            return self.loop(rest[0], lambda k, state: inner((*index, k), state), state, form)
+
+        return inner((), state)
+
+    def fold(
+        self, shape: Lengths, span: tuple[float, float], element: Element, folding: Folding
+    ) -> Any:
+        """`span` bounds the number of elements."""
+        combine, identity, ordered = folding
+        form, narrower = self.form_of(identity), None
+        while form != narrower:
+            trial = self.trial(shape, partial(self._sample_step, element, folding, form))
+            with self.t.ir.inside():
+                form, narrower = self.form_of(self.any_of(form), self.any_of(trial.form)), form
+
+        def step(index: Lengths, total: Any) -> Any:
+            position, value = flat_position(index, shape), element(index)
+            is_first = raw(self.t.ir, position <= 0 if ordered or position == 0 else False)
+            return self.branch(is_first, lambda: value, lambda: combine(total, value))
+
+        in_turn = partial(self.nest, shape, trial.cost, step, identity, form)
+        if not ordered or span[1] <= SHORT:
+            return in_turn()
+        in_strands = partial(self._strands, shape, span[1], trial.cost, element, folding, form)
+        if span[0] > SHORT:
+            return in_strands()
+        return self.branch(raw(self.t.ir, math.prod(shape) <= SHORT), in_turn, in_strands)
+
+    def _sample_step(self, element: Element, folding: Folding, form: Form, index: Lengths) -> Any:
+        return folding.combine(self.any_of(form), element(index))
+
+    def _strands(
+        self, shape: Lengths, most: float, cost: int, element: Element, folding: Folding, form: Form
+    ) -> Any:
+        """The order of a reduction, with the strands and the stack of blocks side by side."""
+        builder, (combine, identity, _) = self.t.ir, folding
+        count, (load, store) = math.prod(shape), self._room(form)
+        width = self._select(count <= 32, 32, self._select(count <= 64, 64, STRANDS))
+
+        def clear() -> None:
+            self.loop(width, lambda k, _: store(k, identity))
+
+        def halved() -> Any:
+            def level(number: Length, _: None) -> None:
+                half = self._shifted("shr", width, number + 1)
+                self.loop(half, lambda k, _: store(k, combine(load(k), load(k + half))))
+
+            self.loop(STRANDS.bit_length() - 1, level)
+            return load(0)
+
+        def joined(level: Length, total: Any, wanted: Length) -> Any:
+            earlier = partial(load, STRANDS + level)
+            return self.branch(wanted.value, lambda: combine(earlier(), total), lambda: total)
+
+        def push(blocks: Length) -> None:
+            """As in adding 1 in binary, a new block joins each full level that it carries into."""
+
+            def level(number: Length, total: Any) -> Any:
+                bit = self._shifted("shl", 1, number)
+                low = blocks & (2 * bit - 1)
+                with builder.when(builder.op("eq", low.value, bit.value)):
+                    store(STRANDS + number, total)
+                return joined(number, total, low <= 0)
+
+            self.loop(_LEVELS, level, halved(), form)
+            clear()
+
+        def step(index: Lengths, _: None) -> None:
+            position, value = flat_position(index, shape), element(index)
+            strand = position & (STRANDS - 1)
+            store(strand, combine(load(strand), value))
+            if most >= BLOCK:
+                with builder.when(raw(builder, (position + 1) & (BLOCK - 1) <= 0), rare=True):
+                    push((position + 1) // BLOCK)
+
+        def pop(level: Length, total: Any) -> Any:
+            return joined(level, total, self._shifted("shr", count // BLOCK, level) & 1 > 0)
+
+        clear()
+        self.nest(shape, cost + LOOP_COST * (most >= BLOCK), step)
+        levels = self._select(count < BLOCK, 0, _LEVELS) if most >= BLOCK else 0
+        return self.loop(levels, pop, halved(), form)
+
+    def _select(self, condition: Length, a: Length, b: Length) -> Length:
+        builder = self.t.ir
+        return wrap(builder, builder.op("select", *[raw(builder, x) for x in (condition, a, b)]))
+
+    def _shifted(self, op: str, number: Length, bits: Length) -> Length:
+        builder = self.t.ir
+        return wrap(builder, builder.op(op, raw(builder, number), raw(builder, bits)))
+
+    def _room(self, form: Form) -> tuple[Callable[[Length], Any], Callable[[Length, Any], None]]:
+        """How to load and store the partial totals. Folds that don't nest share their memory."""
+        t, builder, types = self.t, self.t.ir, self._types[form]
+        space: Any = "local" if t.item is None else "private"
+        memories = []
+        for part, type_ in enumerate(types):
+            cell = type_._replace(kind="u") if type_ == ir.BOOL else type_
+            memory = ir.Memory(space, cell, STRANDS + _LEVELS)
+            memories.append(self._cells.setdefault((space, cell, part, self.depth), memory))
+        self._ledger.scratch.update(memories)
+
+        def load(position: Length) -> Any:
+            cells = [builder.load(memory, raw(builder, position)) for memory in memories]
+            pairs = zip(cells, types, strict=True)
+            parts = [x if x.type == type_ else builder.op("ne", x, 0) for x, type_ in pairs]
+            return forms.assemble(t, form, iter(parts))
+
+        def store(position: Length, value: Any) -> None:
+            for memory, part in zip(memories, forms.flatten(t, value, form), strict=True):
+                builder.store(memory, raw(builder, position), builder.cast(part, memory.type))
+
+        return load, store
+
+
+def _can_fault(statement: ir.Statement) -> bool:
+    return isinstance(statement, ir.Check)
