@@ -1,0 +1,84 @@
+"""Python's subscripts, attributes and calls on arrays, handed to the library."""
+
+import ast
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from hetero.compiler.frontend import arrays, expressions
+from hetero.compiler.frontend.tracer import Tracer
+from hetero.compiler.frontend.values import Array, Intrinsic, PerItem, Refusal, is_number
+from hetero.compiler.identity.texts import MISSING
+from hetero.compiler.source import counts_from_end
+from hetero.language.arrays import indexing, names
+from hetero.language.arrays.indexing import FromEnd, Selection
+from hetero.language.trees import leaves
+
+
+def subscripts(t: Tracer, container: Any, node: ast.Subscript) -> list[Any]:
+    """What stands between the brackets, a subscript for each axis."""
+    parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    found = [
+        FromEnd(value) if counts_from_end(part) else value
+        for part in parts
+        for value in expressions.spread(t, [part])
+    ]
+    t.visit(node)
+    if isinstance(found[0] if found else None, tuple) and (
+        parts == [node.slice] or isinstance(container, PerItem)
+    ):
+        found[:1] = found[0]
+    if any(isinstance(item, tuple) for item in found):
+        raise Refusal(
+            "A tuple among other subscripts is ambiguous. Write `a[*index, k]` for one cell, or a "
+            "list for several"
+        )
+    return found
+
+
+def leading(t: Tracer, container: Any, items: list[Any]) -> tuple[Any, list[Any]]:
+    """Apply subscripts to memory at once if they are all integers. Returns those that are left."""
+    count = len(items) if all(is_number(x) or type(x) is FromEnd for x in items) else 0
+    if isinstance(container, PerItem):
+        count = count or len(leaves(t.item))
+    elif not (count and isinstance(container, Array)):
+        return container, items
+    from_end = [type(item) is FromEnd for item in items[:count]]
+    given = [int(item) if type(item) is FromEnd else item for item in items[:count]]
+    return arrays.subscript(t, container, given, from_end), items[count:]
+
+
+def read(t: Tracer, container: Any, items: list[Any]) -> Any:
+    array, rest = leading(t, container, items)
+    if isinstance(array, Array) and not rest:
+        return arrays.element_or_view(t, array)
+    return indexing.select(t.arrays, array, rest).read()
+
+
+def target(t: Tracer, container: Any, items: list[Any]) -> Selection:
+    return indexing.select(t.arrays, *leading(t, container, items))
+
+
+def attribute(t: Tracer, array: Any, name: str) -> Any:
+    if name in names.METHODS:
+        return Intrinsic(partial(_method, name), array)
+    return names.ATTRIBUTES[name](t.arrays, array) if name in names.ATTRIBUTES else MISSING
+
+
+def _method(name: str, t: Tracer, /, *arguments: Any, **keywords: Any) -> Any:
+    return run(t, name, names.METHODS[name], arguments, keywords)
+
+
+def run(
+    t: Tracer,
+    name: str,
+    operation: names.Operation,
+    arguments: Sequence[Any],
+    keywords: Mapping[str, Any],
+) -> Any:
+    try:
+        inspect.signature(operation).bind(t.arrays, *arguments, **keywords)
+    except TypeError as error:
+        raise Refusal(f"In a kernel, `{name}` can't take these arguments: {error}") from None
+    return operation(t.arrays, *arguments, **keywords)
