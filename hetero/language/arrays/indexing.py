@@ -47,11 +47,7 @@ class Selection(NamedTuple):
     def write(self, value: Any) -> None:
         e, view = self.e, self.view
         if not is_array_like(e, value):
-            if self.is_cell:
-                view.put((), value)
-            else:
-                value = e.cast(value, view.kind)
-                self._fill(lambda index: value)
+            self._fill(lambda index: value)
         elif self.mask is None:
             target = as_view(e, view)
             source = fitted(e, as_view(e, value, view.kind), target.shape)
@@ -64,13 +60,12 @@ class Selection(NamedTuple):
         return None if self.mask is not None else self.read()
 
     def update(self, symbol: str, old: Any, operand: Any) -> None:
+        """The rest of `a[…] += b`, unless that is for one cell."""
         e, view = self.e, self.view
         if self.mask is not None:
             if is_array_like(e, operand):
                 raise UnsupportedError(_NO_MASK)
             self._fill(lambda k: elementwise.updated(e, symbol, view.at(k), operand))
-        elif not e.is_array(old):
-            self.write(elementwise.operate(e, symbol, old, operand))
         elif old is view:
             elementwise.update(e, symbol, view, operand)
         else:
@@ -78,12 +73,14 @@ class Selection(NamedTuple):
 
     def _fill(self, element: Element) -> None:
         """For an element that reads no cell but its own."""
-        e, view = self.e, as_view(self.e, self.view)
+        e, view = self.e, self.view
 
         def store(index: Lengths) -> None:
             view.put(index, element(index))
 
-        if (mask := self.mask) is None:
+        if not view.axes:
+            store(())
+        elif (mask := self.mask) is None:
             e.each(view.shape, store)
         else:
             e.each(view.shape, lambda k: e.choose(mask.at(k), lambda: store(k), lambda: None))

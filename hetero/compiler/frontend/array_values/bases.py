@@ -39,8 +39,7 @@ class Workshop:
     ledger: Ledger
     flow: Flow
     bounds: Bounds
-    tables: dict[ir.Memory, NDArray[Any]] = field(default_factory=dict)
-    """The memories that follow the arguments', with what each must hold."""
+    tables: dict[tuple[ir.Type, bytes], ir.Memory] = field(default_factory=dict)
     holders: dict[Key, list[tuple[ir.Value, Length]]] = field(default_factory=dict)
     """Where paths met, which copy of an array from some place a variable held from there on."""
 
@@ -109,7 +108,7 @@ class Kept(Cells):
 
 @dataclass(eq=False)
 class Table:
-    """Constants, which go to the device as one more argument if a subscript is not a constant."""
+    """Constants, which go to the device if a subscript is not a constant."""
 
     w: Workshop
     cells: NDArray[Any]
@@ -124,19 +123,14 @@ class Table:
             return self.kind(self.cells[index])
         if w.flow.on_trial or not self.cells.size:
             return w.flow.any_of(w.flow.form_of(self.kind(0)))
-        alike = (m for m, x in w.tables.items() if _contents(x) == _contents(self.cells))
-        if (memory := next(alike, None)) is None:
-            w.t.memories.append(memory := ir.Memory("global", arrays.cell_type(self.kind)))
-            w.tables[memory] = self.cells
+        contents, cell = self.cells.tobytes(), arrays.cell_type(self.kind)
+        memory = ir.Memory("table", cell, len(contents) * 8 // cell.bits, contents)
+        memory = w.tables.setdefault((cell, contents), memory)
         offset = raw(w.t.ir, flat_position(index, self.cells.shape))
         return arrays.Cell(Array(self.kind, memory, offset, (), ())).load(w.t)
 
     def store(self, index: Lengths, value: Any) -> None:
         raise Refusal("An array from outside the kernel is read-only. Pass it as an argument")
-
-
-def _contents(cells: NDArray[Any]) -> tuple[Any, bytes]:
-    return cells.dtype, cells.tobytes()
 
 
 @dataclass(eq=False)

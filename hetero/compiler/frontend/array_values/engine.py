@@ -203,7 +203,7 @@ class TracingEngine(Engine):
         lengths = w.findings.copies.get(key, 1), *map(int, rooms)
         if (key, kind, lengths) not in self._memories:
             space: Any = "local" if self.t.item is None else "private"
-            self._memories[key, kind, lengths] = arrays.allocate(self.t, space, kind, lengths)
+            self._memories[key, kind, lengths] = arrays.fresh(self.t, space, kind, lengths)
         array, is_shared = self._memories[key, kind, lengths], key in w.findings.shared
         base = Kept(w, array, key, w.flow.unknown(), (1, *shape), is_shared)
         return View.of(base, base.shape).fixed(0, free)

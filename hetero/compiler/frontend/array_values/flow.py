@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeAlias
 
+from hetero.compiler.exactness import marks
 from hetero.compiler import ir
 from hetero.compiler.frontend import forms
 from hetero.compiler.frontend.array_values.ledger import Ledger
@@ -270,4 +271,6 @@ class Flow:
 
 
 def _can_fault(statement: ir.Statement) -> bool:
-    return isinstance(statement, ir.Check)
+    mark = statement.detail if isinstance(statement, ir.Value) else None
+    is_checked = isinstance(mark, marks.Within | marks.Fits) and mark.site is not None
+    return is_checked or isinstance(statement, ir.Check)
