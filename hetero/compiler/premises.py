@@ -41,5 +41,10 @@ def capacity(number: int) -> int:
     return max(SHORT, 1 << (abs(number) - 1).bit_length())
 
 
+def for_any_launch(question: Question) -> int:
+    """The oracle for code that will not be run, as when only its types are wanted."""
+    return {"length": SHORT + 1, "capacity": 2 * SHORT}.get(question.about, 1)
+
+
 def hold(premises: Premises, oracle: Oracle) -> bool:
     return all(oracle(question) == answer for question, answer in premises)

@@ -16,9 +16,8 @@ from hetero.compiler import ir
 from hetero.compiler.frontend import forms
 from hetero.compiler.frontend.array_values import bases
 from hetero.compiler.frontend.array_values.bases import Cells, Copied, Either, Kept, Listed, Table
-from hetero.compiler.frontend.array_values.flow import is_small
+from hetero.compiler.frontend.array_values.flow import Form, is_small
 from hetero.compiler.frontend.array_values.lengths import Formula, computed, formula, raw, wrap
-from hetero.compiler.frontend.forms import Form
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Refusal
 from hetero.language.arrays.views import Axis, Derived, Length, View
@@ -191,7 +190,7 @@ def _is_ready(form: ArrayForm) -> bool:
     return not _will_move(form) and all(x.fields is not None for x in form.sources)
 
 
-def assemble(t: Tracer, form: ArrayForm, values: Iterator[ir.Value]) -> View:
+def assemble(t: Tracer, form: ArrayForm, values: Iterator[ir.Value]) -> Any:
     e: Any = t.arrays
     w, builder, sources = e.w, t.ir, tuple(source.base for source in form.sources)
     if form.is_copied:
@@ -218,7 +217,11 @@ def assemble(t: Tracer, form: ArrayForm, values: Iterator[ir.Value]) -> View:
         return View.of(stand_in, lengths)
     which = wrap(builder, next(values)) if len(sources) > 1 else 0
     views = [_view(w, x, lengths, [take(fixed) for fixed in x.fields or ()]) for x in form.sources]
-    return views[0] if len(views) == 1 else View.of(Either(w, which, views), lengths)
+    if len(views) > 1:
+        return View.of(Either(w, which, views), lengths)
+    (view,) = views
+    is_whole = type(view.base) is Cells and _fields(view) == _fields(View.of(view.base, lengths))
+    return e.in_memory(view) if is_whole and view.axes else view
 
 
 def _column(form: ArrayForm, axis: int) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler import faults, ir
 from hetero.compiler.frontend import arrays, calls, expressions, forms
 from hetero.compiler.frontend.array_values import bases
@@ -37,6 +38,20 @@ class TracingEngine(Engine):
         """The memories that can be asked about, and what a `Question` calls them."""
         self._memories: dict[Any, Array] = {}
 
+    def declared(self, parameter: Parameter, values: list[ir.Value], first: int) -> list[ir.Value]:
+        """Let one of the kernel's own arguments be asked about. Its short axes are constants."""
+        self.w.bounds.numbers |= {value: k for k, value in enumerate(values, first)}
+        known = list(values)
+        for k in range(1, 1 + parameter.ndim) if isinstance(parameter, ArrayType) else ():
+            self.w.bounds.extents.add(values[k])
+            if (length := self.w.findings.short_length(first + k)) is not None:
+                known[k] = self.t.ir.constant(length)
+        return known
+
+    def declare_memories(self, count: int) -> None:
+        """The last few are the kernel's own."""
+        self.arguments = {self.t.memories[k]: k for k in range(-count, 0)}
+
     def is_array(self, value: Any) -> bool:
         return isinstance(value, Array | View)
 
@@ -51,7 +66,7 @@ class TracingEngine(Engine):
             )
         return View.of(Table(self.w, np.array(cells, KINDS[cells.dtype.type], order="C")), cells.shape)
 
-    def strided(self, array: Any) -> Any:
+    def in_memory(self, array: Any) -> Any:
         """A view of memory as an `Array`; anything else as it is."""
         base = array.base if isinstance(array, View) else None
         return base.strided(array) if isinstance(base, Cells) else array
@@ -131,10 +146,10 @@ class TracingEngine(Engine):
 
     def _is_contiguous(self, view: View) -> bool:
         base: Any = view.base
-        if isinstance(base, Cells) and not isinstance(base, Kept):
+        if type(base) is Cells:
             shape = self.view(base.array).shape
             number = self.arguments.get(base.array.memory)
-            if number is not None and not self.w.findings.ask(Question("contiguous", number)):
+            if number and not self.w.findings.ask(Question("contiguous", number)):
                 return False
         elif not isinstance(base, bases.MADE):
             return False
@@ -167,7 +182,7 @@ class TracingEngine(Engine):
         with self.w.emitting() as code:
             for index in itertools.product(*map(range, shape)):
                 view.put(index, elements[flat_position(index, shape)])
-        self.w.ledger.fills(code, self.strided(view).memory)
+        self.w.ledger.fills(code, self.in_memory(view).memory)
         return view
 
     def _key(self) -> Key:
@@ -180,7 +195,7 @@ class TracingEngine(Engine):
         view = self._allocated(key, kind, shape)
         with self.w.emitting() as code:
             self._each(shape, lambda index: view.put(index, element(index)), cost)
-        self.w.ledger.fills(code, self.strided(view).memory)
+        self.w.ledger.fills(code, self.in_memory(view).memory)
         return view
 
     def _allocated(self, key: Key, kind: Kind, shape: Lengths) -> View:

@@ -10,7 +10,6 @@ from hetero.compiler import ir
 from hetero.compiler.frontend import forms
 from hetero.compiler.frontend.array_values.ledger import Ledger
 from hetero.compiler.frontend.array_values.lengths import Symbol, raw, wrap
-from hetero.compiler.frontend.forms import Form
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Refusal
 from hetero.compiler.selects import as_selects
@@ -25,6 +24,7 @@ _UNROLLED_COST = 4000
 _LEVELS = 34
 """Enough for the tree over the blocks of any array."""
 
+Form: TypeAlias = Any
 Step: TypeAlias = Callable[[Any, Any], Any]
 """Gives the next state, from a position or an index and the state."""
 

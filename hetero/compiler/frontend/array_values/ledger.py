@@ -20,7 +20,7 @@ Key: TypeAlias = Hashable
 class Findings:
     """What the runs so far have learned. They go on until one learns nothing."""
 
-    oracle: Oracle | None
+    oracle: Oracle
     answers: dict[Question, int] = field(default_factory=dict)
     kept: set[Key] = field(default_factory=set)
     """The arrays that must be in memory."""
@@ -31,7 +31,6 @@ class Findings:
 
     def ask(self, question: Question) -> int:
         if question not in self.answers:
-            assert self.oracle
             self.answers[question] = int(self.oracle(question))
         return self.answers[question]
 
