@@ -32,4 +32,5 @@ def _answer(buffers: Sequence[Buffer], scalars: Sequence[Any], question: Questio
 
 
 def _may_overlap(a: Buffer, b: Buffer) -> bool:
-    return a.allocation is b.allocation
+    first, second = a.allocation, b.allocation
+    return first is second or (first.low < second.high and second.low < first.high)

@@ -105,6 +105,14 @@ class Kept(Cells):
     shape: Lengths
     is_shared: bool
 
+    def store(self, index: Lengths, value: Any) -> None:
+        if self.array.memory.space == "local" and self.w.t.item is not None:
+            raise Refusal(
+                "This array was made outside the items loop, so an item can't change it. "
+                "Use `group.local`, or make it inside"
+            )
+        super().store(index, value)
+
 
 @dataclass(eq=False)
 class Table:

@@ -67,9 +67,9 @@ class TracingEngine(Engine):
         return View.of(Table(self.w, np.array(cells, KINDS[cells.dtype.type], order="C")), cells.shape)
 
     def in_memory(self, array: Any) -> Any:
-        """A view of memory as an `Array`; anything else as it is."""
+        """A view of an argument or of `group.local` as an `Array`; anything else as it is."""
         base = array.base if isinstance(array, View) else None
-        return base.strided(array) if isinstance(base, Cells) else array
+        return base.strided(array) if type(base) is Cells else array
 
     def kind(self, element: Any) -> Kind:
         return getattr(forms.form_of(element), "kind", None) or kind_of(element)
@@ -182,7 +182,7 @@ class TracingEngine(Engine):
         with self.w.emitting() as code:
             for index in itertools.product(*map(range, shape)):
                 view.put(index, elements[flat_position(index, shape)])
-        self.w.ledger.fills(code, self.in_memory(view).memory)
+        self.w.ledger.fills(code, view.base.array.memory)
         return view
 
     def _key(self) -> Key:
@@ -195,7 +195,7 @@ class TracingEngine(Engine):
         view = self._allocated(key, kind, shape)
         with self.w.emitting() as code:
             self._each(shape, lambda index: view.put(index, element(index)), cost)
-        self.w.ledger.fills(code, self.in_memory(view).memory)
+        self.w.ledger.fills(code, view.base.array.memory)
         return view
 
     def _allocated(self, key: Key, kind: Kind, shape: Lengths) -> View:
