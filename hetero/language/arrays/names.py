@@ -14,7 +14,7 @@ from hetero.language import primitives
 from hetero.language.arrays import elementwise, folds, indexing, making, products, shaping
 from hetero.language.arrays.engine import Engine, UnsupportedError
 from hetero.language.arrays.operands import as_view, is_array_like
-from hetero.language.promotion import CONCRETE, WEAK, rank
+from hetero.language.promotion import CONCRETE, rank
 
 Operation: TypeAlias = Callable[..., Any]
 
@@ -33,7 +33,7 @@ def _fill(e: Engine, a: Any, value: Any) -> None:
 
 def _item(e: Engine, a: Any) -> Any:
     value = elementwise.only_element(e, a)
-    return e.cast(value, list(WEAK)[rank(e.kind(value))])
+    return e.cast(value, (bool, int, float, complex)[rank(e.kind(value))])
 
 
 def _require(e: Engine, condition: Any, problem: str) -> None:
