@@ -156,7 +156,7 @@ class EagerEngine(Engine):
         return array.as_view() if isinstance(array, ArrayLike) else table(array)
 
     def kind(self, element: Any) -> Kind:
-        return KINDS[type(plain(element))]
+        return KINDS.get(type(plain(element)), int)  # the members of an `IntEnum` are ints
 
     def apply(self, function: Function, /, *elements: Any, **named: Any) -> Any:
         return self.context.callees[_NOWHERE, function](*elements, **named)

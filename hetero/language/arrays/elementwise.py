@@ -77,11 +77,6 @@ def update(e: Engine, symbol: str, array: Any, operand: Any) -> Any:
     return store_result(e, array, operate(e, symbol, array, operand))
 
 
-def after_update(e: Engine, symbol: str, array: Any, operand: Any) -> View:
-    """What `update` would store."""
-    return _for_storing(e, as_view(e, operate(e, symbol, array, operand)), as_view(e, array))
-
-
 def updated(e: Engine, symbol: str, element: Any, operand: Any) -> Any:
     """What `update` would store in one cell."""
     value = e.binary(symbol, element, operand)

@@ -55,21 +55,11 @@ class Selection(NamedTuple):
         else:
             raise UnsupportedError(_NO_MASK)
 
-    def before_update(self) -> Any:
-        """The left side of `a[…] += b`, which Python reads before the right."""
-        return None if self.mask is not None else self.read()
-
-    def update(self, symbol: str, old: Any, operand: Any) -> None:
-        """The rest of `a[…] += b`, unless that is for one cell."""
-        e, view = self.e, self.view
-        if self.mask is not None:
-            if is_array_like(e, operand):
-                raise UnsupportedError(_NO_MASK)
-            self._fill(lambda k: elementwise.updated(e, symbol, view.at(k), operand))
-        elif old is view:
-            elementwise.update(e, symbol, view, operand)
-        else:
-            self.write(elementwise.after_update(e, symbol, old, operand))
+    def update_masked(self, symbol: str, operand: Any) -> None:
+        """`a[mask] += operand` and its like."""
+        if is_array_like(self.e, operand):
+            raise UnsupportedError(_NO_MASK)
+        self._fill(lambda index: elementwise.updated(self.e, symbol, self.view.at(index), operand))
 
     def _fill(self, element: Element) -> None:
         """For an element that reads no cell but its own."""

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetero.language.derivatives.duals import plain
+from hetero.language.arrays.indexing import FromEnd
 from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler import faults, ir
-from hetero.compiler.frontend import arrays, calls, expressions, forms
+from hetero.compiler.frontend import arrays, calls, expressions
 from hetero.compiler.frontend.array_values import bases
 from hetero.compiler.frontend.array_values.bases import Cells, Kept, Lazy, Listed, Table, Workshop
 from hetero.compiler.frontend.array_values.flow import Flow, unrolls
@@ -72,7 +74,7 @@ class TracingEngine(Engine):
         return base.strided(array) if type(base) is Cells else array
 
     def kind(self, element: Any) -> Kind:
-        return getattr(forms.form_of(element), "kind", None) or kind_of(element)
+        return kind_of(plain(element))
 
     def apply(self, function: Function, /, *elements: Any, **named: Any) -> Any:
         return self._unnoted(calls.call, function, elements, named)
@@ -92,8 +94,8 @@ class TracingEngine(Engine):
         return self.w.flow.branch(test, then, otherwise)
 
     def length(self, number: Any, role: str) -> Length:
-        plain = int(number) if isinstance(number, int) and type(number) is not bool else number
-        return wrap(self.t.ir, integer(self.t, plain, role))
+        given = int(number) if type(number) is FromEnd else number
+        return wrap(self.t.ir, integer(self.t, given, role))
 
     def number(self, length: Length) -> Any:
         return number(int, raw(self.t.ir, length))

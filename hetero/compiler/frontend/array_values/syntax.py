@@ -11,7 +11,7 @@ from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Intrinsic, PerItem, Refusal, is_number
 from hetero.compiler.identity.texts import MISSING
 from hetero.compiler.source import counts_from_end
-from hetero.language.arrays import indexing, names
+from hetero.language.arrays import elementwise, indexing, names
 from hetero.language.arrays.indexing import FromEnd, Selection
 from hetero.language.trees import leaves
 
@@ -56,8 +56,29 @@ def read(t: Tracer, container: Any, items: list[Any]) -> Any:
     return indexing.select(t.arrays, array, rest).read()
 
 
-def target(t: Tracer, container: Any, items: list[Any]) -> Selection:
-    return indexing.select(t.arrays, *leading(t, container, items))
+class Cells:
+    """The target of a store or of an update."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection, self.is_masked = selection, selection.mask is not None
+
+    def load(self, t: Tracer) -> Any:
+        return self._selection.read()
+
+    def store(self, t: Tracer, value: Any) -> None:
+        self._selection.write(value)
+
+    def update(self, symbol: str, old: Any, operand: Any) -> None:
+        """In place. Unless `old` is a view, it is a copy, which is then stored."""
+        selection = self._selection
+        if self.is_masked:
+            selection.update_masked(symbol, operand)
+        elif elementwise.update(selection.e, symbol, old, operand) is not selection.view:
+            selection.write(old)
+
+
+def target(t: Tracer, container: Any, items: list[Any]) -> Cells:
+    return Cells(indexing.select(t.arrays, *leading(t, container, items)))
 
 
 def attribute(t: Tracer, array: Any, name: str) -> Any:
