@@ -31,11 +31,15 @@ def as_view(e: Engine, value: Any, kind: Kind | None = None) -> View:
     if e.is_array(value):
         view = e.view(value)
         return view.with_axes(Axis(e.settled(length), steps) for length, steps in view.axes)
-    items = leaves(value)
+    items = _items(value)
     if any(map(e.is_array, items)):
         return stacked(e, [as_view(e, item, kind) for item in value], kind)
     kind = kind or (common(*[concrete(e.kind(item)) for item in items]) if items else np.float64)
     return e.listed(_nested_shape(value), [e.cast(item, kind) for item in items], kind)
+
+
+def _items(value: Any) -> list[Any]:
+    return [x for item in value for x in _items(item)] if isinstance(value, SEQUENCES) else [value]
 
 
 def _nested_shape(value: Any) -> tuple[int, ...]:
