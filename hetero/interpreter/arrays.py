@@ -7,7 +7,6 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from types import MethodType
 from typing import Any
 
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 from hetero.compiler import faults
 from hetero.interpreter.numbers import cast, compare, stored, wrapped
 from hetero.language.arrays import elementwise, indexing, names
-from hetero.language.arrays.engine import BLOCK, SHORT, Element, Engine, Folding, strands_for
+from hetero.language.arrays.engine import Element, Engine, Folding
 from hetero.language.arrays.indexing import FromEnd, Selection
 from hetero.language.arrays.views import Length, Lengths, View, flat_position
 from hetero.language.derivatives.duals import plain
@@ -198,32 +197,11 @@ class EagerEngine(Engine):
         return EagerView.of(Listed(kind, shape, list(elements)), shape)
 
     def fold(self, shape: Lengths, element: Element, folding: Folding) -> Any:
-        values, count = map(element, _indices(shape)), math.prod(shape)
-        if not count:
-            return folding.identity
-        if count <= SHORT or not folding.ordered:
-            return reduce(folding.combine, values)
-        blocks = [
-            _block(itertools.islice(values, BLOCK), strands_for(count), folding)
-            for _ in range(count // BLOCK + 1)
-        ]
-        while len(blocks) > 1:
-            pairs = map(folding.combine, blocks[::2], blocks[1::2])
-            blocks = [*pairs, *blocks[len(blocks) // 2 * 2 :]]
-        return blocks[0]
+        return folding.of(map(element, _indices(shape)), math.prod(shape))
 
     def each(self, shape: Lengths, step: Callable[[Lengths], None]) -> None:
         for index in _indices(shape):
             step(index)
-
-
-def _block(values: Iterable[Any], width: int, folding: Folding) -> Any:
-    strands = [folding.identity] * width
-    for k, value in enumerate(values):
-        strands[k % width] = folding.combine(strands[k % width], value)
-    while width := width // 2:
-        strands = list(map(folding.combine, strands[:width], strands[width:]))
-    return strands[0]
 
 
 def _sample(shape: Lengths, element: Element) -> Any:

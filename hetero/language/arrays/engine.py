@@ -5,7 +5,9 @@ library, so they do the same arithmetic in the same order.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from hetero.language.arrays.views import Length, Lengths, View
@@ -36,10 +38,25 @@ class Folding(NamedTuple):
     ordered: bool = False
     """Whether the result is rounded, so that the order must be the fixed one."""
 
+    def of(self, values: Iterable[Any], count: int) -> Any:
+        """The fold of `count` values. This is the definition of its order."""
+        if count <= SHORT or not self.ordered:
+            return reduce(self.combine, values) if count else self.identity
+        rest = iter(values)
+        blocks = [self._block(islice(rest, BLOCK)) for _ in range(0, count, BLOCK)]
+        while len(blocks) > 1:
+            unpaired = blocks[len(blocks) // 2 * 2 :]
+            blocks = [*map(self.combine, blocks[::2], blocks[1::2]), *unpaired]
+        return blocks[0]
 
-def strands_for(count: int) -> int:
-    """Strands that stay empty are left out, as far as halving allows."""
-    return min(STRANDS, 1 << (count - 1).bit_length())
+    def _block(self, values: Iterable[Any]) -> Any:
+        strands: dict[int, Any] = {}
+        for k, value in enumerate(values):
+            strands[k % STRANDS] = self.combine(strands.get(k % STRANDS, self.identity), value)
+        for k in range(len(strands) - 1, 0, -1):
+            partner = k - (1 << k.bit_length() - 1)
+            strands[partner] = self.combine(strands[partner], strands[k])
+        return strands[0]
 
 
 class Engine(ABC):

@@ -16,7 +16,7 @@ from hetero.compiler import ir
 from hetero.compiler.frontend import forms
 from hetero.compiler.frontend.array_values import bases
 from hetero.compiler.frontend.array_values.bases import Cells, Copied, Either, Kept, Listed, Table
-from hetero.compiler.frontend.array_values.flow import Form, is_small
+from hetero.compiler.frontend.array_values.flow import Form, indices, is_small
 from hetero.compiler.frontend.array_values.lengths import Formula, computed, formula, raw, wrap
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Refusal
@@ -148,8 +148,8 @@ def flatten(t: Tracer, array: Array | View, form: ArrayForm) -> list[ir.Value]:
     view = e.view(array)
     if form.is_copied:
         e.w.findings.kept.update(x.key for x in _roots(view) if isinstance(x, bases.Lazy))
-        indices = itertools.product(*map(range, form.shape))  # type: ignore[arg-type]
-        return [part for k in indices for part in forms.flatten(t, view.at(k), form.element)]
+        elements = map(view.at, indices(form.shape))
+        return [part for element in elements for part in forms.flatten(t, element, form.element)]
     if not _is_in_memory(e.w, view, form):
         return []
     which, views = 0, [view]

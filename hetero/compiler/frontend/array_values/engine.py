@@ -1,6 +1,5 @@
 """The primitives of `hetero.language.arrays`, as the front end runs them."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,7 +14,7 @@ from hetero.compiler import faults, ir
 from hetero.compiler.frontend import arrays, calls, expressions
 from hetero.compiler.frontend.array_values import bases
 from hetero.compiler.frontend.array_values.bases import Cells, Kept, Lazy, Listed, Table, Workshop
-from hetero.compiler.frontend.array_values.flow import Flow, unrolls
+from hetero.compiler.frontend.array_values.flow import Flow, indices, unrolls
 from hetero.compiler.frontend.array_values.ledger import Findings, Key, Ledger
 from hetero.compiler.frontend.array_values.lengths import Bounds, Symbol, formula, raw, wrap
 from hetero.compiler.frontend.casts import integer, number, truth
@@ -170,7 +169,7 @@ class TracingEngine(Engine):
         if mutable or key in w.findings.kept:
             return self._kept(key, kind, shape, element, trial.cost)
         if unrolls(shape, trial.cost):
-            elements = list(map(element, itertools.product(*map(range, shape))))
+            elements = list(map(element, indices(shape)))
             return View.of(Listed(w, key, kind, shape, elements), shape)
         if trial.can_fault:
             self._each(shape, element, trial.cost)
@@ -182,7 +181,7 @@ class TracingEngine(Engine):
             return View.of(Listed(self.w, key, kind, shape, elements), shape)
         view = self._allocated(key, kind, shape)
         with self.w.emitting() as code:
-            for index in itertools.product(*map(range, shape)):
+            for index in indices(shape):
                 view.put(index, elements[flat_position(index, shape)])
         self.w.ledger.fills(code, view.base.array.memory)
         return view
@@ -228,8 +227,9 @@ class TracingEngine(Engine):
     def fold(self, shape: Lengths, element: Element, folding: Folding) -> Any:
         shape = tuple(map(self.settled, shape))
         spans = [self.w.bounds.span(n) if folding.ordered else (1, 1) for n in shape]
-        least, most = (math.prod(max(span[end], 0) for span in spans) for end in (0, 1))
-        return self.w.flow.fold(shape, (least, most), element, folding) if 0 not in shape else folding.identity
+        ends = [[max(span[end], 0) for span in spans] for end in (0, 1)]
+        least, most = (0 if 0 in factors else math.prod(factors) for factors in ends)
+        return self.w.flow.fold(shape, (least, most), element, folding)
 
     def each(self, shape: Lengths, step: Callable[[Lengths], None]) -> None:
         self._each(tuple(map(self.settled, shape)), step, _CHEAP)

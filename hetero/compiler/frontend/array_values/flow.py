@@ -1,7 +1,8 @@
 """Branches, loops over shapes, and folds in the fixed order, as IR."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeAlias
 
@@ -39,6 +40,10 @@ class Trial(NamedTuple):
 
 def is_small(shape: Lengths) -> bool:
     return all(type(n) is int for n in shape) and math.prod(shape) <= MOST_REGISTERS
+
+
+def indices(shape: Lengths) -> Iterator[Lengths]:
+    return itertools.product(*map(range, shape))
 
 
 def unrolls(shape: Lengths, cost: int) -> bool:
@@ -169,6 +174,8 @@ class Flow:
             trial = self.trial(shape, partial(self._sample_step, element, folding, form))
             with self.t.ir.inside():
                 form, narrower = self.form_of(self.any_of(form), self.any_of(trial.form)), form
+        if unrolls(shape, trial.cost):
+            return folding.of(map(element, indices(shape)), math.prod(shape))
 
         def step(index: Lengths, total: Any) -> Any:
             position, value = flat_position(index, shape), element(index)
@@ -189,54 +196,50 @@ class Flow:
     def _strands(
         self, shape: Lengths, most: float, cost: int, element: Element, folding: Folding, form: Form
     ) -> Any:
-        """The order of a reduction, with the strands and the stack of blocks side by side."""
+        """`Folding.of` for a long array, with a stack of the blocks that still lack a partner."""
         builder, (combine, identity, _) = self.t.ir, folding
         count, (load, store) = math.prod(shape), self._room(form)
-        width = self._select(count <= 32, 32, self._select(count <= 64, 64, STRANDS))
 
-        def clear() -> None:
-            self.loop(width, lambda k, _: store(k, identity))
+        def halve(elements: Length) -> None:
+            last = self._select(elements < STRANDS, elements, STRANDS) - 1
 
-        def halved() -> Any:
-            def level(number: Length, _: None) -> None:
-                half = self._shifted("shr", width, number + 1)
-                self.loop(half, lambda k, _: store(k, combine(load(k), load(k + half))))
+            def join(turn: Length, _: None) -> None:
+                k = below = last - turn
+                for bits in (1, 2, 4):
+                    below = below | self._shifted("shr", below, bits)
+                partner = k & self._shifted("shr", below, 1)
+                store(partner, combine(load(partner), load(k)))
 
-            self.loop(STRANDS.bit_length() - 1, level)
-            return load(0)
+            self.loop(last, join)
 
-        def joined(level: Length, total: Any, wanted: Length) -> Any:
-            earlier = partial(load, STRANDS + level)
-            return self.branch(wanted.value, lambda: combine(earlier(), total), lambda: total)
-
-        def push(blocks: Length) -> None:
-            """As in adding 1 in binary, a new block joins each full level that it carries into."""
-
-            def level(number: Length, total: Any) -> Any:
-                bit = self._shifted("shl", 1, number)
-                low = blocks & (2 * bit - 1)
-                with builder.when(builder.op("eq", low.value, bit.value)):
-                    store(STRANDS + number, total)
-                return joined(number, total, low <= 0)
-
-            self.loop(_LEVELS, level, halved(), form)
-            clear()
+        def climb(block: Length, is_last: Length, level: Length, total: Any) -> Any:
+            """As in adding 1 in binary, a block joins each full level that it carries into."""
+            bit = self._shifted("shl", 1, level)
+            low = (block + 1) & (2 * bit - 1)
+            with builder.when(builder.op("eq", low.value, bit.value)):
+                store(STRANDS + level, total)
+            joins = ((block & bit) > 0) & (is_last | (low <= 0))
+            return self.branch(joins.value, lambda: combine(load(STRANDS + level), total), lambda: total)
 
         def step(index: Lengths, _: None) -> None:
             position, value = flat_position(index, shape), element(index)
-            strand = position & (STRANDS - 1)
-            store(strand, combine(load(strand), value))
-            if most >= BLOCK:
-                with builder.when(raw(builder, (position + 1) & (BLOCK - 1) <= 0), rare=True):
-                    push((position + 1) // BLOCK)
+            strand, within = position & (STRANDS - 1), position & (BLOCK - 1)
+            earlier = load(strand)
+            earlier = self.branch(raw(builder, within < STRANDS), lambda: identity, lambda: earlier)
+            store(strand, combine(earlier, value))
+            if most <= BLOCK:
+                return
+            is_last = position + 1 >= count
+            with builder.when(raw(builder, is_last | (within >= BLOCK - 1)), rare=True):
+                halve(within + 1)
+                levels = self._select(count <= BLOCK, 0, _LEVELS)
+                up = partial(climb, position // BLOCK, is_last)
+                store(0, self.loop(levels, up, load(0), form))
 
-        def pop(level: Length, total: Any) -> Any:
-            return joined(level, total, self._shifted("shr", count // BLOCK, level) & 1 > 0)
-
-        clear()
-        self.nest(shape, cost + LOOP_COST * (most >= BLOCK), step)
-        levels = self._select(count < BLOCK, 0, _LEVELS) if most >= BLOCK else 0
-        return self.loop(levels, pop, halved(), form)
+        self.nest(shape, cost if most <= BLOCK else _UNROLLED_COST + 1, step)
+        if most <= BLOCK:
+            halve(count)
+        return load(0)
 
     def _select(self, condition: Length, a: Length, b: Length) -> Length:
         builder = self.t.ir
