@@ -32,6 +32,10 @@ class UnsuitedError(KernelError):
     """A device lacks what a kernel needs. A pool gives the work to its other devices."""
 
 
+class KernelShapeError(KernelError, ValueError):
+    """A kernel was refused for what NumPy would raise too, such as shapes that don't broadcast."""
+
+
 class LaunchError(HeteroError):
     """One index of a launch went wrong. It would do so on any device."""
 
@@ -58,6 +62,10 @@ class KernelZeroDivisionError(LaunchError, ZeroDivisionError):
 
 class RaceError(LaunchError):
     """Two indices, groups or items used one cell so that the result would depend on their order."""
+
+
+class KernelValueError(LaunchError, ValueError):
+    """An operation on arrays in a kernel met what NumPy raises a `ValueError` for."""
 
 
 class TaskError(LaunchError):

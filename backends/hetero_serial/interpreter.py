@@ -54,9 +54,10 @@ class Interpreter:
             return CheckedArray(cells, slot)
 
         arguments = [signature.build(parameter, argument) for parameter in call.parameters]
+        skipped = unpacked[len(facts.scalars)] if facts.scratch_bytes else 0
         try:
             with np.errstate(all="ignore"):
-                for number in range(groups):
+                for number in range(skipped, skipped + groups):
                     self._harness(SerialGroup(watcher, number, None, call.group_size), *arguments)
         except (faults.Fault, AssertionError, IndexError, NameError, ValueError) as error:
             raise _located(error, watcher.key) from error

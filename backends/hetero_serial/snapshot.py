@@ -3,7 +3,10 @@
 from types import CellType, FunctionType
 from typing import Any
 
+import numpy as np
+
 from hetero.compiler.identity.account import Account
+from hetero.interpreter.arrays import table
 
 
 class Snapshot:
@@ -14,6 +17,11 @@ class Snapshot:
         self._globals = {key: dict(scope) for key, scope in scopes.items()}
         self._cells = {
             (x.owner, x.key): CellType(x.value) for x in account.reads if x.how == "cell"
+        }
+        self._arrays = [x for x in account.reads if isinstance(x.owner, np.ndarray)]
+        self.tables = {
+            id(x.owner): table(np.frombuffer(x.value[2], x.value[0]).reshape(x.value[1]))
+            for x in self._arrays
         }
 
     def globals(self, function: FunctionType) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import hetero.errors
 from hetero.compiler import ir
 from hetero.compiler.faults import Site
 from hetero.compiler.frontend import Traced
+from hetero.compiler.lowering.extras import extras_of
 from hetero.compiler.narrowing import first_float64
 from hetero.compiler.races.analysis import Hazards
 from hetero.compiler.races.claims import RACE, Ledger
@@ -35,6 +36,10 @@ class Facts:
     """One line that computes in float64."""
     bytes_in: dict[str, int]
     """How much memory the kernel declares in each of the IR's spaces."""
+    tables: tuple[bytes, ...]
+    scratch_types: int
+    scratch_bytes: int
+    """What a launch passes after the arguments; see `lowering.extras`."""
     hazards: Hazards
     """The races that can't be ruled out, whatever the launch, if no arguments overlap."""
     ledger: Ledger | None
@@ -56,6 +61,7 @@ def facts_of(
     for memory in set(map(ir.accessed, statements)):
         if memory and memory.space in bytes_in:
             bytes_in[memory.space] += memory.size * memory.type.bits // 8
+    extras = extras_of(function)
     return Facts(
         memories=len(function.memories),
         scalars=traced.function.scalars + function.scalars[len(traced.function.scalars) :],
@@ -69,6 +75,9 @@ def facts_of(
         | {x.type for x in values},
         float64_at=first_float64(function),
         bytes_in=bytes_in,
+        tables=tuple(table.contents for table in extras.tables),
+        scratch_types=len(extras.scratch_types),
+        scratch_bytes=extras.scratch_bytes,
         hazards=hazards,
         ledger=ledger,
     )

@@ -19,6 +19,7 @@ from hetero.errors import (
     KernelAssertionError,
     KernelConversionError,
     KernelOverflowError,
+    KernelValueError,
     KernelZeroDivisionError,
     LaunchError,
     OutOfRangeError,
@@ -88,6 +89,10 @@ def inexact_site(kind: Kind) -> Site:
         wide = "np.float64(0)" if name.endswith("64") else "np.int64(0)"
         remedy = f"Begin it as in `{wide}`, or as in `np.{name}(0)` to let it wrap"
     return Site(KernelOverflowError, f"{problem}. {remedy}")
+
+
+def value_site(problem: str) -> Site:
+    return Site(KernelValueError, problem)
 
 
 def assertion_site(message: str) -> Site:

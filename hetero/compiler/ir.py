@@ -35,7 +35,7 @@ holds floats. Atomics are relaxed. Memory never holds bools.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -80,11 +80,13 @@ class Memory:
     `global` memory is an argument, and two of them may overlap. `local` memory belongs to a group,
     and `private` memory to a work-item; both have a `size`, in elements, and start undefined.
     Before lowering there is `item` memory too: private, but kept from one `Items` to the next.
+    There is also `table` memory, which holds `contents` and is only read.
     """
 
-    space: Literal["global", "local", "private", "item"]
+    space: Literal["global", "local", "private", "item", "table"]
     type: Type
     size: int = 0
+    contents: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

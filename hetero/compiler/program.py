@@ -12,10 +12,11 @@ import msgspec
 from hetero.compiler import facts, ir
 from hetero.compiler.dead_code import remove_dead_code
 from hetero.compiler.frontend import Call, Traced, trace
-from hetero.compiler.identity.memo import Memo
+from hetero.compiler.identity.recall import Recall
 from hetero.compiler.intervals import settle_branches
-from hetero.compiler.lowering import lower
+from hetero.compiler.lowering import lower, most_lanes
 from hetero.compiler.narrowing import narrowed
+from hetero.compiler.premises import Oracle
 from hetero.compiler.races.accesses import Overlap
 from hetero.compiler.races.analysis import Analysis, Hazards
 from hetero.compiler.races.claims import Ledger
@@ -35,18 +36,23 @@ class Program:
     rest, and the IR in `function`, may change from release to release.
     """
 
-    def __init__(self, call: Call, target: Target, *, fast: bool) -> None:
-        self.call, self.target, self.fast = call, target, fast
+    def __init__(
+        self, call: Call, target: Target, oracle: Oracle | None = None, *, fast: bool
+    ) -> None:
+        """`oracle` answers for the launch that the program is first for."""
+        self.target, self.fast = target, fast
         self.name = "hetero_" + re.sub(r"\W+", "_", call.kernel.__name__, flags=re.ASCII)[:40]
         """An ASCII identifier for the entry point."""
         self.items = math.prod(axes(call.group_size)) if target.work_items else 1
         """How many threads run each group."""
         self._analyses: dict[tuple[Overlap, ...], Analysis] = {}
-        self._memo = Memo(call.constants(), [*call.context(), repr(target), repr(fast)])
-        if stored := self._memo.load("facts"):
+        recall = Recall(call, [repr(target), repr(fast)], oracle)
+        if not (stored := recall.memo.load("facts")):
+            self.traced = recall.traced(self._trace)
+        self.call, self._memo = recall.call, recall.memo
+        if stored:
             self.facts = facts.decode(stored)
         else:
-            self._memo.keep(self.traced.account)
             function, ledger = self.checked_function, self._guarded[1]
             hazards = Hazards() if call.watch else self.hazards((), Given(), keep=False)
             self.facts = facts.facts_of(self.traced, function, hazards, ledger)
@@ -59,9 +65,14 @@ class Program:
         """Whether launches with equal integer arguments take much the same time."""
         self.read, self.written = self.facts.read, self.facts.written
         formats = "".join(FORMATS[scalar] for scalar in self.facts.scalars)
+        self.scratch_copies = self.items if target.work_items else most_lanes(target)
+        """How many indices of a group have scratch memory at once."""
+        formats += "q" * bool(self.facts.scratch_bytes)
         self.layout = struct.Struct("=" + formats + ("" if fast else "Q"))
-        """How a launch packs its scalars. Unless `fast`, the last is the launch's number."""
-        self.memories = self.facts.memories + (not fast)
+        """How a launch packs its scalars. With scratch memory, the arguments are followed by how
+        many groups earlier parts of the launch have run. Unless `fast`, the last is its number."""
+        extras = len(self.facts.tables) + self.facts.scratch_types
+        self.memories = self.facts.memories + extras + (not fast)
         """How many a launch passes. Unless `fast`, the last is the status."""
 
     @cached_property
@@ -85,8 +96,11 @@ class Program:
 
     @cached_property
     def traced(self) -> Traced:
+        return self._trace(self.call, None)
+
+    def _trace(self, call: Call, oracle: Oracle | None) -> Traced:
         native_math = self.target.native_math if self.fast else frozenset()
-        return trace(self.call, checked=not self.fast, native_math=native_math)
+        return trace(call, oracle, checked=not self.fast, native_math=native_math)
 
     def hazards(self, overlaps: tuple[Overlap, ...], given: Given, *, keep: bool) -> Hazards:
         """What the proof leaves open for one launch. To `keep` it is to put it on disk."""

@@ -1,11 +1,13 @@
 """The form of what a call returns, which a reduction must know before it can be compiled."""
 
 import json
+from functools import partial
 from typing import Any
 
 from hetero.compiler.frontend import Call, trace
-from hetero.compiler.identity.memo import Memo
+from hetero.compiler.identity.recall import Recall
 from hetero.compiler.identity.texts import Catalogue
+from hetero.compiler.premises import Oracle
 from hetero.compiler.signature import TupleType
 from hetero.language.promotion import KINDS
 
@@ -13,17 +15,16 @@ _PLAIN = {f"{x.__module__}.{x.__name__}": x for x in (*KINDS.values(), tuple, li
 _NAMES = {kind: name for name, kind in _PLAIN.items()}
 
 
-def result_of(call: Call) -> Any:
-    memo = Memo(call.constants(), call.context())
-    if stored := memo.load("result"):
-        return _decoded(json.loads(stored), memo.account.catalogue)
-    traced = trace(call, checked=False)
-    memo.keep(traced.account)
+def result_of(call: Call, oracle: Oracle | None = None) -> Any:
+    recall = Recall(call, (), oracle)
+    if stored := recall.memo.load("result"):
+        return _decoded(json.loads(stored), recall.memo.account.catalogue)
+    traced = recall.traced(partial(trace, checked=False))
     try:
         stored = json.dumps(_encoded(traced.result, traced.account.catalogue)).encode()
     except (KeyError, TypeError):  # it is not made of numbers, or has one of hetero's own classes
         return traced.result
-    memo.store(stored, "result")
+    recall.memo.store(stored, "result")
     return traced.result
 
 

@@ -44,6 +44,7 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
+COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 SPECIAL_METHODS = {
     "+": "add",
     "-": "sub",
@@ -184,6 +185,16 @@ def assigned_names(node: ast.AST) -> tuple[str, ...]:
             return ()
     children = ast.iter_child_nodes(node)
     return tuple(dict.fromkeys(name for child in children for name in assigned_names(child)))
+
+
+@cache
+def only_updated(node: ast.AST) -> frozenset[str]:
+    """The `assigned_names` that only `+=` and its like bind, which leave an array in place."""
+    updates = {x.target for x in ast.walk(node) if isinstance(x, ast.AugAssign)}
+    stores = (x for x in ast.walk(node) if isinstance(x, ast.Name | ast.FunctionDef))
+    return frozenset(assigned_names(node)).difference(
+        *(assigned_names(x) for x in stores if x not in updates)
+    )
 
 
 def counts_from_end(subscript: ast.expr) -> bool:

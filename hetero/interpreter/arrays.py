@@ -219,7 +219,7 @@ def for_arrays_too(function: Function, on_numbers: Function) -> Function:
     """What to call for a function of numbers that has an operation for arrays."""
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        if keywords or not all([type(argument) in KINDS for argument in arguments]):
+        if keywords or not KINDS.keys() >= {*map(type, arguments)}:
             given = *arguments, *keywords.values()
             if operation := names.operation_for(ENGINE, function, given):
                 return operation(ENGINE, *arguments, **keywords)

@@ -28,11 +28,15 @@ from hetero.compiler.notes import (
     Step,
 )
 from hetero.compiler.signature import TupleType
-from hetero.interpreter import duals, integers, memory, numbers
+from hetero.compiler.source import COMPARISONS
+from hetero.interpreter import arrays, duals, integers, memory, numbers
+from hetero.interpreter.arrays import ENGINE, ArrayLike
 from hetero.interpreter.numbers import cast
-from hetero.interpreter.overloads import FromEnd, Operand, after
+from hetero.interpreter.overloads import Operand, after
 from hetero.interpreter.rewrite import Rewriter, is_rewritten
 from hetero.language import arithmetic, atomic, from_numba, functions, primitives
+from hetero.language.arrays import elementwise, names
+from hetero.language.arrays.indexing import FromEnd
 from hetero.language.derivatives import operations
 from hetero.language.derivatives.duals import current_machine, plain
 from hetero.language.kernel import STATIC, Kernel, built_in, is_plain
@@ -55,7 +59,7 @@ _UNARY: dict[str, Callable[[Any], Any]] = {
 class Context:
     """One call, or one turn of a loop, with the checker's notes for it."""
 
-    compare, link, from_end = staticmethod(numbers.compare), numbers.Link, FromEnd
+    link, from_end = numbers.Link, FromEnd
 
     def __init__(self, notes: Notes, rewriter: Rewriter, blank: Context | None = None) -> None:
         self.forms, self.callees, self._rewriter = notes.forms, _Callees(self), rewriter
@@ -84,8 +88,12 @@ class Context:
                 return partial(self.runnable(function.func), *function.args, **function.keywords)
         if function is current_machine:
             return partial(duals.InterpretingMachine, self._blank)
+        if function in names.FUNCTIONS:
+            return arrays.Bound(names.FUNCTIONS[function])
         found = self._resolved(function)
-        return duals.by_rule(function, found) if function in operations.FUNCTIONS else found
+        if function in operations.FUNCTIONS:
+            found = duals.by_rule(function, found)
+        return arrays.for_arrays_too(function, found) if names.takes_arrays(function) else found
 
     def _resolved(self, function: Any) -> Callable[..., Any]:
         if function in _OVERRIDES:
@@ -138,6 +146,8 @@ class Context:
                 return after(a, b)
             if type(plain(a)) in KINDS and type(plain(b)) in KINDS:
                 return operations.binary(symbol, a, b)
+            if isinstance(a, ArrayLike) or isinstance(b, ArrayLike):
+                return elementwise.operate(ENGINE, symbol, a, b)
             return numbers.NATIVE[symbol](a, b)
         if symbol == "**" and type(a) is float and type(b) is int and a:
             return _constant_power(a, b)
@@ -150,10 +160,30 @@ class Context:
         key = symbol, type(a), type(b)
         return _OPERATORS.setdefault(key, numbers.arithmetic(*key))(a, b)
 
+    def augmented(self, site: Position, symbol: str, a: Any, b: Any) -> Any:
+        """For `a SYMBOL= b`, where `a` is a variable."""
+        if isinstance(a, ArrayLike) and type(b) is not Operand:
+            return elementwise.update(ENGINE, symbol, a, b)
+        return self.binary(site, symbol, a, b)
+
+    @staticmethod
+    def compare(symbol: str, a: Any, b: Any) -> Any:
+        is_array = isinstance(a, ArrayLike) or isinstance(b, ArrayLike)
+        if is_array and symbol in COMPARISONS and type(b) is not Operand:
+            return elementwise.operate(ENGINE, symbol, a, b)
+        return numbers.compare(symbol, a, b)
+
+    def table(self, value: Any) -> Any:
+        """An array from outside the kernel as it was when that was compiled; or any other value."""
+        return self._rewriter.tables.get(id(value), value)
+
     def update(self, site: Position, symbol: str, array: Any, index: Any) -> Callable[[Any], None]:
         """For `array[index] SYMBOL= operand`: reads the cell, and then awaits the operand."""
+        is_mask = isinstance(array, ArrayLike) and not arrays.is_cell_index(index)
+        if is_mask and (cells := array.select(index)).mask is not None:
+            return partial(cells.update_masked, symbol)
         old = array[index]
-        return lambda operand: array.__setitem__(index, self.binary(site, symbol, old, operand))
+        return lambda operand: array.__setitem__(index, self.augmented(site, symbol, old, operand))
 
     @staticmethod
     def _power(base: Any, exponent: Any) -> Any:
@@ -172,6 +202,8 @@ class Context:
     def unary(self, site: Position, symbol: str, value: Any) -> Any:
         if isinstance(value, int) or (site in self._integers and type(value) in KINDS):
             return integers.unary(self._integers.get(site, {}), symbol, value)
+        if isinstance(value, ArrayLike):
+            return elementwise.mapped(ENGINE, _UNARY[symbol], value)
         return _UNARY[symbol](value)
 
     def callee(self, site: Position, function: Any) -> Callable[..., Any]:
@@ -231,7 +263,7 @@ def _range(*bounds: Any) -> range:
 
 
 def _isinstance(value: Any, classes: Any) -> bool:
-    cls = np.ndarray if isinstance(value, memory.CheckedArray) else type(value)
+    cls = np.ndarray if isinstance(value, ArrayLike) else type(value)
     return issubclass(cls, classes)
 
 
@@ -246,7 +278,8 @@ _OVERRIDES: dict[Any, Callable[..., Any]] = {
     range: _range,
 }
 
-_inexact_power = Context(Notes(), Rewriter()).runnable(arithmetic.power)
+ENGINE.context = Context(Notes(), Rewriter())
+_inexact_power = ENGINE.context.runnable(arithmetic.power)
 
 
 @lru_cache(maxsize=256)

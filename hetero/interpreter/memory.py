@@ -12,11 +12,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from hetero.compiler.faults import Fault, subscript_site
 from hetero.compiler.races.claims import ATOMICALLY, READS, WRITES
+from hetero.interpreter.arrays import ENGINE, ArrayLike, Cells, EagerView, is_cell_index
 from hetero.interpreter.numbers import stored, wrapped
-from hetero.interpreter.overloads import FromEnd
 from hetero.interpreter.races import WATCHER, WHOLE_GROUP, Claimant, Watcher
+from hetero.language.arrays.indexing import FromEnd
+from hetero.language.arrays.views import View
 from hetero.language.groups import ITEM_BITS, Group, Shape
 from hetero.language.kernel import built_in
+from hetero.language.promotion import KINDS
 from hetero.language.trees import leaves
 from hetero.language.types import Index, Integer
 
@@ -25,7 +28,7 @@ built_in(globals(), plain=True)
 Cell = tuple[int, ...]
 
 
-class CheckedArray:
+class CheckedArray(ArrayLike):
     """An array, or a row of one, that checks its subscripts and casts as the language does."""
 
     def __init__(self, cells: NDArray[Any], slot: int | None = None) -> None:
@@ -49,6 +52,8 @@ class CheckedArray:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: Index) -> Any:
+        if type(index) is not int and not is_cell_index(index):
+            return self.select(index).read()
         cell = self._checked(index)
         if len(cell) == self._cells.ndim:
             return self._load(cell)
@@ -57,10 +62,17 @@ class CheckedArray:
         return row
 
     def __setitem__(self, index: Index, value: Any) -> None:
-        self._store(self._checked(index), stored(self.dtype.type, value))
+        is_plain = type(value) in KINDS and (type(index) is int or is_cell_index(index))
+        if is_plain and len(cell := self._checked(index)) == self._cells.ndim:
+            self._store(cell, stored(self.dtype.type, value))
+        else:
+            self.select(index).write(value)
 
     def __repr__(self) -> str:
         return repr(self._cells[self._row])
+
+    def as_view(self) -> View:
+        return EagerView.of(Cells(self, KINDS[self.dtype.type], self._slot), self.shape)
 
     def atomically(self) -> Self:
         """This array, for the accesses that make up an atomic update."""
@@ -115,6 +127,7 @@ class SharedArray(CheckedArray):
 
 def private(shape: Shape, dtype: DTypeLike) -> CheckedArray:
     """An array that the kernel makes. Outside an items loop, the items of a group share it."""
+    ENGINE.require(min(leaves(shape)) >= 0, "negative dimensions are not allowed")
     cells, watcher = np.zeros(shape, dtype), WATCHER.get(None)
     claimant = watcher and watcher.local(cells.size)
     return SharedArray(cells, None, claimant, 0) if claimant else CheckedArray(cells)

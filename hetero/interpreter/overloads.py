@@ -10,14 +10,11 @@ from typing import Any
 
 from hetero.compiler.notes import CONVERT, METHOD, STORE, Meeting, Position
 from hetero.compiler.source import position
+from hetero.language.arrays.indexing import FromEnd
 from hetero.language.kernel import built_in
 from hetero.language.structures import counted_from_end
 
 built_in(globals(), plain=True)
-
-
-class FromEnd(int):
-    """A negative subscript that was written as a literal."""
 
 
 class Wrapped(ast.expr):

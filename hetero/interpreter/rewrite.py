@@ -6,6 +6,7 @@ paths meet. Each `for` binds a further context, for its turns.
 
 import ast
 import copy
+from collections.abc import Mapping
 from functools import lru_cache
 from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, Protocol, TypeVar
@@ -36,6 +37,10 @@ def runs_rewritten(frame: FrameType) -> bool:
 class Snapshot(Protocol):
     """What functions read from outside, as it was when their program was compiled."""
 
+    @property
+    def tables(self) -> Mapping[int, Any]:
+        """What stands for each NumPy array among those things, by its `id`."""
+
     def globals(self, function: FunctionType) -> dict[str, Any]: ...
 
     def closure(self, function: FunctionType) -> tuple[CellType, ...]: ...
@@ -45,7 +50,7 @@ class Rewriter:
     """Rewrites the functions of one program. With no snapshot, they read what is there now."""
 
     def __init__(self, snapshot: Snapshot | None = None) -> None:
-        self._snapshot = snapshot
+        self._snapshot, self.tables = snapshot, snapshot.tables if snapshot else {}
         self.overloads: set[Meeting] = set()
         """The operations on users' own types, which the program's contexts add."""
 
@@ -55,7 +60,7 @@ class Rewriter:
         old, definition = function.__code__, source.definition(function)
         lines = range(definition.lineno, (definition.end_lineno or 0) + 1)
         overloads = frozenset(x for x in self.overloads if x[0][0] in lines)
-        code = _compiled(definition, old.co_filename, old.co_freevars, overloads)
+        code = _compiled(definition, old.co_filename, old.co_freevars, overloads, bool(self.tables))
         names, outer = function.__globals__, function.__closure__ or ()
         if self._snapshot:
             names, outer = self._snapshot.globals(function), self._snapshot.closure(function)
@@ -68,11 +73,15 @@ class Rewriter:
 
 @lru_cache(maxsize=1024)
 def _compiled(
-    definition: source.Definition, file: str, free: tuple[str, ...], overloads: frozenset[Meeting]
+    definition: source.Definition,
+    file: str,
+    free: tuple[str, ...],
+    overloads: frozenset[Meeting],
+    has_tables: bool,
 ) -> CodeType:
     node = copy.deepcopy(definition)
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kw_defaults)
-    node = _Transformer().visit(Marker(overloads).visit(node))
+    node = (_WithTables if has_tables else _Transformer)().visit(Marker(overloads).visit(node))
     # Within a factory whose parameters they are, the free variables stay free.
     module = source.parse(f"def factory({', '.join(free)}): pass")
     factory: Any = module.body[0]
@@ -159,7 +168,9 @@ class _Transformer(ast.NodeTransformer):
                 update = self._ask(target, "update", site, symbol, array, index)
                 return _placed(ast.Expr(ast.Call(update, [operand], [])), node)
             case ast.Name(name) as target:
-                value = self._ask(node, "binary", site, symbol, ast.Name(name, ast.Load()), operand)
+                value = self._ask(
+                    node, "augmented", site, symbol, ast.Name(name, ast.Load()), operand
+                )
                 return _placed(ast.Assign([target], value), node)
         return node
 
@@ -276,6 +287,17 @@ class _Transformer(ast.NodeTransformer):
         else:
             node.slice = subscript(node.slice)
         return node
+
+
+class _WithTables(_Transformer):
+    """Wherever a NumPy array may be read, what stands for it is taken instead."""
+
+    def visit(self, node: ast.AST) -> Any:
+        visited = super().visit(node)
+        is_read = isinstance(getattr(node, "ctx", None), ast.Load)
+        if is_read and isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+            return self._ask(node, "table", visited)
+        return visited
 
 
 def _placed(node: _N, at: ast.AST) -> _N:

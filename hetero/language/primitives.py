@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from hetero.language.kernel import built_in
-from hetero.language.types import Array, Integer, Number, Real
+from hetero.language.types import Array, Bool, Function, Integer, Number, Real
 
 built_in(globals(), plain=True)
 
@@ -46,3 +46,14 @@ def vouch(*arrays: Array) -> None:
 def private(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     """A small array of zeros that belongs to one index. Its shape is a constant."""
     return np.zeros(shape, dtype)
+
+
+def each_element(function: Function, *operands: Any) -> Any:
+    """A function of numbers, applied to the elements of those operands that are arrays."""
+    return np.vectorize(function)(*operands)[()]
+
+
+def require(condition: Bool, problem: str) -> None:
+    """For kernel code that stands in for NumPy's: raise its `ValueError` unless all is well."""
+    if not condition:
+        raise ValueError(problem)

@@ -110,6 +110,7 @@ _COMMON: dict[Function, Function] = _named_functions() | {
     np.clip: arithmetic.clip,
     np.conjugate: arithmetic.conjugate,
     np.deg2rad: portable("radians", weak=False),
+    np.divmod: lambda a, b: (np.floor_divide(a, b), np.remainder(a, b)),
     np.fmax: arithmetic.maximum_number,
     np.fmin: arithmetic.minimum_number,
     np.imag: arithmetic.imaginary_part,

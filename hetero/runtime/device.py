@@ -44,8 +44,11 @@ class Device(Launcher, Reducing):
             job = RunningReduction(Reduction(kernel, space, arguments, **reduce), self)
             return self.planner.source(job.plan.prepared)
         buffers: list[Buffer] = []
-        parameters = flatten(Loan(self, self.heap, arguments).arguments, [], buffers)
-        return self.planner.source(self.planner.plan(kernel, space, parameters, buffers).prepared)
+        scalars: list[Any] = []
+        parameters = flatten(Loan(self, self.heap, arguments).arguments, scalars, buffers)
+        return self.planner.source(
+            self.planner.plan(kernel, space, parameters, buffers, scalars).prepared
+        )
 
     def _value(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
         if self._recordings:

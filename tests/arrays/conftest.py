@@ -29,7 +29,9 @@ def written(tmp_path):
     def write(parameters, body, helpers=""):
         lines = textwrap.indent(textwrap.dedent(body).strip("\n"), "    ")
         path = tmp_path / f"kernel{next(numbers)}.py"
-        text = f"{PRELUDE}{textwrap.dedent(helpers)}\n@ht.kernel\ndef kernel({parameters}):\n{lines}\n"
+        text = (
+            f"{PRELUDE}{textwrap.dedent(helpers)}\n@ht.kernel\ndef kernel({parameters}):\n{lines}\n"
+        )
         path.write_text(text)
         return runpy.run_path(str(path))["kernel"]
 

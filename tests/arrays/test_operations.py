@@ -22,7 +22,8 @@ OPERATIONS = {
     "ufuncs": """
         np.exp(v); np.hypot(v, w); np.maximum(v, 0); np.where(v > 0, v, w); np.clip(v, -0.5, w**2)
         np.sqrt(k); np.sign(v); np.floor(m); np.isnan(v); np.angle(z); np.logical_not(k); z.conj()
-        z.real; z.imag; np.real(v); v.imag; v.clip(0); np.round(v, 1); np.float32(v); np.divmod(k, 2)[1]
+        z.real; z.imag; np.real(v); v.imag; v.clip(0); np.round(v, 1); np.float32(v)
+        np.divmod(k, 2)[1]
     """,
     "sums": """
         v.sum(); np.sum(m); m.sum(0); m.sum(axis=-1, keepdims=True); m.sum((1, 0)); m.sum(())

@@ -12,15 +12,18 @@ from hetero.compiler.frontend import calls, sharing
 from hetero.compiler.frontend.casts import integer, number, parts_as, stored
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Number, PerItem, Refusal, machine_type, noun
+from hetero.language.arrays import making
+from hetero.language.arrays.engine import MAX_AXES
+from hetero.language.arrays.views import View
 from hetero.language.promotion import BOOLEAN, COMPLEX, KINDS, Kind, describe, rank
 from hetero.language.trees import leaves
 
-MAX_PRIVATE = 4096
+MAX_PER_ITEM = 4096
 _BYTE = ir.Type("u", 8)
 
 
 def is_array(value: Any) -> bool:
-    return isinstance(value, Array | PerItem)
+    return isinstance(value, Array | PerItem | View)
 
 
 def cell_type(kind: Kind) -> ir.Type:
@@ -59,19 +62,11 @@ def element_or_view(t: Tracer, view: Array) -> Any:
     return view if view.shape else Cell(view).load(t)
 
 
-def item(t: Tracer, array: Array, index: Any) -> Any:
-    return element_or_view(t, subscript(t, array, index))
-
-
 @dataclass(frozen=True)
 class Cell:
     """One element of an array, with its subscripts checked."""
 
     view: Array
-
-    def __post_init__(self) -> None:
-        if self.view.shape:
-            raise Refusal("A kernel writes one cell at a time. Give a subscript for every axis")
 
     def load(self, t: Tracer) -> Any:
         values = [t.ir.load(self.view.memory, offset) for offset in self._offsets(t)]
@@ -93,9 +88,12 @@ class Cell:
 
 def atomic(op: str, t: Tracer, array: Any, index: Any, *operands: Any) -> Any:
     """One of the IR's atomics. On floats, all but `exchange` and `cas` become a loop of `cas`."""
+    array = t.arrays.in_memory(array)
     if not isinstance(array, Array) or array.memory.space not in ("global", "local"):
         raise Refusal("An atomic needs an array argument or a `group.local` array")
-    view, builder = Cell(subscript(t, array, index)).view, t.ir
+    view, builder = subscript(t, array, index), t.ir
+    if view.shape:
+        raise Refusal("An atomic updates one cell. Give a subscript for every axis")
     if view.memory.type.bits < 32 or rank(view.kind) == COMPLEX:
         raise Refusal(f"Atomics need real cells of 32 or 64 bits, not {describe(view.kind)}")
     if op in ("exchange", "cas"):
@@ -134,14 +132,29 @@ def allocate(
     """A new array of constant shape, with undefined contents."""
     lengths = leaves(shape)
     calls.unroll_loops_behind(t, *lengths)
-    if len(lengths) > 4 or not all(isinstance(n, int | np.integer) and n > 0 for n in lengths):
-        raise Refusal("This shape must be up to four positive constants, such as (4, 4)")
+    if len(lengths) > MAX_AXES or not all(
+        isinstance(n, int | np.integer) and n > 0 for n in lengths
+    ):
+        raise Refusal("This shape must be up to six positive constants, such as (4, 4)")
     kind = KINDS.get(calls.evaluate_static(np.dtype, dtype).type)
     if kind is None or dtype is None:
         raise Refusal(f"An array can't hold {noun(dtype)}. Give one of NumPy's number types")
-    size = math.prod(map(int, lengths))
-    if space != "local" and size > MAX_PRIVATE:
-        raise Refusal(f"A private array has at most {MAX_PRIVATE:,} elements. Pass a larger one in")
+    if space == "item" and math.prod(map(int, lengths)) > MAX_PER_ITEM:
+        raise Refusal(
+            f"A `group.private` array has at most {MAX_PER_ITEM:,} elements. Pass a larger one in"
+        )
+    return fresh(t, space, kind, tuple(map(int, lengths)))
+
+
+def settled(t: Tracer, length: Any) -> Any:
+    """A Python int as a constant, if the shapes of small arguments decide it."""
+    if isinstance(length, Number) and length.kind is int:
+        return t.arrays.number(t.arrays.settled(t.arrays.length(length, "A length")))
+    return length
+
+
+def fresh(t: Tracer, space: Any, kind: Kind, lengths: tuple[int, ...]) -> Array:
+    size = math.prod(lengths)
     strides = [math.prod(lengths[axis + 1 :]) for axis in range(len(lengths))]
     memory = ir.Memory(space, cell_type(kind), size * (1 + (rank(kind) == COMPLEX)))
     constants = [tuple(map(t.ir.constant, numbers)) for numbers in (lengths, strides)]
@@ -153,9 +166,12 @@ def clear(t: Tracer, memory: ir.Memory) -> None:
         t.ir.store(memory, offset, t.ir.constant(0, memory.type))
 
 
-def private(t: Tracer, shape: Any, dtype: Any) -> Array:
+def private(t: Tracer, shape: Any, dtype: Any) -> Array | View:
     """`ht.private`. Outside an items loop the whole group shares it, as it would in Python."""
-    array = allocate(t, "local" if t.item is None else "private", shape, dtype)
+    if t.item is not None:
+        calls.unroll_loops_behind(t, *leaves(shape))
+        return making.private(t.arrays, shape, dtype)
+    array = allocate(t, "local", shape, dtype)
     if not array.shape:
         raise Refusal("A private array needs at least one axis. Use a variable for one number")
     if t.item is None and t.user_frame:

@@ -12,6 +12,7 @@ import numpy as np
 
 from hetero.compiler import source
 from hetero.compiler.frontend import expressions, intrinsics, names, overloads, sharing, statements
+from hetero.compiler.frontend.array_values import syntax
 from hetero.compiler.frontend.joins import Join
 from hetero.compiler.frontend.tracer import Frame, Tracer
 from hetero.compiler.frontend.values import (
@@ -28,13 +29,14 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.notes import RESULT
 from hetero.language import from_numba
+from hetero.language.arrays.names import operation_for
 from hetero.language.derivatives import duals, operations
 from hetero.language.kernel import STATIC, Kernel, is_internal
 from hetero.language.promotion import KINDS
 from hetero.language.standins import STANDINS
 
 _ABOUT_TYPES = {np.dtype, np.finfo, np.iinfo}
-_ARRAY_MAKERS = ("array", "asarray", "empty", "zeros", "ones", "full", "arange", "linspace")
+_SIZED_BY_DATA = {"argwhere", "compress", "extract", "flatnonzero", "nonzero", "unique"}
 _OPAQUE = "numpy.", "numba."
 """Their own functions are not for users to read about."""
 
@@ -80,6 +82,8 @@ def call(
     if _asks_about_types(callee, arguments):
         types = [kind_of(x) if type(x) is Number else x for x in map(duals.plain, arguments)]
         return evaluate_static(partial(callee, **keywords), *types)
+    if operation := operation_for(t.arrays, callee, [*arguments, *keywords.values()]):
+        return syntax.run(t, callee.__name__, operation, arguments, keywords)
     if operations.applies(callee, arguments) and not keywords:
         return evaluate_static(operations.call, callee, arguments)
     if built_in := intrinsics.find(t, callee, arguments):
@@ -106,8 +110,8 @@ def _outside_the_language(callee: Any) -> Refusal:
         remedy = "Draw numbers with `hetero_kernels.random`, which keeps no state"
     elif dataclasses.is_dataclass(callee):
         remedy = "Declare it with `frozen=True`, and call it directly"
-    elif name in _ARRAY_MAKERS:
-        remedy = "Use a tuple or `ht.private`, or pass an array in"
+    elif name in _SIZED_BY_DATA:
+        remedy = "The size of its result depends on the data. Use `np.where(mask, a, b)`, or a loop"
     return Refusal(f"`{name}` is not in the kernel language. {remedy}")
 
 

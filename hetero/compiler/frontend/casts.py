@@ -9,6 +9,7 @@ from hetero.compiler.faults import overflow_site
 from hetero.compiler.frontend import marking
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import (
+    Array,
     Member,
     Number,
     Refusal,
@@ -19,6 +20,8 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.ir import BOOL, F64, I64, U64, Value
 from hetero.language import enums
+from hetero.language.arrays.elementwise import only_element
+from hetero.language.arrays.views import View
 from hetero.language.derivatives.duals import plain
 from hetero.language.promotion import (
     BOOLEAN,
@@ -104,7 +107,7 @@ def integer(t: Tracer, value: Any, role: str, *, exact: bool = True) -> Value:
 
 def truth(t: Tracer, value: Any) -> Value:
     """The bool that `if value:` tests."""
-    value = plain(value)
+    value = plain(only_element(t.arrays, value) if isinstance(value, Array | View) else value)
     if is_frozen(type(value)) or (isinstance(value, tuple) and hasattr(value, "__bool__")):
         raise Refusal(f"Here {noun(value)} is neither true nor false. Put `bool(…)` around it")
     if value is None or isinstance(value, tuple | list | str) or callable(value):

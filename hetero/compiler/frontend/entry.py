@@ -9,16 +9,27 @@ from hetero.compiler import ir, signature
 from hetero.compiler.exactness.demand import settle_demands
 from hetero.compiler.faults import MAX_KEY, Site
 from hetero.compiler.frontend import arrays, calls, claims, forms, marking, sharing
+from hetero.compiler.frontend.array_values.engine import TracingEngine
+from hetero.compiler.frontend.array_values.ledger import Findings
 from hetero.compiler.frontend.casts import number
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Array, Group, Refusal, machine_type, require_plain
+from hetero.compiler.frontend.values import (
+    Array,
+    Group,
+    Refusal,
+    ShapeRefusal,
+    machine_type,
+    require_plain,
+)
 from hetero.compiler.identity.account import Account
 from hetero.compiler.notes import Notes
+from hetero.compiler.premises import Oracle, Premises, for_any_launch
 from hetero.compiler.races.analysis import Watch
 from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler.source import quote, span_of
-from hetero.errors import KernelError
+from hetero.errors import KernelError, KernelShapeError
 from hetero.language import mathlib
+from hetero.language.arrays.engine import UnsupportedError
 from hetero.language.groups import Shape
 from hetero.language.promotion import BOOLEAN, rank
 
@@ -39,6 +50,8 @@ class Call:
     """For each of the last few arrays, how many arrays back one has the same extents; or 0."""
     watch: Watch | None = None
     """What this variant does about races that could not be ruled out."""
+    premises: Premises = ()
+    """What is taken for granted about the values of the arguments."""
 
     def constants(self) -> list[Any]:
         """The objects that the front end begins with."""
@@ -60,13 +73,40 @@ class Traced:
     account: Account
     notes: Notes
     bounded: bool
+    premises: Premises
 
 
-def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset()) -> Traced:
-    """Check a call and build its IR, or raise `KernelError`."""
+def trace(
+    call: Call,
+    oracle: Oracle | None = None,
+    *,
+    checked: bool,
+    native_math: frozenset[str] = frozenset(),
+) -> Traced:
+    """Check a call and build its IR, or raise `KernelError`.
+
+    `oracle` answers for one launch, unless the call states its premises.
+    """
+    findings = Findings(
+        dict(call.premises).__getitem__ if call.premises else oracle or for_any_launch
+    )
+    while True:
+        before = findings.progress()
+        try:
+            traced = _run(call, findings, checked, native_math)
+        except KernelError:
+            if findings.progress() == before:
+                raise
+        if findings.progress() == before:
+            return traced
+
+
+def _run(call: Call, findings: Findings, checked: bool, native_math: frozenset[str]) -> Traced:
     native = {mathlib.REAL[name]: name for name in native_math & mathlib.REAL.keys()}
     t = Tracer(call.kernel, Account(call.constants()), checked, native)
+    t.arrays = engine = TracingEngine(t, findings)
     scalars: list[ir.Type] = []
+    counts = [_count_scalars(parameter) for parameter in call.parameters]
     extents: list[list[ir.Value]] = []
     *others, own = [len([*signature.array_names(x, "")]) for x in call.parameters]
     unknown = sum(others) + own - len(call.layouts)
@@ -75,6 +115,8 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
     def argument(parameter: Parameter) -> Any:
         types = signature.slots(parameter)
         values = [ir.Value("scalar", x, (), k) for k, x in enumerate(types, len(scalars))]
+        if len(scalars) >= sum(counts[:-1]):
+            values = engine.declared(parameter, values, len(scalars) - sum(counts))
         scalars.extend(types)
         if isinstance(parameter, ArrayType):
             values = extents[-back] if (back := next(layouts)) else values
@@ -85,6 +127,7 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
         return value
 
     arguments = [signature.build(parameter, argument) for parameter in call.parameters]
+    engine.declare_memories(len([*signature.array_names(call.parameters[-1], "")]))
     group = t.ir.effect("group", ir.I64)
     arguments.insert(0, Group(number(int, group), None, call.group_size, group))
     try:
@@ -92,13 +135,24 @@ def trace(call: Call, *, checked: bool, native_math: frozenset[str] = frozenset(
             require_plain(cls)
         result = calls.call(t, call.function, arguments)
         claims.require_unshared(t.ir.body)
+        engine.check_guesses()
     except Refusal as refusal:
-        raise _worded(t, call, str(refusal), refusal.span) from None
+        error = KernelShapeError if isinstance(refusal, ShapeRefusal) else KernelError
+        raise error(*_worded(t, call, str(refusal), refusal.span).args) from None
+    except UnsupportedError as refusal:
+        raise _worded(t, call, str(refusal), None) from None
     except RecursionError:
         raise _worded(t, call, "This nests too deeply. Split it into statements", None) from None
     function = ir.Function(tuple(t.memories), tuple(scalars), t.ir.body)
     notes = Notes.gather(t.notes + settle_demands(t.ir.body))
-    return Traced(function, forms.form_of(result), tuple(t.sites), t.account, notes, t.bounded)
+    form, premises = forms.form_of(result), tuple(sorted(findings.answers.items()))
+    return Traced(function, form, tuple(t.sites), t.account, notes, t.bounded, premises)
+
+
+def _count_scalars(parameter: Parameter) -> int:
+    types: list[ir.Type] = []
+    signature.build(parameter, lambda leaf: types.extend(signature.slots(leaf)))
+    return len(types)
 
 
 def _argument(t: Tracer, parameter: Parameter, values: list[ir.Value]) -> Any:
@@ -108,7 +162,7 @@ def _argument(t: Tracer, parameter: Parameter, values: list[ir.Value]) -> Any:
         shape, strides = extents[: parameter.ndim], extents[parameter.ndim :]
         for length in shape:
             marking.known(t, length, 0, MAX_KEY)
-        if parameter.contiguous:
+        if parameter.contiguous and strides:
             strides[-1] = t.ir.constant(1)
         return Array(parameter.kind, t.memories[-1], offset, tuple(shape), tuple(strides))
     if rank(parameter) == BOOLEAN:

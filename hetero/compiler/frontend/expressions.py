@@ -18,12 +18,12 @@ from hetero.compiler.frontend import (
     overloads,
     statements,
 )
+from hetero.compiler.frontend.array_values import syntax
 from hetero.compiler.frontend.casts import integer, number, truth
 from hetero.compiler.frontend.derivatives import TracingMachine
 from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Tracer, too_large
 from hetero.compiler.frontend.values import (
     SYMBOLIC,
-    Array,
     Number,
     Refusal,
     Text,
@@ -33,7 +33,8 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.ir import BOOL, Value
 from hetero.compiler.notes import CONVERT, ITEM
-from hetero.compiler.source import SYMBOLS, counts_from_end, literal_int, position
+from hetero.compiler.source import COMPARISONS, SYMBOLS, literal_int, position
+from hetero.language.arrays import elementwise
 from hetero.language.derivatives.duals import plain
 from hetero.language.trees import SEQUENCES, is_frozen, is_tree, leaves
 
@@ -74,7 +75,10 @@ def evaluate(t: Tracer, node: ast.expr) -> Any:
             t.visit(node)
             if (own := overloads.unary(t, SYMBOLS[type(sign)], value)) is not NotImplemented:
                 return own
-            return TracingMachine(t).unary(SYMBOLS[type(sign)], value)
+            unary = partial(TracingMachine(t).unary, SYMBOLS[type(sign)])
+            if t.arrays.is_array(value):
+                return elementwise.mapped(t.arrays, unary, value)
+            return unary(value)
         case ast.Compare(left):
             return _chain(t, node, evaluate(t, left), 0)
         case ast.BoolOp(_, operands):
@@ -124,12 +128,19 @@ def spread(t: Tracer, nodes: list[ast.expr]) -> list[Any]:
 
 
 def combine(t: Tracer, op: ast.operator, left: Any, right: Any) -> Any:
-    """A binary operator on numbers or tuples."""
-    symbol = SYMBOLS[type(op)]
+    """A binary operator on numbers, tuples or arrays."""
+    return operate(t, SYMBOLS[type(op)], left, right)
+
+
+def operate(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
+    if symbol in COMPARISONS:
+        return _compare(t, symbol, left, right)
     if (own := overloads.binary(t, symbol, left, right)) is not NotImplemented:
         return own
     if is_number(plain(left)) and is_number(plain(right)) and symbol != "@":
         return TracingMachine(t).binary(symbol, left, right)
+    if t.arrays.is_array(left) or t.arrays.is_array(right):
+        return elementwise.operate(t.arrays, symbol, left, right)
     if symbol == "+" and all(isinstance(side, SEQUENCES) for side in (left, right)):
         if len(left) + len(right) > MAX_OPERATIONS:
             raise too_large()
@@ -173,6 +184,11 @@ def _compare(t: Tracer, symbol: str, left: Any, right: Any) -> Any:
     if (own := overloads.compare(t, symbol, left, right)) is not NotImplemented:
         return own
     left, right = plain(left), plain(right)
+    if symbol in COMPARISONS and (t.arrays.is_array(left) or t.arrays.is_array(right)):
+        return elementwise.operate(t.arrays, symbol, left, right)
+    if symbol in ("in", "not in") and t.arrays.is_array(right):
+        found = truth(t, elementwise.contains(t.arrays, right, left))
+        return number(bool, found if symbol == "in" else t.ir.op("not", found))
     op, numbers = t.ir.op, is_number(left) and is_number(right)
     if symbol in ("is", "is not"):
         if any(isinstance(x, SYMBOLIC) or is_tree(type(x)) or is_number(x) for x in (left, right)):
@@ -207,25 +223,10 @@ def _equal(t: Tracer, left: Any, right: Any) -> Value:
     return t.ir.constant(bool(left == right), BOOL)
 
 
-def subarray(t: Tracer, array: Any, node: ast.Subscript) -> Array:
-    """The view that a subscript selects from an array."""
-    nodes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-    indices: list[Any] = []
-    from_end: list[bool] = []
-    for part in nodes:
-        values = leaves(spread(t, [part]))
-        indices += values
-        from_end += [counts_from_end(part)] * len(values)
-    t.visit(node)
-    if any(isinstance(index, slice) for index in indices):
-        raise Refusal("A kernel can't slice an array. Loop over its cells, or pass in a slice")
-    return arrays.subscript(t, array, indices, from_end)
-
-
 def _subscript(t: Tracer, node: ast.Subscript) -> Any:
     container = evaluate(t, node.value)
     if arrays.is_array(container):
-        return arrays.element_or_view(t, subarray(t, container, node))
+        return syntax.read(t, container, syntax.subscripts(t, container, node))
     index = evaluate(t, node.slice)
     if is_frozen(type(container)):
         return overloads.Item(container, index, node).load(t)
@@ -258,4 +259,4 @@ def _choose(t: Tracer, items: Any, index: Value) -> Any:
     for k, item in enumerate(items[1:], 1):
         pairs = zip(forms.flatten(t, item, form), chosen, strict=True)
         chosen = [op("select", op("eq", index, k), *pair) for pair in pairs]
-    return looseness.merged(t, forms.assemble(form, iter(chosen)), items)
+    return looseness.merged(t, forms.assemble(t, form, iter(chosen)), items)

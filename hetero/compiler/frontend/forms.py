@@ -4,10 +4,11 @@ A *form* is a number's kind, a `TupleType` of forms, a `Constant`, or one of the
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from hetero.compiler.frontend import dual_forms
+from hetero.compiler.frontend.array_values import carrying
 from hetero.compiler.frontend.casts import code_value, member_with, number, parts_as
 from hetero.compiler.frontend.dual_forms import DualForm
 from hetero.compiler.frontend.tracer import Tracer
@@ -25,22 +26,14 @@ from hetero.compiler.frontend.values import (
     kind_of,
     noun,
 )
-from hetero.compiler.ir import BOOL, Memory, Value
+from hetero.compiler.ir import BOOL, Value
 from hetero.compiler.signature import Constant, TupleType
+from hetero.language.arrays.views import View
 from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import COMPLEX, describe, meeting, rank
 from hetero.language.trees import branches, is_tree, remake
 
 Form: TypeAlias = Any
-
-
-@dataclass(frozen=True)
-class View:
-    """Some view of one memory."""
-
-    memory: Memory
-    ndim: int
-    example: Array = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -77,8 +70,8 @@ def form_of(value: Any) -> Form:
     match value:
         case Dual():
             return dual_forms.form_of(value)
-        case Array():
-            return View(value.memory, len(value.shape), value)
+        case Array() | View():
+            return carrying.form_of(value)
         case SetIf():
             return Optional(form_of(value.value))
         case Unusable():
@@ -106,8 +99,8 @@ def meet(first: Form, second: Form) -> Form:
             return kind
         case TupleType(cls, a), TupleType(other, b) if cls is other and len(a) == len(b):
             return _tuple(cls, tuple(map(meet, a, b)))
-        case View(), View() if first != second:
-            return Clash("is a different array on each path. Use one array with a further axis")
+        case carrying.ArrayForm(), carrying.ArrayForm():
+            return carrying.meet(first, second)
     if first == second:
         return first
     return Clash(
@@ -131,8 +124,8 @@ def flatten(t: Tracer, value: Any, form: Form) -> list[Value]:
             return [part for item, inner in pairs for part in flatten(t, item, inner)]
         case Enumerated():
             return [code_value(t, value)]
-        case View():
-            return [value.offset, *value.shape, *value.strides]
+        case carrying.ArrayForm():
+            return carrying.flatten(t, value, form)
         case Optional(inner) if isinstance(value, SetIf):
             return [value.condition, *flatten(t, value.value, inner)]
         case Optional(inner):
@@ -140,7 +133,7 @@ def flatten(t: Tracer, value: Any, form: Form) -> list[Value]:
     return []
 
 
-def assemble(form: Form, values: Iterator[Value]) -> Any:
+def assemble(t: Tracer, form: Form, values: Iterator[Value]) -> Any:
     """The inverse of `flatten`."""
     match form:
         case type():
@@ -148,15 +141,14 @@ def assemble(form: Form, values: Iterator[Value]) -> Any:
         case DualForm():
             return dual_forms.assemble(form, values)
         case TupleType(cls, fields):
-            return remake(cls, [assemble(inner, values) for inner in fields])
+            return remake(cls, [assemble(t, inner, values) for inner in fields])
         case Enumerated(enum):
             return member_with(enum, next(values))
-        case View(ndim=ndim, example=example):
-            offset, *rest = [next(values) for _ in range(1 + 2 * ndim)]
-            return replace(example, offset=offset, shape=(*rest[:ndim],), strides=(*rest[ndim:],))
+        case carrying.ArrayForm():
+            return carrying.assemble(t, form, values)
         case Optional(inner):
             condition = next(values)
-            return SetIf(assemble(inner, values), condition)
+            return SetIf(assemble(t, inner, values), condition)
         case Clash(reason):
             return Unusable(reason)
     return form.value
@@ -170,6 +162,6 @@ def _noun(form: Form) -> str:
             return f"a {cls.__name__} of {len(fields)}"
         case Enumerated(enum):
             return f"a member of `{enum.__name__}`"
-        case View():
+        case carrying.ArrayForm():
             return "an array"
     return "None" if form.value is None else f"`{getattr(form.value, '__name__', form.value)}`"

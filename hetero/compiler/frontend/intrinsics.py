@@ -24,7 +24,6 @@ from hetero.compiler.frontend.casts import cast, number, parts_as, truth
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import (
     SYMBOLIC,
-    Array,
     Number,
     Refusal,
     is_member,
@@ -114,7 +113,7 @@ def _type(t: Tracer, value: Any, /) -> Any:
 
 
 def _isinstance(t: Tracer, value: Any, classes: Any, /) -> Any:
-    cls = np.ndarray if isinstance(value, Array) else _type(t, value)
+    cls = np.ndarray if t.arrays.is_array(value) else _type(t, value)
     return calls.evaluate_static(issubclass, cls, classes)
 
 

@@ -19,11 +19,14 @@ from hetero.compiler.frontend import (
     records,
     statements,
 )
+from hetero.compiler.frontend.array_values import syntax
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Frame, Tracer, too_large
 from hetero.compiler.frontend.values import Array, Number, OneShot, Range, Refusal, noun
 from hetero.compiler.notes import EVERY_TURN
 from hetero.compiler.source import assigned_names, position
+from hetero.language.arrays.indexing import row
+from hetero.language.arrays.views import View
 from hetero.language.structures import Element, Structured
 from hetero.language.trees import SEQUENCES
 
@@ -36,8 +39,11 @@ def counted(t: Tracer, iterable: Any) -> Counted | None:
     match iterable:
         case Range():
             return iterable, lambda k: k
-        case Array(shape=[rows, *_]):
-            return Range(0, number(int, rows), 1), lambda k: arrays.item(t, iterable, k)
+        case Array(shape=[_, *_]):
+            return Range(0, length(t, iterable), 1), lambda k: syntax.read(t, iterable, [k])
+        case View(axes=[_, *_]):
+            e = t.arrays
+            return Range(0, length(t, iterable), 1), lambda k: row(iterable, e.length(k, "A row"))
         case Structured():
             count = length(t, iterable)
             return Range(0, count, 1), partial(_unnoted_item, t, iterable)
@@ -60,7 +66,8 @@ def unrolled(t: Tracer, iterable: Any) -> Iterator[Any]:
         if (own := records.items(t, iterable)) is not None:
             return iter(own)
         raise Refusal(f"A tuple, a range or an array is needed here, not {noun(iterable)}")
-    if (turns := constant_range(found[0])) is None:
+    bounds = [arrays.settled(t, bound) for bound in vars(found[0]).values()]
+    if (turns := constant_range(Range(*bounds))) is None:
         calls.unroll_loops_behind(t, *vars(found[0]).values())
         raise Refusal("This is unrolled, so its length must be a constant. Use a `for` statement")
     if turns[MAX_OPERATIONS:]:
@@ -89,8 +96,8 @@ def length(t: Tracer, sized: Any) -> Any:
             return len(sized)
         case Structured():
             return length(t, sized.columns[0])
-        case Array():
-            return number(int, sized.shape[0])
+        case Array(shape=[_, *_]) | View(axes=[_, *_]):
+            return t.arrays.number(t.arrays.view(sized).shape[0])
         case Range(start, stop, step):
             t.require(operators.compare(t, "!=", step, 0), faults.STEP_SITE)
             return calls.call(t, expansions.range_length, [start, stop, step])
@@ -163,6 +170,8 @@ def has_run_time_length(iterable: Any) -> bool:
             return constant_range(iterable) is None
         case Array(shape=[length, *_]):
             return length.op != "constant"
+        case View(axes=[axis, *_]):
+            return type(axis.length) is not int
         case OneShot():
             return bool(iterable.walk) or isinstance(iterable.length, Number)
     return isinstance(iterable, Structured)
@@ -224,7 +233,7 @@ def _passes(t: Tracer, test: ast.expr) -> bool:
 
 
 def _is_counted(iterable: Any) -> bool:
-    return isinstance(iterable, Range | Array | Structured) or (
+    return isinstance(iterable, Range | Array | View | Structured) or (
         isinstance(iterable, OneShot) and iterable.item is not None
     )
 

@@ -64,7 +64,7 @@ class Join:
             builder.emit(block)
             chosen = {variable: builder.read(variable) for variable in results}
         values = (chosen[x] if isinstance(x, ir.Variable) else x for x in carriers)
-        merged = {name: forms.assemble(form, values) for name, form in changed.items()}
+        merged = {name: forms.assemble(t, form, values) for name, form in changed.items()}
         for name, value in merged.items():
             incoming = [edge.variables.get(name) for edge in self.edges]
             merged[name] = looseness.merged(t, value, incoming)

@@ -12,7 +12,7 @@ from hetero.compiler.frontend.joins import Join, note
 from hetero.compiler.frontend.tracer import LoopExits, Tracer
 from hetero.compiler.frontend.values import NeedsUnrolling, Range, Refusal, Sweep, Unusable
 from hetero.compiler.notes import EVERY_TURN
-from hetero.compiler.source import assigned_names, position
+from hetero.compiler.source import assigned_names, only_updated, position
 
 _SHORT = 16
 _COPIES = 64
@@ -161,7 +161,12 @@ def _repeat(
 ) -> None:
     """Emit a run-time loop. Its body is traced again for as long as its variables' types widen."""
     frame, restore, edges = t.frame, t.snapshot(), len(breaks.edges)
-    carried = {x: forms.form_of(frame.variables[x]) for x in names if x in frame.variables}
+    in_place = {x for x in only_updated(node) if t.arrays.is_array(frame.variables.get(x))}
+    carried = {
+        x: forms.form_of(frame.variables[x])
+        for x in names
+        if x in frame.variables and x not in in_place
+    }
     sources = {x: [frame.variables[x]] for x in carried}
 
     def flattened() -> list[ir.Value]:
@@ -179,7 +184,7 @@ def _repeat(
         with t.ir.inside() as body:
             current = iter([t.ir.read(variable) for variable in registers])
             heads = {
-                x: looseness.merged(t, forms.assemble(form, current), sources[x], in_loop=True)
+                x: looseness.merged(t, forms.assemble(t, form, current), sources[x], in_loop=True)
                 for x, form in carried.items()
             }
             frame.variables |= heads
@@ -212,7 +217,10 @@ def _items_loop(t: Tracer, node: ast.For, sweep: Sweep) -> None:
     before = frame.variables
     for name in names:
         is_outer = name in before and not isinstance(before[name], Unusable)
-        if is_outer and name not in assigned_names(node.target):
+        in_place = name in only_updated(node) and t.arrays.is_array(before.get(name))
+        if is_outer and in_place:
+            names = tuple(x for x in names if x != name)
+        elif is_outer and name not in assigned_names(node.target):
             stores = (x for x in ast.walk(node) if isinstance(x, ast.Name) and x.id == name)
             t.visit(next((x for x in stores if isinstance(x.ctx, ast.Store)), node))
             raise Refusal(

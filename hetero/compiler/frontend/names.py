@@ -2,18 +2,17 @@
 
 import builtins
 from contextlib import suppress
-from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from hetero.compiler import faults
-from hetero.compiler.frontend import calls, groups, operators, records
+from hetero.compiler.frontend import calls, groups, records
+from hetero.compiler.frontend.array_values import syntax
 from hetero.compiler.frontend.casts import number, parts
 from hetero.compiler.frontend.tracer import Frame, Tracer
 from hetero.compiler.frontend.values import (
     SYMBOLIC,
-    Array,
     Group,
     Intrinsic,
     Range,
@@ -85,8 +84,13 @@ def adopt(t: Tracer, value: Any) -> Any:
         return value
     if isinstance(value, range):
         return Range(value.start, value.stop, value.step)
+    if type(value) is np.ndarray:
+        t.watch(value, "contents")
+        return t.arrays.table(value)
     if hasattr(type(value), "__array__") and not isinstance(value, np.generic):
-        raise Refusal("An array must be an argument of the kernel. A constant table can be a tuple")
+        raise Refusal(
+            "A buffer must be an argument of the kernel. A table can be a plain NumPy array"
+        )
     return value
 
 
@@ -103,8 +107,8 @@ def find_attribute(t: Tracer, owner: Any, name: str) -> Any:
         found = _of_number(t, owner, name)
     elif isinstance(owner, Dual):
         found = owner.level.machine.attribute(owner, name)
-    elif isinstance(owner, Array):
-        found = _of_array(t, owner, name)
+    elif t.arrays.is_array(owner):
+        found = syntax.attribute(t, owner, name)
     elif isinstance(owner, Group) and name in groups.METHODS:
         found = Intrinsic(groups.METHODS[name], owner)
     elif isinstance(owner, Group) and name in ("index", "count", "size"):
@@ -149,10 +153,3 @@ def _view(t: Tracer, value: Any, dtype: Any) -> Any:
     if rank(source) > rank(kind) and not t.frame.internal:  # processors differ in their NaNs
         x = t.ir.op("select", t.ir.op("eq", x, x), x, np.nan)
     return number(kind, t.ir.op("bitcast", x, to=machine_type(kind)))
-
-
-def _of_array(t: Tracer, array: Array, name: str) -> Any:
-    shape = tuple(number(int, length) for length in array.shape)
-    if name == "size":
-        return reduce(partial(operators.binary, t, "*"), shape)
-    return {"shape": shape, "ndim": len(shape), "dtype": np.dtype(array.kind)}.get(name, MISSING)

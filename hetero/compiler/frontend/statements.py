@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import replace
 from typing import Any
 
 from hetero.compiler import faults
 from hetero.compiler.frontend import arrays, calls, expressions, iteration, joins, loops, overloads
+from hetero.compiler.frontend.array_values import syntax
+from hetero.compiler.frontend.casts import truth
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Array, Refusal, noun
+from hetero.compiler.frontend.values import Refusal, is_int_member, noun
 from hetero.compiler.notes import RESULT
+from hetero.compiler.source import SYMBOLS
+from hetero.language import enums
+from hetero.language.arrays import elementwise
+from hetero.language.arrays.indexing import row
 from hetero.language.trees import is_frozen
 
 _REMEDIES: dict[type[ast.stmt], str] = {
@@ -90,7 +95,7 @@ def assign(t: Tracer, target: ast.expr, value: Any) -> None:
             for inner, item in zip(targets, _unpack(t, targets, value), strict=True):
                 assign(t, inner.value if isinstance(inner, ast.Starred) else inner, item)
         case ast.Subscript():
-            _cell(t, target).store(t, value)
+            _place(t, target).store(t, value)
         case _:
             t.visit(target)
             raise Refusal(
@@ -99,9 +104,15 @@ def assign(t: Tracer, target: ast.expr, value: Any) -> None:
 
 
 def _unpack(t: Tracer, targets: list[ast.expr], value: Any) -> list[Any]:
-    if isinstance(value, Array) and not any(isinstance(x, ast.Starred) for x in targets):
-        t.require(t.ir.op("eq", value.shape[0], len(targets)), faults.UNPACK_SITE)
-        value = replace(value, shape=(t.ir.constant(len(targets)), *value.shape[1:]))
+    e = t.arrays
+    if e.is_array(value) and not any(isinstance(x, ast.Starred) for x in targets):
+        length = e.length(iteration.length(t, value), "A length")
+        if type(length) is not int:
+            t.require(
+                truth(t, e.number(e.select(e.equal(length, len(targets)), 1, 0))),
+                faults.UNPACK_SITE,
+            )
+            value = [row(e.view(value), k) for k in range(len(targets))]
     items = list(iteration.unrolled(t, value))
     for k, target in enumerate(targets):
         if isinstance(target, ast.Starred) and len(items) >= len(targets) - 1:
@@ -113,24 +124,31 @@ def _unpack(t: Tracer, targets: list[ast.expr], value: Any) -> list[Any]:
 
 
 def _augment(t: Tracer, node: ast.AugAssign) -> None:
-    cell = _cell(t, node.target) if isinstance(node.target, ast.Subscript) else None
-    old = cell.load(t) if cell else expressions.evaluate(t, node.target)
+    place = _place(t, node.target) if isinstance(node.target, ast.Subscript) else None
+    symbol, is_masked = SYMBOLS[type(node.op)], isinstance(place, syntax.Cells) and place.is_masked
+    old = None if is_masked else place.load(t) if place else expressions.evaluate(t, node.target)
     if isinstance(old, list):
         raise Refusal("A list can't be changed in a kernel. Use a tuple")
     operand = expressions.evaluate(t, node.value)
     t.visit(node)
-    new = expressions.combine(t, node.op, old, operand)
-    if cell:
-        cell.store(t, new)
+    if t.arrays.is_array(old) or is_masked:
+        if is_int_member(operand):
+            operand = overloads.converted(t, node.value, enums.as_number, operand)
+        if isinstance(place, syntax.Cells):
+            place.update(symbol, old, operand)
+        else:
+            elementwise.update(t.arrays, symbol, old, operand)
+    elif place:
+        place.store(t, expressions.combine(t, node.op, old, operand))
     else:
-        assign(t, node.target, new)
+        assign(t, node.target, expressions.combine(t, node.op, old, operand))
 
 
-def _cell(t: Tracer, node: ast.Subscript) -> arrays.Cell | overloads.Item:
+def _place(t: Tracer, node: ast.Subscript) -> syntax.Cells | overloads.Item:
     container = expressions.evaluate(t, node.value)
     if is_frozen(type(container)):
         return overloads.Item(container, expressions.evaluate(t, node.slice), node)
     if not arrays.is_array(container):
         t.visit(node)
-        raise Refusal(f"{noun(container)} can't be changed. Use `ht.private`, or pass an array")
-    return arrays.Cell(expressions.subarray(t, container, node))
+        raise Refusal(f"{noun(container)} can't be changed. Make an array of it with `np.array`")
+    return syntax.target(t, container, syntax.subscripts(t, container, node))

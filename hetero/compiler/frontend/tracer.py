@@ -69,6 +69,9 @@ class Frame:
 class Tracer:
     """The IR so far, the stack of inlined calls, and all that is gathered on the side."""
 
+    arrays: Any
+    """The engine of `array_values`, which stands above this module."""
+
     def __init__(
         self, kernel: Any, account: Account, checked: bool, native_math: dict[Any, str]
     ) -> None:
@@ -92,6 +95,8 @@ class Tracer:
         self.sites: dict[faults.Site, int] = {}
         self.account = account
         self.notes: list[Note] = []
+        self.made: list[Any] = []
+        """The place of each array that the kernel has made."""
         self.counters: dict[ir.Value, ast.For] = {}
         """The variables of the run-time loops that could be unrolled instead."""
         self.unfinished: dict[int, tuple[Any, list[ir.Statement]]] = {}
@@ -148,7 +153,7 @@ class Tracer:
         frame, returns = self.frame, self.frame.returns
         state = self.user_frame, self.item, self.key, self.unrolled_copies, self.ir.size
         path, variables = frame.path, dict(frame.variables)
-        lists: list[list[Any]] = [self.frames, self.notes, frame.loops]
+        lists: list[list[Any]] = [self.frames, self.notes, self.made, frame.loops]
         lists += [returns.edges] if returns else []
         lengths, start = [len(items) for items in lists], len(self.ir.body)
 

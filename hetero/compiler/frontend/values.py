@@ -12,6 +12,7 @@ import numpy as np
 
 from hetero.compiler import ir
 from hetero.compiler.source import Definition
+from hetero.language.arrays.views import View
 from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import KINDS, Kind, LargeInt, component, concrete, describe
 from hetero.language.trees import is_frozen
@@ -23,6 +24,10 @@ class Refusal(Exception):
     def __init__(self, reason: str, span: ir.Span | None = None) -> None:
         super().__init__(reason)
         self.span = span
+
+
+class ShapeRefusal(Refusal):
+    """NumPy would raise a `ValueError` here."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -152,6 +157,7 @@ class NeedsUnrolling(Exception):
 
 
 SYMBOLIC = (
+    View,
     Number,
     Dual,
     Array,
@@ -240,6 +246,7 @@ def noun(value: Any) -> str:
         return "None"
     names = {
         Array: "an array",
+        View: "an array",
         Dual: "a float",
         PerItem: "a `group.private` array",
         Sweep: "`group.items()`",

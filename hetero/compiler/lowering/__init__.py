@@ -8,7 +8,7 @@ from hetero.compiler.lowering.threads import ItemsAsThreads
 from hetero.compiler.target import Target
 from hetero.language.groups import Shape, axes
 
-__all__ = ["lower"]
+__all__ = ["lower", "most_lanes"]
 
 _MOST_LANES = 16  # that OpenCL has types for
 
@@ -18,6 +18,10 @@ def lower(function: ir.Function, size: Shape, target: Target, *, checked: bool) 
     if target.work_items:
         return ItemsAsThreads(function, size, 1).run(checked)
     return ItemsAsLoops(function, size, _lanes(function, size, target.lanes)).run(checked)
+
+
+def most_lanes(target: Target) -> int:
+    return target.lanes * (2 if 1 < target.lanes < _MOST_LANES else 1)
 
 
 def _lanes(function: ir.Function, size: Shape, lanes: int) -> int:

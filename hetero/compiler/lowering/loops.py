@@ -23,7 +23,7 @@ class ItemsAsLoops(LaneLowering):
     def run(self, checked: bool) -> ir.Function:
         if self.lanes > 1:
             for memory in dict.fromkeys(map(ir.accessed, ir.walk(self.function.body))):
-                if memory and memory.space != "global":
+                if memory and self.memory(memory).space != "global":
                     self._define_for_idle_lanes(memory)
         return super().run(checked)
 
@@ -51,6 +51,8 @@ class ItemsAsLoops(LaneLowering):
 
     def locate(self, memory: ir.Memory, offset: Value) -> Value:
         op = self.ir.op
+        if memory in self.extras.spilled:
+            return self.in_scratch(memory, offset, self.lanes)
         if memory.space == "private":
             return op("mul", offset, self.lanes)
         position = self.ir.broadcast(self._position, offset.type.lanes)
@@ -108,6 +110,6 @@ class ItemsAsLoops(LaneLowering):
 
     def access(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
         offset = self.value(ir.operands(statement)[0])
-        if memory.space == "item":
+        if memory.space == "item" or memory in self.extras.spilled:
             offset = self.locate(memory, offset)
         self.copy_access(statement, self.memory(memory), offset)

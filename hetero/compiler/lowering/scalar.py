@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from hetero.compiler import faults, ir
 from hetero.compiler.builder import Builder
 from hetero.compiler.ir import U64, Value
+from hetero.compiler.lowering.extras import extras_of
 from hetero.language.groups import Shape, axes
 
 
@@ -18,7 +19,11 @@ class Lowering(ABC):
         self.rows = math.prod(leading)
         self.ir = Builder()
         self.values: dict[Value, Value] = {}
-        self.memories: dict[ir.Memory, ir.Memory] = {}
+        self.extras = extras = extras_of(function)
+        self._scratch = {type_: ir.Memory("global", type_) for type_ in extras.scratch_types}
+        self._tables = {table: ir.Memory("global", table.type) for table in extras.tables}
+        self.memories = self._tables | {x: self._scratch[x.type] for x in extras.spilled}
+        self._group = self.ir.effect("group", ir.I64)
         self.report = ir.Memory("private", U64, 3 * lanes)
         """A fault's headline, value and limit, a row each, with a column for each lane."""
         self.abandon = ir.Label()
@@ -37,6 +42,9 @@ class Lowering(ABC):
 
     def run(self, checked: bool) -> ir.Function:
         function, builder = self.function, self.ir
+        memories = *function.memories, *self._tables.values(), *self._scratch.values()
+        scalars = *function.scalars, *[ir.I64] * bool(self._scratch)
+        function = ir.Function(memories, scalars, function.body)
         if not checked:
             self.body(function.body)
             return ir.Function(function.memories, function.scalars, builder.body)
@@ -53,6 +61,15 @@ class Lowering(ABC):
         if any(isinstance(statement, ir.Check) for statement in ir.walk(function.body)):
             self._file_reports(status, sequence)
         return ir.Function((*function.memories, status), (*function.scalars, U64), builder.body)
+
+    def in_scratch(self, memory: ir.Memory, offset: Value, copies: int) -> Value:
+        """Where the first of a group's `copies` of an element lies. The others follow it."""
+        op, size = self.ir.op, memory.type.bits // 8
+        region, start = self.extras.scratch_bytes // size, self.extras.spilled[memory] // size
+        first = self.ir.broadcast(
+            op("add", op("mul", self._group, region), start), offset.type.lanes
+        )
+        return op("mul", op("add", first, offset), copies)
 
     def _file_reports(self, status: ir.Memory, sequence: Value) -> None:
         builder = self.ir
@@ -90,7 +107,12 @@ class Lowering(ABC):
         match statement:
             case Value() | ir.Store() if memory := ir.accessed(statement):
                 self.access(statement, memory)
-            case Value("read" | "group"):
+            case Value("group"):
+                skipped = Value("scalar", ir.I64, (), len(self.function.scalars))
+                self.values[statement] = builder.op(
+                    "add", self._group, skipped if self._scratch else 0
+                )
+            case Value("read"):
                 self.values[statement] = builder.effect(
                     statement.op, statement.type, detail=statement.detail
                 )

@@ -57,6 +57,10 @@ class ItemsAsThreads(Lowering):
     def access(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
         if not self._in_items and ir.writes(statement):
             self._write_once(statement, memory)
+        elif memory in self.extras.spilled:
+            offset = self.value(ir.operands(statement)[0])
+            first = self.in_scratch(memory, offset, self.rows * self.width)
+            self.copy_access(statement, self.memory(memory), self.ir.op("add", first, self._item))
         else:
             self.copy_access(statement, self.memory(memory))
         if not self._in_items and memory.space in self._written_spaces:

@@ -132,7 +132,10 @@ def extreme(
     if initial is None:
         folding = Folding(better, _farthest(e, view, axis, name))
         return along(e, view, axis, keepdims, partial(e.fold, folding=folding))
-    folding, start = Folding(better, _limit(view.kind, highest=name == "min")), e.cast(initial, view.kind)
+    folding, start = (
+        Folding(better, _limit(view.kind, highest=name == "min")),
+        e.cast(initial, view.kind),
+    )
     return along(e, view, axis, keepdims, lambda *line: better(start, e.fold(*line, folding)))
 
 

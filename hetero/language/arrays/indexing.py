@@ -185,7 +185,10 @@ def sliced(e: Engine, view: View, axis: int, bounds: slice) -> View:
             return default
         return e.select(bound < 0, e.greatest(bound + length, low), e.least(bound, high))
 
-    first, last = clamped(start, e.select(back, high, low)), clamped(stop, e.select(back, low, high))
+    first, last = (
+        clamped(start, e.select(back, high, low)),
+        clamped(stop, e.select(back, low, high)),
+    )
     count = range_length(e, first, last, step)
     e.note_ceiling(count, length)
     if start is not None and stop is not None and type(step) is int:

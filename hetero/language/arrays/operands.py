@@ -156,4 +156,6 @@ def kind_named(dtype: Any, default: Kind = np.float64) -> Kind:
     try:
         return KINDS[np.dtype(dtype).type]
     except (TypeError, KeyError):
-        raise UnsupportedError("A `dtype` must be one of NumPy's number types, but float16") from None
+        raise UnsupportedError(
+            "A `dtype` must be one of NumPy's number types, but float16"
+        ) from None

@@ -150,7 +150,9 @@ def _einsum_letters(subscripts: Any, ranks: list[int]) -> tuple[list[str], str]:
     inputs, letters = left.split(","), left.replace(",", "")
     if not arrow:
         output = "".join(sorted(x for x in letters if letters.count(x) == 1))
-    fits = [len(word) for word in inputs] == ranks and len(set(output) & set(letters)) == len(output)
+    fits = [len(word) for word in inputs] == ranks and len(set(output) & set(letters)) == len(
+        output
+    )
     if not fits or not f"{letters}x".isalpha():
         raise UnsupportedError(
             "In a kernel, `einsum` takes a letter for each axis, as in 'ij,j->i', and no `...`"

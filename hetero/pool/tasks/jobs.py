@@ -25,6 +25,7 @@ from hetero.pool.tasks.placement import Job, Timings
 from hetero.pool.tasks.runners import DeviceRunner, HostRunner, KernelRunner, Runner
 from hetero.runtime.device import Device
 from hetero.runtime.launching.arguments import ForeignArrayError, flatten
+from hetero.runtime.launching.evidence import are_met
 from hetero.runtime.launching.prepared import Plan
 from hetero.runtime.launching.spaces import ranges
 from hetero.runtime.launching.variants import variants_of
@@ -70,29 +71,40 @@ class Jobs:
             return Job(name, runners, modes, reads, timings, synchronous=True), buffers
         key = members, kernel, space, parameters
         try:
-            if all_hold((job := kernel.hetero_variants.plans[key]).guards):
+            job = kernel.hetero_variants.plans[key]
+            if all_hold(job.guards) and are_met(job.premises, buffers, scalars):
                 return job, buffers
         except (AttributeError, KeyError, TypeError):
             pass
-        job = self._prepare(kernel, space, parameters, members)
+        job = self._prepare(kernel, space, parameters, members, buffers, scalars)
         return variants_of(kernel).keep_plan(key, job), buffers
 
     def _prepare(
-        self, kernel: Any, space: Any, parameters: tuple[Parameter, ...], members: Sequence[Member]
+        self,
+        kernel: Any,
+        space: Any,
+        parameters: tuple[Parameter, ...],
+        members: Sequence[Member],
+        buffers: Sequence[Buffer],
+        scalars: Sequence[Any],
     ) -> Job:
         def prepare_on(device: Device) -> KernelRunner:
-            return KernelRunner(device, device.planner.plan(kernel, space, parameters), parameters)
+            plan = device.planner.plan(kernel, space, parameters, buffers, scalars, at_hand=False)
+            return KernelRunner(device, plan, parameters)
 
         runners = _where_accepted(members, prepare_on)
         plan: Plan = next(iter(runners.values())).plan
+        premises = tuple({x for runner in runners.values() for x in runner.plan.premises})
         modes, covered = [IN] * plan.prepared.program.facts.memories, _shape_from_zero(space)
         for slot in plan.writes:
             modes[slot] = INOUT
-            if covered and slot not in plan.reads:
+            if covered and slot not in plan.reads and not premises:
                 found = stores_at_index(Kernel(kernel).function, parameters, len(covered))
                 modes[slot] = OUT if slot in found else INOUT
         timings = self._timings(kernel, parameters, space)
-        return Job(plan.name, runners, modes, plan.reads, timings, covered, plan.guards)
+        return Job(
+            plan.name, runners, modes, plan.reads, timings, covered, plan.guards, premises=premises
+        )
 
     def _of_declared(
         self, work: Declared, space: Any, arguments: tuple[Any, ...], members: tuple[Member, ...]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hetero.compiler.identity.account import Guard
+from hetero.compiler.premises import Premises
 from hetero.pool.tasks.members import Member, Use
 from hetero.pool.tasks.runners import Runner
 
@@ -63,6 +64,7 @@ class Job(NamedTuple):
     guards: Sequence[Guard] = ()
     synchronous: bool = False
     """Whether it uses NumPy arrays, which nothing guards once `launch` has returned."""
+    premises: Premises = ()
 
 
 def expected_seconds(job: Job, member: Member) -> float:

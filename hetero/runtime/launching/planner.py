@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from hetero.backend import DeviceInfo
 from hetero.compiler.frontend import Call
 from hetero.compiler.identity.account import all_hold
+from hetero.compiler.premises import Oracle, hold
 from hetero.compiler.program import Program
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.compiler.target import Target
@@ -24,13 +25,16 @@ from hetero.runtime.launching.arguments import (
     shared_layouts,
     too_many_scalars,
 )
+from hetero.runtime.launching.evidence import are_met, oracle_for
 from hetero.runtime.launching.prepared import Plan, PreparedLaunch, problem_with, shortcoming_for
-from hetero.runtime.launching.variants import variants_of
+from hetero.runtime.launching.provisions import provide
+from hetero.runtime.launching.variants import remember, variants_of
 from hetero.runtime.memory.buffer import Buffer
 
 Trial: TypeAlias = Callable[[Target], tuple[Plan, Sequence[Buffer], Sequence[Any]]]
 """For a target, a plan and the arguments to try it with."""
 
+_MOST_PREMISES = 256
 _LEAST_WORK = 1 << 16
 """The operations that make a group worth a thread's while."""
 
@@ -51,19 +55,23 @@ class Planner:
         kernel: Any,
         space: Any,
         parameters: tuple[Parameter, ...],
-        buffers: Sequence[Buffer] = (),
-        scalars: Sequence[Any] | None = None,
+        buffers: Sequence[Buffer],
+        scalars: Sequence[Any],
+        *,
+        at_hand: bool = True,
     ) -> Plan:
-        """The plan for some types, or better, for the buffers and scalars that have those."""
-        layouts = shared_layouts(buffers)
+        """Unless the buffers are `at_hand` on this device, only their shapes are looked at."""
+        layouts = shared_layouts(buffers) if at_hand else ()
         key = self, kernel, space, parameters, layouts
         try:
             plan: Plan = kernel.hetero_variants.plans[key]
-            if all_hold(plan.guards):
+            if all_hold(plan.guards) and (
+                not plan.premises or are_met(plan.premises, buffers, scalars)
+            ):
                 return plan
         except (AttributeError, KeyError, TypeError):
             pass
-        function = Kernel(kernel).function
+        function, oracle = Kernel(kernel).function, oracle_for(buffers, scalars)
 
         def call_for(target: Target) -> Call:
             cover = spaces.cover(space, target, target.lanes)
@@ -72,20 +80,22 @@ class Planner:
             return Call(cover.harness, types, cover.group_size, function, layouts)
 
         def trial(target: Target) -> tuple[Plan, Sequence[Buffer], Sequence[Any]]:
-            return _cut(self.prepared(call_for(target), target), space), buffers, scalars or ()
+            return _cut(self.prepared(call_for(target), target, oracle), space), buffers, scalars
 
-        program = self._checked(call_for(self.target), self.target).program
-        target = self.tuned(program, None if scalars is None else trial)
+        program = self._checked(call_for(self.target), self.target, oracle).program
+        target = self.tuned(program, trial if at_hand else None)
         return variants_of(kernel).keep_plan(key, trial(target)[0])
 
-    def best(self, call: Call, trial: Trial | None) -> PreparedLaunch:
+    def best(self, call: Call, trial: Trial | None, oracle: Oracle) -> PreparedLaunch:
         """A call whose harness suits every target, with the best of those."""
-        return self.prepared(call, self.tuned(self._checked(call, self.target).program, trial))
+        program = self._checked(call, self.target, oracle).program
+        return self.prepared(call, self.tuned(program, trial), oracle)
 
-    def prepared(self, call: Call, target: Target) -> PreparedLaunch:
+    def prepared(self, call: Call, target: Target, oracle: Oracle | None = None) -> PreparedLaunch:
         with self._lock:
-            prepared = self._checked(call, target)
+            prepared = self._checked(call, target, oracle)
             if prepared.executable is None:
+                prepared.provisions = provide(self._stream, prepared.program)
                 with self.compiling(prepared.name, prepared.tracing_seconds), self._stream.lock:
                     prepared.executable = self._stream.queue.compile(prepared.program)
                 prepared.program.forget_stages()
@@ -106,15 +116,17 @@ class Planner:
         self.seconds += (seconds := time.perf_counter() - start)
         report(Record(self._stream.spec, "compile", name, start, seconds))
 
-    def _checked(self, call: Call, target: Target) -> PreparedLaunch:
+    def _checked(self, call: Call, target: Target, oracle: Oracle | None) -> PreparedLaunch:
         """Made once, and again when something that the kernel read from outside has changed."""
         self._stream.heap.require_own_process()
-        key, variants = (self, call, target), variants_of(call.kernel)
+        variants = variants_of(call.kernel)
         with self._lock:
-            found: PreparedLaunch | None = variants.programs.get(key)
-            if found and all_hold(found.guards):
-                return found
-            start, program = time.perf_counter(), Program(call, target, fast=self._fast)
+            for premises in variants.premises if oracle else [call.premises]:
+                key = self, replace(call, premises=premises), target
+                found: PreparedLaunch | None = variants.programs.get(key)
+                if found and all_hold(found.guards) and (not oracle or hold(premises, oracle)):
+                    return found
+            start, program = time.perf_counter(), Program(call, target, oracle, fast=self._fast)
             if len(program.facts.scalars) > MAX_SCALARS:
                 raise too_many_scalars()
             refusal = f"The kernel `{call.kernel.__name__}` can't run on {self._info.spec}."
@@ -123,7 +135,8 @@ class Planner:
             if problem := problem_with(program):
                 raise KernelError(f"{refusal} {problem}")
             prepared = PreparedLaunch(self._stream, program, time.perf_counter() - start)
-            return variants.keep_program(key, prepared)
+            remember(variants.premises, program.call.premises, None, _MOST_PREMISES)
+            return variants.keep_program((self, program.call, target), prepared)
 
 
 def _cut(prepared: PreparedLaunch, space: Any) -> Plan:

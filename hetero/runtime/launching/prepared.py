@@ -19,6 +19,7 @@ from hetero.runtime.commands.command import Work
 from hetero.runtime.commands.observers import measure, observers
 from hetero.runtime.commands.stream import Stream
 from hetero.runtime.launching.pace import Pace
+from hetero.runtime.launching.provisions import MAX_SCRATCH_BYTES, Provisions
 from hetero.runtime.launching.spaces import actors, describe_key
 from hetero.runtime.memory.buffer import Buffer, foreign
 
@@ -31,7 +32,8 @@ class PreparedLaunch:
     def __init__(self, stream: Stream, program: Program, tracing_seconds: float) -> None:
         self.tracing_seconds = tracing_seconds
         self.stream, self.program, self.name = stream, program, program.call.kernel.__name__
-        self.guards = program.account.guards
+        self.guards, self.premises = program.account.guards, program.call.premises
+        self.provisions = Provisions()
         names = _array_names(program.call)
         self.arrays, hazards = len(names), program.facts.hazards
         """How many of a launch's buffers, the last, are the kernel's."""
@@ -73,10 +75,14 @@ class Plan(Work):
         """`geometry` has the harness's scalars, after the number of its first group."""
         self.prepared, self.space, self.groups, self.geometry = prepared, space, groups, geometry
         program, stream = prepared.program, prepared.stream
-        self.name, self.guards = prepared.name, prepared.guards
+        self.name, self.guards, self.premises = prepared.name, prepared.guards, prepared.premises
+        self._extras = prepared.provisions.memories
         self.reads, self.writes = program.read, program.written
         self._stream, self._heap, self._status = stream, stream.heap, stream.status
-        self._count, self.is_one_launch = len(groups), 0 < len(groups) <= prepared.pace.safe
+        self._count = len(groups)
+        self.is_one_launch = (
+            0 < len(groups) <= prepared.pace.safe and not prepared.provisions.groups
+        )
         self._pack = partial(program.layout.pack, groups.start, *geometry)
 
     @cached_property
@@ -113,6 +119,10 @@ class Plan(Work):
             if reason := buffers[slot].read_only:
                 name = self.prepared.array_names[slot]
                 raise InputError(f"The kernel writes to `{name}`, but {reason}. Pass a copy.")
+        if self._extras:
+            memories += self._extras
+            if self.prepared.provisions.groups:
+                return self._issue_in_turns(memories, values, sequence)
         if self._status is not None:
             memories.append(self._status)
             values = (*values, sequence)
@@ -124,6 +134,17 @@ class Plan(Work):
             marker: Marker = take(prepared.executable, count, memories, self._pack(*values))
             return marker
         return self._issue_in_pieces(memories, values)
+
+    def _issue_in_turns(self, memories: list[Any], values: Any, sequence: int) -> Marker:
+        """As many groups at a time as have room in the scratch memory."""
+        queue, prepared, marker = self._stream.queue, self.prepared, FINISHED
+        status, number = ([], ()) if self._status is None else ([self._status], (sequence,))
+        most = min(prepared.provisions.groups, prepared.pace.safe)
+        for done in range(0, self._count, most):
+            count, packed = min(most, self._count - done), self._pack(*values, done, *number)
+            launch = partial(queue.launch, prepared.executable, count, memories + status, packed)
+            marker = measure(queue, launch, self._stream.spec, "kernel", self.name)
+        return marker
 
     def _issue_in_pieces(self, memories: list[Any], scalars: Sequence[Any]) -> Marker:
         queue, prepared, groups = self._stream.queue, self.prepared, self.groups
@@ -179,8 +200,17 @@ def problem_with(program: Program) -> str | None:
             f"The group's arrays take {bytes_in['local']:,} bytes of local memory, and it has "
             f"{target.local_bytes:,}. Make them smaller, or reduce fewer fields at once."
         )
-    if bytes_in["item"] * items + bytes_in["private"] * 16 > _MAX_ITEM_BYTES:
-        return "Its private arrays are too large together. Make them smaller, or pass arrays in."
+    if bytes_in["item"] * items > _MAX_ITEM_BYTES:
+        return (
+            f"Its `group.private` arrays take {bytes_in['item'] * items:,} bytes for a group, and "
+            f"may take {_MAX_ITEM_BYTES:,}. Make them smaller, or pass arrays in."
+        )
+    if program.facts.scratch_bytes > MAX_SCRATCH_BYTES:
+        return (
+            f"The arrays that it must keep take {program.facts.scratch_bytes:,} bytes of scratch "
+            f"memory for one index, and may take {MAX_SCRATCH_BYTES:,}. Make them smaller, work on "
+            "a part at a time, or pass in an array to hold them."
+        )
     return None
 
 

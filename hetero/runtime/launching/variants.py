@@ -21,6 +21,8 @@ class Variants:
         """By types."""
         self.plans: dict[Hashable, Any] = {}
         """By types and space."""
+        self.premises: dict[Any, None] = {}
+        """All those of the programs."""
         _all.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -21,6 +21,7 @@ from hetero.runtime.collecting import collectors
 from hetero.runtime.collecting.collectors import Collector, Tally
 from hetero.runtime.commands.command import Event
 from hetero.runtime.launching.arguments import ForeignArrayError, flatten, shared_layouts
+from hetero.runtime.launching.evidence import are_met, oracle_for
 from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.launching.prepared import Plan, PreparedLaunch
 from hetero.runtime.launching.variants import variants_of
@@ -70,7 +71,11 @@ class RunningReduction:
         key = device.planner, reduction.function, reduction.op, repr(reduction.identity), types
         variants = variants_of(reduction.function)
         prepared: _Prepared | None = variants.plans.get(key)
-        if not (prepared and all_hold(prepared.launch.guards)):
+        if not (
+            prepared
+            and all_hold(prepared.launch.guards)
+            and are_met(prepared.launch.premises, self.buffers, self._scalars)
+        ):
             prepared = variants.keep_plan(key, self._prepare(*types))
         self.reducer, self.plan = prepared.reducer, self._plan(prepared)
 
@@ -95,8 +100,9 @@ class RunningReduction:
             sample, rest = Call(harness.sample, (blocks, *kernel), 1, function), kernel
             run = harness.reduce_strands if planner.target.work_items else harness.reduce_blocks
 
+        oracle = oracle_for(self.buffers, self._scalars)
         with planner.compiling(function.__name__):
-            result = result_of(sample)
+            result = result_of(sample, oracle)
         reducer = reducer_for(
             function.__name__, result, reduction.op, reduction.identity, device.launch
         )
@@ -106,11 +112,11 @@ class RunningReduction:
         call = Call(run, (int, blocks, *operation, out, *rest), STRANDS, function, layouts)
 
         def trial(target: Target) -> tuple[Plan, Sequence[Buffer], Sequence[Any]]:
-            plan = self._plan(_Prepared(planner.prepared(call, target), reducer, scalars))
+            plan = self._plan(_Prepared(planner.prepared(call, target, oracle), reducer, scalars))
             records = _new_records(device, reducer, len(plan.groups))
             return plan, [records, *self.buffers], [*records.extents, *self._scalars]
 
-        return _Prepared(planner.best(call, None if sinks else trial), reducer, scalars)
+        return _Prepared(planner.best(call, None if sinks else trial, oracle), reducer, scalars)
 
     def _plan(self, prepared: _Prepared) -> Plan:
         """For the largest first chunk."""
@@ -161,7 +167,7 @@ class RunningReduction:
         """Launch or record all the blocks at once. Each leaves a record."""
         blocks, device = self.reduction.blocks_of(self.reduction.units), self.device
         out = _new_records(device, self.reducer, len(blocks))
-        launch = self.plan.over(blocks), [out, *self._buffers], [*out.extents, *self._scalars]
+        launch = self.plan.over(blocks), [out, *self.buffers], [*out.extents, *self._scalars]
         if recording := device.recording:
             recording.add(*launch)
         else:
@@ -171,7 +177,7 @@ class RunningReduction:
     @property
     def is_on_loan(self) -> bool:
         """Whether any array is one that the host may use as soon as the call returns."""
-        return bool(self._loan.copies) or any(x.allocation.owner is not None for x in self._buffers)
+        return bool(self._loan.copies) or any(x.allocation.owner is not None for x in self.buffers)
 
     def _joined(self, units: range, out: Buffer) -> Chunk:
         reduction = self.reduction
@@ -223,7 +229,10 @@ class _Whole:
             records = _new_records(job.device, job.reducer, len(self._units))
             for kernel, space, *arguments in joining.to_one(job.reducer, records, self._units):
                 scalars: list[Any] = []
-                plan = job.device.planner.plan(kernel, space, flatten(arguments, scalars, []))
+                parameters = flatten(arguments, scalars, buffers := [])
+                plan = job.device.planner.plan(
+                    kernel, space, parameters, buffers, scalars, at_hand=False
+                )
                 self._joins.append((plan, scalars))
 
     def value(self, device: Launcher, buffers: list[Buffer], scalars: list[Any]) -> Any:
@@ -253,7 +262,9 @@ def value_of_one_chunk(
         whole: _Whole | None = variants.plans.get(key)
     except (AttributeError, ForeignArrayError, InputError, TypeError):
         return None
-    if not (whole and all_hold(whole.plan.guards)):
+    if not (
+        whole and all_hold(whole.plan.guards) and are_met(whole.plan.premises, buffers, scalars)
+    ):
         job = RunningReduction(Reduction(kernel, space, arguments, op), device)
         if job.reduction.blocks_per_unit != 1 or not 0 < len(job.reduction.units) <= job.chunk_size:
             return None

@@ -160,7 +160,9 @@ class Listed:
             if all(type(element) is self.kind for element in elements):
                 return Table(w, np.array(elements)).load((position,))
             if not self._is_better_kept():
-                return w.pick(position, [partial(elements.__getitem__, k) for k in range(len(elements))])
+                return w.pick(
+                    position, [partial(elements.__getitem__, k) for k in range(len(elements))]
+                )
             w.findings.kept.add(self.key)
         return w.flow.any_of(w.flow.form_of(*elements or [self.kind(0)]))
 
@@ -284,8 +286,8 @@ class ViewOrCopy(Derived):
     def of(w: Workshop, row: View) -> View:
         def refuse() -> None:
             raise Refusal(
-                "NumPy may or may not copy an array that is not contiguous when it reshapes it, and "
-                "a write makes that matter here. Reshape a `.copy()`, or use subscripts",
+                "NumPy may or may not copy an array that is not contiguous when it reshapes it, "
+                "and a write makes that matter here. Reshape a `.copy()`, or use subscripts",
                 birth.span,
             )
 

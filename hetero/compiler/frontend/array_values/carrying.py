@@ -124,7 +124,9 @@ def _together(sources: Any) -> tuple[Source, ...]:
     for source in sources:
         old = named.get(source.name, source)
         both = old.fields is not None and source.fields is not None
-        named[source.name] = replace(source, fields=_common(old.fields, source.fields) if both else None)
+        named[source.name] = replace(
+            source, fields=_common(old.fields, source.fields) if both else None
+        )
     return tuple(named.values())
 
 
@@ -134,7 +136,9 @@ def _common(first: Any, second: Any) -> tuple[Formula | None, ...]:
 
 def meet(first: ArrayForm, second: ArrayForm) -> Form:
     if first.kind is not second.kind or len(first.shape) != len(second.shape):
-        a, b = (f"a {len(x.shape)}-dimensional array of {describe(x.kind)}" for x in (first, second))
+        a, b = (
+            f"a {len(x.shape)}-dimensional array of {describe(x.kind)}" for x in (first, second)
+        )
         return forms.Clash(f"is {a} on one path and {b} on another. Give both one type")
     sources = _together(first.sources + second.sources)
     if sum(not isinstance(x.base, bases.MADE) for x in sources) > _MOST_SOURCES:
@@ -163,7 +167,9 @@ def flatten(t: Tracer, array: Array | View, form: ArrayForm) -> list[ir.Value]:
     carried += [chosen] * (len(names) > 1)
     present = {_name(inner.base): _fields(inner) for inner in views}
     for source in form.sources:
-        pairs = zip(source.fields or (), present.get(source.name, itertools.repeat(0)), strict=False)
+        pairs = zip(
+            source.fields or (), present.get(source.name, itertools.repeat(0)), strict=False
+        )
         carried += [value for fixed, value in pairs if fixed is None]
     return [x if isinstance(x, ir.Value) else raw(t.ir, x) for x in carried]
 

@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetero.language.derivatives.duals import plain
-from hetero.language.arrays.indexing import FromEnd
-from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler import faults, ir
 from hetero.compiler.frontend import arrays, calls, expressions
 from hetero.compiler.frontend.array_values import bases
@@ -21,9 +18,12 @@ from hetero.compiler.frontend.casts import integer, number, truth
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Refusal, ShapeRefusal, kind_of
 from hetero.compiler.premises import Question
+from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler.source import position
 from hetero.language.arrays.engine import MAX_AXES, Element, Engine, Folding
+from hetero.language.arrays.indexing import FromEnd
 from hetero.language.arrays.views import Derived, Length, Lengths, View, flat_position
+from hetero.language.derivatives.duals import plain
 from hetero.language.promotion import KINDS, Kind, describe
 from hetero.language.types import Function
 
@@ -65,7 +65,9 @@ class TracingEngine(Engine):
                 f"An array from outside the kernel must hold numbers, but float16, in at most "
                 f"{MAX_AXES} dimensions. Pass other arrays as arguments"
             )
-        return View.of(Table(self.w, np.array(cells, KINDS[cells.dtype.type], order="C")), cells.shape)
+        return View.of(
+            Table(self.w, np.array(cells, KINDS[cells.dtype.type], order="C")), cells.shape
+        )
 
     def in_memory(self, array: Any) -> Any:
         """A view of an argument or of `group.local` as an `Array`; anything else as it is."""

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeAlias
 
-from hetero.compiler.exactness import marks
 from hetero.compiler import ir
+from hetero.compiler.exactness import marks
 from hetero.compiler.frontend import forms
 from hetero.compiler.frontend.array_values.ledger import Ledger
 from hetero.compiler.frontend.array_values.lengths import Symbol, raw, wrap
@@ -219,7 +219,9 @@ class Flow:
             with builder.when(builder.op("eq", low.value, bit.value)):
                 store(STRANDS + level, total)
             joins = ((block & bit) > 0) & (is_last | (low <= 0))
-            return self.branch(joins.value, lambda: combine(load(STRANDS + level), total), lambda: total)
+            return self.branch(
+                joins.value, lambda: combine(load(STRANDS + level), total), lambda: total
+            )
 
         def step(index: Lengths, _: None) -> None:
             position, value = flat_position(index, shape), element(index)

@@ -118,7 +118,9 @@ class Ledger:
             later = [loop for loop in use.loops if loop not in birth.loops]
             window = birth.position, ends[later[0]] if later else use.position
             for memory, all_writes in writes.items():
-                low, high = (bisect.bisect(all_writes, x, key=lambda s: places[s][0]) for x in window)
+                low, high = (
+                    bisect.bisect(all_writes, x, key=lambda s: places[s][0]) for x in window
+                )
                 harmful = (not is_in_step(read, guess, x) for x in all_writes[low:high])
                 if any(harmful) and overlap(read.memory, memory):
                     return True

@@ -187,7 +187,9 @@ def _of_operation(value: ir.Value, spans: list[Span]) -> Span | None:
             return -max(-a, b), max(-a, b)
         case "rem", [(a, b), (c, d)] if a == b >= 0 and c == d > 0:
             return (a % c,) * 2
-        case "cast", [(a, b)] if value.type == ir.I64 or (a >= 0 and b < 2 ** (value.type.bits - 1)):
+        case "cast", [(a, b)] if value.type == ir.I64 or (
+            a >= 0 and b < 2 ** (value.type.bits - 1)
+        ):
             return a, b
         case "cast", [(a, b)] if value.args[0].op == "scalar":
             return a, b  # a narrow argument, which was widened to be passed
@@ -200,7 +202,9 @@ def _of_operation(value: ir.Value, spans: list[Span]) -> Span | None:
             pick = min if value.op == "and" else max
             return pick(first[0], second[0]), pick(first[1], second[1])
         case "select", [(sure, possible), first, second]:
-            return _of_select(value, first, second) if sure != possible else [second, first][sure > 0]
+            return (
+                _of_select(value, first, second) if sure != possible else [second, first][sure > 0]
+            )
     return None
 
 
