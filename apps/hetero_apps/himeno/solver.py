@@ -68,13 +68,33 @@ class Himeno:
         grid.exchange(self.pressure)  # so that the ranks start the clock together
         device.wait()
         began = time.perf_counter() - device.compile_seconds
-        for _ in range(iterations):
-            old, new = self.pressure, self._spare
-            gosa = grid.start_reduce(relax, self.coefficients, old, new)
-            self.pressure, self._spare = new, old
-        last = float(gosa())
+        is_alone = len(grid.rows) == grid.shape[0]
+        last = self._replayed(iterations) if is_alone else self._exchanging(iterations)
         seconds = time.perf_counter() - device.compile_seconds - began
         return Result(last, iterations * math.prod(grid.shape), seconds)
+
+    def _exchanging(self, iterations: int) -> float:
+        for _ in range(iterations):
+            gosa = self.grid.start_reduce(relax, self.coefficients, self.pressure, self._spare)
+            self.pressure, self._spare = self._spare, self.pressure
+        return float(gosa())
+
+    def _replayed(self, iterations: int) -> float:
+        """With no other rank to hear from, nothing need come to the host until the end."""
+        device, fields = self.grid.device, (self.pressure, self._spare)
+        gosa = device.empty(1)
+
+        def iterate(old: ht.Buffer, new: ht.Buffer) -> None:
+            device.reduce(relax, self.grid.cells, self.coefficients, old, new, out=gosa)
+
+        with device.record() as there_and_back:
+            iterate(*fields)
+            iterate(*reversed(fields))
+        there_and_back.replay(iterations // 2)
+        if iterations % 2:
+            iterate(*fields)
+            self._spare, self.pressure = fields
+        return float(gosa.numpy()[0])
 
     def _field(self, kernel: ht.Kernel, *arguments: float) -> ht.Buffer:
         field = self.grid.device.empty(self.grid.local_shape, np.float32)

@@ -25,6 +25,7 @@ RUNGS = (
     "errors",
     "races",
     "numbers",
+    "recordings",
     "concurrency",
 )
 """Each is a module of this package, and relies only on what the ones before it have shown."""
