@@ -1,7 +1,6 @@
 """What can be launched in place of a kernel, and the names of either's parameters."""
 
 import inspect
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,8 +11,11 @@ from hetero.runtime.commands.command import Event
 from hetero.runtime.launching.variants import Variants
 
 
-class Wrapper(ABC):
-    """Work that is not one compiled kernel, such as a host task."""
+class Wrapper:
+    """Work that is not one compiled kernel, such as a host task.
+
+    It is no `ABC`, since every launch asks whether its kernel is one, and would pay for that.
+    """
 
     name: str
     parameters: Sequence[str]
@@ -22,9 +24,9 @@ class Wrapper(ABC):
     def hetero_variants(self) -> Variants:
         return Variants()
 
-    @abstractmethod
     def launch_on(self, device: Any, space: Any, arguments: tuple[Any, ...]) -> Event:
         """Do the work, in order, on one device."""
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         return f"<task {self.name}>"

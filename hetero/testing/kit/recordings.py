@@ -41,7 +41,8 @@ def _walk(i: Integer, place: Array, trail: Array) -> None:
 
 @case("atomics")
 def fault_names_its_repetition(device: ht.Device) -> None:
+    place, trail = device.zeros(1, np.int64), device.zeros((1, 300))
     with device.record() as recording:
-        device.launch(_walk, 1, device.zeros(1, np.int64), device.zeros((1, 300)))
+        device.launch(_walk, 1, place, trail)
     with raises(ht.OutOfRangeError, "trail", "repetition 300 of 1000"):
         recording.replay(1000).wait()
