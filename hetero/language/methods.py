@@ -92,3 +92,7 @@ def replace(_: Function, instance: Any, /, **changes: Any) -> Any:
     if hasattr(type(instance), "__post_init__"):
         type(instance).__post_init__(instance)
     return instance
+
+
+def only_element(array: Any) -> Any:
+    return array[()]

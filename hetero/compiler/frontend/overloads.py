@@ -222,6 +222,10 @@ def call(
         return run(sequences.extreme(operator.lt if callee is min else operator.gt))
     if _is_own(callee) and (method := method_of(t, callee, "__call__")):
         return run(method)
+    if any(_has_no_axes(t, x) for x in arguments) and _takes_numbers(callee):
+        for k, (place, value) in enumerate(zip(node.args, arguments, strict=False)):
+            if _has_no_axes(t, value) and not any(isinstance(x, ast.Starred) for x in node.args):
+                arguments[k] = converted(t, place, methods.only_element, value)
     if not any(map(_is_own, (*arguments, *keywords.values()))) or type(callee).__hash__ is None:
         return NotImplemented
     first = arguments[0] if arguments else None
@@ -237,6 +241,16 @@ def call(
     if not t.frame.internal and calls.is_library(callee) and callee not in _KEEP_MEMBERS:
         _convert_members(t, node, arguments, keywords)
     return NotImplemented
+
+
+def _has_no_axes(t: Tracer, value: Any) -> bool:
+    return bool(t.arrays.is_array(value)) and not value.shape
+
+
+def _takes_numbers(callee: Any) -> bool:
+    """Whether an array with no axes stands for its element, as it does for Python's own."""
+    home = getattr(callee, "__module__", None)
+    return home in ("builtins", "math", "cmath") and callee not in (isinstance, type, len, print)
 
 
 def _convert_members(

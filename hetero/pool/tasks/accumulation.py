@@ -43,16 +43,13 @@ class Accumulating(Wrapper):
         event: Event = device.launch(self._work, space, *private, after=after, priority=priority)
         for position in self._positions:
             total, part = arguments[position], private[position]
-            event = device.launch(add_partial, total.shape[:3], total, part, priority=priority)
+            event = device.launch(add_partial, total.shape or 1, total, part, priority=priority)
         return event
 
 
 def add_partial(index: Index, total: Array, part: Array) -> None:
-    if total.ndim < 4:
-        total[index] += part[index]
-    else:
-        for last in range(total.shape[3]):
-            total[index][last] += part[index][last]
+    cell = index if total.ndim else ()
+    total[cell] += part[cell]
 
 
 def accumulating(work: Any, /, *totals: str) -> Accumulating:

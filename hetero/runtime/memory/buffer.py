@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from hetero.language.arrays.engine import MAX_AXES
 from hetero.compiler.signature import array_type
 from hetero.errors import InputError
 from hetero.language.groups import axes
@@ -100,7 +101,8 @@ class Buffer:
         strides = strides or _packed(shape)
         self.device, self.allocation, self.read_only = device, allocation, read_only
         self.dtype, self.shape, self.extents = dtype, shape, (offset, *shape, *strides)
-        self.array_type = array_type(dtype.type, len(shape), strides[-1] == 1 or shape[-1] <= 1)
+        is_contiguous = not shape or strides[-1] == 1 or shape[-1] <= 1
+        self.array_type = array_type(dtype.type, len(shape), is_contiguous)
         self.repeats = allocation.owner is not None and repeats_cells(self.extents)
         """Whether it may overlap itself, as only another library's array can."""
 
@@ -117,6 +119,8 @@ class Buffer:
         return self.size * self.dtype.itemsize
 
     def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("A buffer with no axes has no length.")
         return self.shape[0]
 
     def __repr__(self) -> str:
@@ -301,14 +305,16 @@ def checked_shape(shape: Any) -> tuple[int, ...]:
     try:
         lengths = tuple(map(operator.index, axes(shape)))
     except TypeError:
-        lengths = ()
-    if not 1 <= len(lengths) <= 4 or min(lengths) < 0:
-        raise InputError(f"An array's shape is one to four ints from 0 up, not {shape!r}.")
+        lengths = (-1,)
+    if len(lengths) > MAX_AXES or min(lengths, default=0) < 0:
+        raise InputError(f"An array's shape is up to six ints from 0 up, not {shape!r}.")
     return lengths
 
 
 def copy_cells(target: Buffer, source: Buffer) -> None:
     """Queue a copy between two buffers of one shape, on one device."""
+    if not target.shape:
+        target, source = target.reshape(1), source.reshape(1)
     target.device.launch(_copy_cell, target.shape, target, source)
 
 

@@ -161,8 +161,8 @@ def _familiar(device: Home, heap: Heap, argument: Any) -> Any:
     if not isinstance(argument, _FAMILIAR) and exchange.is_foreign(argument):
         if exchange.is_on_card(argument):
             return shared_buffer(device, heap, argument)
-        argument = exchange.from_host(argument)
-    return argument[()] if isinstance(argument, np.ndarray) and not argument.ndim else argument
+        return exchange.from_host(argument)
+    return argument
 
 
 def _view(device: Home, allocation: Allocation, origin: int, array: NDArray[Any]) -> Buffer:

@@ -100,9 +100,10 @@ class Section:
 def repeats_cells(extents: Extents) -> bool:
     """Whether a view may have some cell twice: its axes don't each step over the shorter ones."""
     ndim, reach = len(extents) // 2, 0
-    for stride, length in sorted(zip(map(abs, extents[-ndim:]), extents[1:-ndim], strict=True)):
+    shape, strides = extents[1 : 1 + ndim], extents[1 + ndim :]
+    for stride, length in sorted(zip(map(abs, strides), shape, strict=True)):
         if length > 1 and stride <= reach:
-            return 0 not in extents[1:-ndim]
+            return 0 not in shape
         reach += (length - 1) * stride
     return False
 
