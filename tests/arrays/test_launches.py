@@ -1,4 +1,4 @@
-"""Arguments of any rank, tables, scratch memory, and programs that rest on their arguments' shapes."""
+"""Arguments of any rank, tables, scratch memory, and programs that rest on shapes."""
 
 import math
 import textwrap
@@ -29,7 +29,9 @@ def last_total(i, a):
 def test_arrays_of_no_axes_and_of_six(like_numpy):
     @ht.kernel
     def kernel(i, x, n, deep, total, out):
-        out[i] = deep[i, 1].sum(axis=(0, 2))[1] * x + math.sqrt(x) + len(range(n)) + out[i, n] * x[()]
+        out[i] = (
+            deep[i, 1].sum(axis=(0, 2))[1] * x + math.sqrt(x) + len(range(n)) + out[i, n] * x[()]
+        )
         deep[i, ..., 0] = x.ndim
         if i == 0:
             total[...] = x
@@ -139,8 +141,8 @@ def test_a_later_process_finds_the_program_for_its_shapes(tmp_path):
             print(ht.device("numba").reduce(total, 3, np.ones((3, int(columns)), int)))
     """
     script.write_text(textwrap.dedent(text))
-    assert python(script, 2, 30).stdout.split() == ["20", "300"]
-    assert python(script, 40, 2, 3).stdout.split() == ["400", "20", "30"]
+    assert python(script, "2", "30").stdout.split() == ["20", "300"]
+    assert python(script, "40", "2", "3").stdout.split() == ["400", "20", "30"]
 
 
 def test_groups_compute_with_arrays(written):

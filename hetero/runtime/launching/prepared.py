@@ -54,6 +54,11 @@ class PreparedLaunch:
             for k in hazards.changed
         ]
 
+    @property
+    def groups_at_once(self) -> int:
+        """So many may always go into one launch."""
+        return min(self.pace.safe, self.provisions.groups or self.pace.safe)
+
     def may_overlap(self, buffers: Sequence[Buffer]) -> bool:
         """A quick test for an array that the kernel writes, and that shares memory."""
         for slot, others in self._rivals:
@@ -80,9 +85,7 @@ class Plan(Work):
         self.reads, self.writes = program.read, program.written
         self._stream, self._heap, self._status = stream, stream.heap, stream.status
         self._count = len(groups)
-        self.is_one_launch = (
-            0 < len(groups) <= prepared.pace.safe and not prepared.provisions.groups
-        )
+        self.is_one_launch = 0 < len(groups) <= prepared.groups_at_once
         self._pack = partial(program.layout.pack, groups.start, *geometry)
 
     @cached_property
@@ -122,7 +125,9 @@ class Plan(Work):
         if self._extras:
             memories += self._extras
             if self.prepared.provisions.groups:
-                return self._issue_in_turns(memories, values, sequence)
+                if not take:
+                    return self._issue_in_turns(memories, values, sequence)
+                values = (*values, 0)
         if self._status is not None:
             memories.append(self._status)
             values = (*values, sequence)
@@ -139,7 +144,7 @@ class Plan(Work):
         """As many groups at a time as have room in the scratch memory."""
         queue, prepared, marker = self._stream.queue, self.prepared, FINISHED
         status, number = ([], ()) if self._status is None else ([self._status], (sequence,))
-        most = min(prepared.provisions.groups, prepared.pace.safe)
+        most = prepared.groups_at_once
         for done in range(0, self._count, most):
             count, packed = min(most, self._count - done), self._pack(*values, done, *number)
             launch = partial(queue.launch, prepared.executable, count, memories + status, packed)

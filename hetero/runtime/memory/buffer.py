@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hetero.language.arrays.engine import MAX_AXES
 from hetero.compiler.signature import array_type
 from hetero.errors import InputError
+from hetero.language.arrays.engine import MAX_AXES
 from hetero.language.groups import axes
 from hetero.language.kernel import built_in
 from hetero.language.promotion import KINDS
