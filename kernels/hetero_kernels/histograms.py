@@ -118,7 +118,7 @@ def _add_span(
     group: ht.Group, span: Integer, finder: _Finder, x: Array, weights: Array | None, sums: Array
 ) -> None:
     """Count in local memory first, where there is little contention."""
-    own = group.local(_LOCAL_BINS, np.int32 if weights is None else np.int64)
+    own = group.local(_LOCAL_BINS, np.int32 if weights is None else np.int64, zeroed=False)
     start = group.index * np.int64(span)
 
     def clear(item: Integer, k: Integer) -> None:

@@ -94,6 +94,8 @@ class Ledger:
     phase_bits: int
     """The most that are of use; 0 if only indices or groups can race."""
     rehearses: bool
+    is_crowded: bool
+    """Whether the claims are most of the work. Vectors would then only be slow to compile."""
 
     @property
     def state_bits(self) -> int:

@@ -15,6 +15,8 @@ from hetero.compiler.races.words import Word, where, word
 from hetero.language.groups import ITEM_BITS, axes
 
 _LOOPED_PHASE_BITS = 22
+_FEW, _CLAIM = 2, 60
+"""So many accesses compile quickly in any form; and the operations that one claim is worth."""
 _CHEAP = 200
 """With so few statements to a store, a rehearsal costs less than the atomics that it spares."""
 
@@ -38,7 +40,13 @@ def _ledger(analysis: Analysis, watch: Watch, regions: list[Region]) -> Ledger:
         phase_bits = _LOOPED_PHASE_BITS if survey.repeats_barriers else phase_bits
     every_site = tuple(site for some in sites for site in some)
     rehearses = not watch.atomic and _can_rehearse(analysis, regions)
-    return Ledger(arrays, every_site, site_bits, item_bits, phase_bits, rehearses)
+    count = sum(len(region.accesses) for region in regions)
+    crowded = count > _FEW and count * _CLAIM > sum(map(_is_work, survey.statements))
+    return Ledger(arrays, every_site, site_bits, item_bits, phase_bits, rehearses, crowded)
+
+
+def _is_work(statement: ir.Statement) -> bool:
+    return isinstance(statement, Value) and statement.op != "mark"
 
 
 def _describe(array: Array, region: Region, watch: Watch) -> Watched:
@@ -61,7 +69,7 @@ def _can_rehearse(analysis: Analysis, regions: list[Region]) -> bool:
     """Whether a run that stores nothing makes the same claims, and is quick."""
     survey, dependence = analysis.survey, analysis.dependence
     stores = [x for region in regions for x in region.accesses if x.writes]
-    if survey.in_groups or len(survey.statements) > _CHEAP * len(stores):
+    if survey.in_groups or sum(map(_is_work, survey.statements)) > _CHEAP * len(stores):
         return False
     if any(isinstance(x, Value) and ir.writes(x) for x in survey.statements):
         return False
