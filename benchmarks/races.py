@@ -1,4 +1,4 @@
-"""What it costs to let no race go unnoticed. Each table's first row is vouched for, so unchecked."""
+"""What it costs to let no race go unnoticed, beside the same kernels when vouched for."""
 
 import argparse
 from collections.abc import Callable

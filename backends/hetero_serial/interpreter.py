@@ -12,6 +12,7 @@ from hetero.backend import Bytes, Program
 from hetero.compiler import faults, signature
 from hetero.compiler.ir import Span
 from hetero.compiler.notes import Notes
+from hetero.compiler.races.claims import REHEARSING
 from hetero.compiler.signature import ArrayType, Parameter, array_names
 from hetero.host.floats import standard_floats
 from hetero.interpreter.context import Context
@@ -37,10 +38,10 @@ class Interpreter:
         SCALARS.set(unpacked := self._program.layout.unpack(scalars))
         numbers, slots = iter(unpacked), itertools.count()
         # A checked launch passes its shadow memory, and the scalars for that, after all the rest.
-        own = facts.memories - bool(facts.ledger) - len([*array_names(call.parameters[-1], "")])
-        shadow = memories[facts.memories - 1].view(np.uint64) if facts.ledger else np.zeros(0)
+        own = facts.arguments - len([*array_names(call.parameters[-1], "")])
+        shadow = memories[facts.arguments].view(np.uint64) if facts.ledger else np.zeros(0)
         WATCHER.set(watcher := Watcher(facts.ledger, shadow, iter(unpacked[self._scalars :])))
-        if watcher.scale.rehearsing:
+        if watcher.scale.stage == REHEARSING:  # the real run claims its cells anyway
             return
 
         def argument(parameter: Parameter) -> Any:

@@ -43,7 +43,12 @@ class Facts:
     hazards: Hazards
     """The races that can't be ruled out, whatever the launch, if no arguments overlap."""
     ledger: Ledger | None
-    """If the program makes claims: their form. The last memory and scalars are then for those."""
+    """If the program makes claims: their form. The last memories and scalars are then for those."""
+
+    @property
+    def arguments(self) -> int:
+        """How many of the memories are the harness's and the kernel's."""
+        return self.memories - (self.ledger.memories if self.ledger else 0)
 
 
 def facts_of(

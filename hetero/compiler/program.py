@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -133,8 +134,9 @@ class Program:
     @cached_property
     def function(self) -> ir.Function:
         """The lowered IR."""
-        function = self.checked_function
-        function = lower(function, self.call.group_size, self.target, checked=not self.fast)
+        function, ledger = self.checked_function, self.facts.ledger
+        target = replace(self.target, lanes=1) if ledger and ledger.is_crowded else self.target
+        function = lower(function, self.call.group_size, target, checked=not self.fast)
         return verified(remove_dead_code(verified(function, "lowering")), "remove_dead_code")
 
     @cached_property

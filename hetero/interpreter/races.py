@@ -44,10 +44,10 @@ class Watcher:
     def local(self, size: int) -> "Claimant | None":
         """For a local array that the kernel is making now, if that is watched."""
         found = (x for x in self._places if x.span and x.span[:2] == _line())
-        return next((self._claimant(x, (0, 1), np.zeros(size + 1, np.uint64)) for x in found), None)
+        return next((self._claimant(x, (0, 0), np.zeros(size, np.uint64)) for x in found), None)
 
     def note_shared_store(self) -> None:
-        self._shadow[0] = self.scale.floor
+        self._shadow[claims.SHARING] = self.scale.floor
 
     def _claimant(self, array: Watched, places: Sequence[int], words: NDArray[Any]) -> "Claimant":
         assert self._ledger

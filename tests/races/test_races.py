@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import hetero as ht
-from hetero.runtime.races import shadows
+from hetero.runtime.races import rehearsal, shadows
 from hetero.runtime.races.checked import CheckedPlan
 
 from ..tasks.pools import card
@@ -175,16 +175,30 @@ def test_the_shadow_has_a_word_for_each_cell_of_the_view(kernel_of, checked):
     whole, order = np.zeros((300, 50), np.complex128), np.random.default_rng(1).permutation(100)
     kernel = kernel_of("for x in range(2): out[p[i], x] = complex(i, x)")
     ht.device("numba").launch(kernel, 100, 0, order, whole[::-3, 7:20:10])
-    assert checked == [8 * (200 + 1)]
+    assert checked == [8 * (200 + 2)]
     assert (whole[::-3, 17][order] == np.arange(100) + 1j).all()
 
 
 def test_a_shadow_that_does_not_fit_is_no_reason_to_skip_the_check(kernel_of):
     device = card(capacity=6000)
     order, out = device.array(np.arange(1000), np.int16), device.zeros(1000, np.int16)
-    with pytest.raises(ht.DeviceMemoryError, match=r"8,008 bytes.*`ht\.vouch\(out\)`"):
+    with pytest.raises(ht.DeviceMemoryError, match=r"8,016 bytes.*`ht\.vouch\(out\)`"):
         device.launch(kernel_of("out[p[i]] = i"), 1000, 0, order, out)
     assert not out.numpy().any()
+
+
+@pytest.mark.parametrize("spec", ["numba", "opencl:cpu:work_items=true"])
+def test_a_rehearsal_clears_only_a_scatter_that_hits_no_cell_twice(spec, kernel_of, monkeypatch):
+    monkeypatch.setattr(rehearsal, "FEWEST_INDICES", 0)
+    device, kernel = ht.device(spec), kernel_of("for k in range(p[i, 0], p[i, 1]): out[k] = s * i")
+    rows = np.array([[0, 0], [5, 90], [0, 5], [90, 346], [400, 401]])
+    for taken in (rows[:3], rows, rows[:3]):  # a count of 256 does not fit its byte
+        device.launch(kernel, len(taken), 1, taken, out := np.zeros(600))
+        assert out.sum() == (taken[:, 1] - taken[:, 0]) @ range(len(taken))
+    for twice in ([[0, 5], [4, 9]], [[0, 256], [0, 256]], [[0, 256], [0, 1], [0, 256]]):
+        device.launch(kernel, len(twice), 0, np.array(twice), out)
+        with pytest.raises(ht.RaceError):
+            device.launch(kernel, len(twice), 1, np.array(twice), out)
 
 
 def test_old_claims_are_cleared_when_the_words_run_out(serial, kernel_of, monkeypatch):

@@ -4,10 +4,12 @@ import itertools
 import runpy
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import hetero as ht
+from hetero.runtime.races import rehearsal
 
 from .oracle import EITHER, RACY, Run
 from .programs import Writer, arguments
@@ -41,7 +43,8 @@ def problem_with(specs, wanted, seed):
     program, start, first = drawn(seed, wanted)
     others = range(start + 1, start + (2 if program.reduces else _LAUNCHES))
     launches = [(start, first), *((k, expected(program, k)) for k in others), (start, first)]
-    with tempfile.TemporaryDirectory() as folder:
+    rehearsing = mock.patch.object(rehearsal, "FEWEST_INDICES", 0)  # even for the shortest
+    with tempfile.TemporaryDirectory() as folder, rehearsing:
         path = Path(folder, "drawn.py")
         path.write_text(_HEADER + program.source)
         kernel = runpy.run_path(str(path))["kernel"]

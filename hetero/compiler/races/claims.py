@@ -31,6 +31,10 @@ RACE = faults.Site(RaceError, "")
 """Its value is the word that was met, with `TOP` set, and its limit is a `Ledger.culprit`."""
 TOP = 2**63
 """No word reaches it."""
+SHARING, BALANCE, FIRST_WORD = range(3)
+"""Word 0 is set to the floor if two stores share a cell, and word 1 tells how a rehearsal went."""
+CLAIMING, REHEARSING, REHEARSED = range(3)
+"""The stages. Once rehearsed, a launch claims nothing if the balance is 0."""
 READS, WRITES, UPDATES, ATOMICALLY = "reads", "writes", "updates", "atomically updates"
 
 _KIND, _SHARED, _STATE_BITS = 7, 8, 4
@@ -73,8 +77,9 @@ class Scale(NamedTuple):
     phase_bits: Word
     hashed: Word
     """Whether details are wide enough to tell values apart. If not, no store shares a cell."""
-    rehearsing: Word
-    """Whether to do nothing but leave the stores' claims, which the real run finds in place."""
+    stage: Word
+    counts: Word
+    """In a rehearsal, the byte of the shadow in which the first index counts its cells."""
 
 
 class Rival(NamedTuple):
@@ -94,8 +99,14 @@ class Ledger:
     phase_bits: int
     """The most that are of use; 0 if only indices or groups can race."""
     rehearses: bool
+    """See `hetero.runtime.races.rehearsal`."""
     is_crowded: bool
     """Whether the claims are most of the work. Vectors would then only be slow to compile."""
+
+    @property
+    def memories(self) -> int:
+        """The shadow, and for a rehearsal the same again as bytes."""
+        return 1 + self.rehearses
 
     @property
     def state_bits(self) -> int:

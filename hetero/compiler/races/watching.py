@@ -1,5 +1,7 @@
 """Makes the variant of a function that a `Watch` describes: with atomics, and with claims."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +10,7 @@ from hetero.compiler.builder import Builder
 from hetero.compiler.exactness.marks import may_fail
 from hetero.compiler.ir import I64, U64, Value
 from hetero.compiler.races import claims
-from hetero.compiler.races.accesses import Access, Array, Kind, Region, Update, rewritten
+from hetero.compiler.races.accesses import Access, Array, Guard, Kind, Region, Update, rewritten
 from hetero.compiler.races.analysis import Analysis, Watch
 from hetero.compiler.races.claims import Ledger, Scale, Site, Watched
 from hetero.compiler.races.words import Word, where, word
@@ -22,7 +24,7 @@ _CHEAP = 200
 
 
 def watched(analysis: Analysis, watch: Watch, site: int) -> tuple[ir.Function, Ledger | None]:
-    """With claims, the function takes one more memory and more scalars, and faults at `site`."""
+    """With claims, the function takes more memories and scalars, and faults at `site`."""
     checked = [x for x in analysis.regions if x.number in watch.checked]
     ledger = _ledger(analysis, watch, checked) if checked else None
     return _Rewriter(analysis, watch, ledger, site).run(), ledger
@@ -66,19 +68,30 @@ def _site(access: Access) -> Site:
 
 
 def _can_rehearse(analysis: Analysis, regions: list[Region]) -> bool:
-    """Whether a run that stores nothing makes the same claims, and is quick."""
+    """Whether a run that stores nothing touches the same cells, and is quick."""
     survey, dependence = analysis.survey, analysis.dependence
     stores = [x for region in regions for x in region.accesses if x.writes]
     if survey.in_groups or sum(map(_is_work, survey.statements)) > _CHEAP * len(stores):
         return False
     if any(isinstance(x, Value) and ir.writes(x) for x in survey.statements):
         return False
-    exclusive = set(_read_first(regions).values())
-    sources = analysis.deciding(stores)
-    sources |= dependence.of(*(y for x in stores if x not in exclusive for y in x.values))
+    read_first = _read_first(regions)
+    if not all(x.writes or x in read_first for x in _leaders(regions)):
+        return False
+    sources = analysis.deciding(x for region in regions for x in region.accesses)
     for check in (x for x in survey.statements if isinstance(x, ir.Check) or may_fail(x)):
         sources |= dependence.of(*ir.operands(check)) | dependence.control[check]
     return not sources & dependence.contents(survey.changed)
+
+
+def _leaders(regions: list[Region]) -> Iterator[Access]:
+    """The accesses that are not sure to come after another to the same cell."""
+    earlier: dict[Any, list[tuple[Guard, ...]]] = defaultdict(list)
+    for access in (x for region in regions for x in region.accesses):
+        guards, others = access.place.guards, earlier[access.array, access.offset]
+        if not any(guards[: len(x)] == x for x in others):
+            others.append(guards)
+            yield access
 
 
 def _read_first(regions: list[Region]) -> dict[Access, Access]:
@@ -100,6 +113,7 @@ class _Rewriter:
         self._function, self._size = analysis.survey.function, analysis.size
         self._in_groups, self._site, self._ledger = analysis.survey.in_groups, site, ledger
         self._shadow, self._phase = ir.Memory("global", U64), ir.Variable(U64)
+        self._bytes = ir.Memory("global", ir.Type("u", 8))
         self._types = list(self._function.scalars)
         self._scale = [self._scalar() for _ in Scale._fields if ledger]
         self._arrays = {
@@ -111,12 +125,16 @@ class _Rewriter:
         self._moved = {y for x in self._updates.values() for y in (x.load, *x.derived)}
         checked = [x for x in analysis.regions if x.number in watch.checked]
         self._claims = {y.statement: (y, y.kind) for x in checked for y in x.accesses}
+        self._leading = {access.statement for access in _leaders(checked)}
         for read, store in _read_first(checked).items():  # one claim will do for both
             self._claims.pop(store.statement, None)
             self._claims[read.statement] = store, Kind.SOLE
 
     def run(self) -> ir.Function:
-        memories = self._function.memories + ((self._shadow,) if self._ledger else ())
+        memories = (
+            self._function.memories
+            + (self._shadow, self._bytes)[: self._ledger.memories if self._ledger else 0]
+        )
         return ir.Function(memories, tuple(self._types), rewritten(self._function.body, self._new))
 
     def _scalar(self) -> Value:
@@ -139,18 +157,26 @@ class _Rewriter:
         assert memory
         scale = [Word(builder, x) for x in self._scale]
         if ledger and statement in self._claims:
-            self._claim(builder, ledger, Scale(*scale), *self._claims[statement])
+            self._claim(
+                builder, ledger, Scale(*scale), *self._claims[statement], statement in self._leading
+            )
         if isinstance(statement, ir.Store) and statement in self._updates:
             _update_atomically(builder, statement, self._updates[statement])
         elif ledger and ledger.rehearses and ir.writes(statement) and memory.space == "global":
-            with builder.when((Scale(*scale).rehearsing == 0).value):
+            with builder.when((Scale(*scale).stage != claims.REHEARSING).value):
                 builder.emit(statement)
         else:
             builder.emit(statement)
         return builder.body
 
     def _claim(
-        self, builder: Builder, ledger: Ledger, scale: Scale, access: Access, kind: Kind
+        self,
+        builder: Builder,
+        ledger: Ledger,
+        scale: Scale,
+        access: Access,
+        kind: Kind,
+        leads: bool,
     ) -> None:
         (array, scalars), place = self._arrays[access.array.number], access.place
         if array.shape and not place.items:
@@ -162,11 +188,15 @@ class _Rewriter:
             cells = access.array.memory.size >> (access.array.dtype.kind == "c")
             first += word(builder, builder.effect("group", I64)) * cells
         actor, key = self._actor(builder, ledger, scale, access)
-        bits = [word(builder, value) for value in access.values if kind == Kind.STORE]
-        claim = ledger.claim(scale, actor, ledger.sites_with(site.array).index(site), kind, bits)
+        number = ledger.sites_with(site.array).index(site)
         among = "items" if array.shape else "all" if place.items else "groups"
 
-        def merge(cell: Value, guess: Value) -> None:
+        def own_claim() -> Word:
+            bits = [word(builder, value) for value in access.values if kind == Kind.STORE]
+            claim: Word = ledger.claim(scale, actor, number, kind, bits)
+            return claim
+
+        def merge(cell: Value, guess: Value, claim: Word) -> None:
             current = ir.Variable(U64)
             builder.assign(current, guess)
             with builder.block() as done:
@@ -178,7 +208,8 @@ class _Rewriter:
                         builder.emit(ir.Check(*report, self._site, key))
                     if kind == Kind.STORE:  # the run then vouches for no other values
                         with builder.when(ledger.is_shared(new).value, rare=True):
-                            builder.store(self._shadow, builder.constant(0), scale.floor.value)
+                            flag = builder.constant(claims.SHARING)
+                            builder.store(self._shadow, flag, scale.floor.value)
                     builder.exit_if((new == old).value, done)
                     swap = cell, old.value, new.value
                     found = builder.effect("atomic_cas", U64, *swap, detail=self._shadow)
@@ -189,19 +220,36 @@ class _Rewriter:
         for k in builder.each(array.words):
             cell = builder.op("add", builder.cast(first.value, I64), k)
             if self._in_groups and not place.items:  # all its threads must see one word
-                merge(cell, builder.constant(0, U64))
+                merge(cell, builder.constant(0, U64), own_claim())
                 continue
-            with builder.inside() as real:
+            if ledger.rehearses and leads:
+                self._rehearse(builder, scale, cell, key)
+            with builder.when(self._is_due(builder, ledger, scale), rare=ledger.rehearses):
                 guess = builder.load(self._shadow, cell)
-                with builder.when(builder.op("ne", guess, claim.value)):
-                    merge(cell, guess)
-            with builder.inside() as rehearsal:
-                if kind != Kind.READ:
-                    builder.store(self._shadow, cell, claim.value)
-            if ledger.rehearses:
-                builder.emit(ir.If((scale.rehearsing == 0).value, real, rehearsal))
-            else:
-                builder.splice(real)
+                with builder.when(builder.op("ne", guess, (claim := own_claim()).value)):
+                    merge(cell, guess, claim)
+
+    def _is_due(self, builder: Builder, ledger: Ledger, scale: Scale) -> Value:
+        """Whether this run makes claims."""
+        if not ledger.rehearses:
+            return builder.constant(True, ir.BOOL)
+        balance = Word(builder, builder.load(self._shadow, builder.constant(claims.BALANCE)))
+        is_due = (scale.stage == claims.CLAIMING) | (scale.stage == claims.REHEARSED) & (
+            balance != 0
+        )
+        value: Value = is_due.value
+        return value
+
+    def _rehearse(self, builder: Builder, scale: Scale, cell: Value, key: Value) -> None:
+        """Mark a cell, and count it. A count that wraps spoils the balance."""
+        op, one = builder.op, builder.constant(1, self._bytes.type)
+        with builder.when((scale.stage == claims.REHEARSING).value):
+            builder.store(self._bytes, op("add", cell, 8 * claims.FIRST_WORD), one)
+            own = op("add", builder.cast(scale.counts.value, I64), key)
+            builder.store(self._bytes, own, count := op("add", builder.load(self._bytes, own), one))
+            with builder.when(op("eq", count, 0), rare=True):
+                spoilt = builder.constant(claims.TOP, U64)
+                builder.store(self._shadow, builder.constant(claims.BALANCE), spoilt)
 
     def _actor(
         self, builder: Builder, ledger: Ledger, scale: Scale, access: Access

@@ -47,7 +47,7 @@ class Launcher(Home):
         self.stream = Stream(queue, info, checked=not fast)
         self.heap, self.copies = self.stream.heap, Copies(self.stream)
         self.planner = Planner(self.stream, info, fast=fast)
-        self.lookouts = Lookouts(self, self.stream, self.planner.prepared)
+        self.lookouts = Lookouts(self, self.stream, self.planner)
         self._loans = KnownLoans()
         self._recordings: dict[int, Recording] = {}
 

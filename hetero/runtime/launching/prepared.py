@@ -37,8 +37,7 @@ class PreparedLaunch:
         names = _array_names(program.call)
         self.arrays, hazards = len(names), program.facts.hazards
         """How many of a launch's buffers, the last, are the kernel's."""
-        others = program.facts.memories - self.arrays - bool(program.facts.ledger)
-        self.array_names = ("",) * others + names
+        self.array_names = ("",) * (program.facts.arguments - self.arrays) + names
         """What the user's kernel calls each memory; the harness's own come first, with no name."""
         self.executable: Any = None
         """The backend's own object, once it is compiled."""

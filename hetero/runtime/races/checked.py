@@ -4,13 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from hetero.backend import FINISHED, Marker
+from hetero.backend import Marker
 from hetero.compiler import faults
-from hetero.compiler.races.claims import RACE
+from hetero.compiler.races.claims import RACE, REHEARSED, REHEARSING, SHARING, Scale
 from hetero.errors import DeviceMemoryError, HeteroError, InputError
 from hetero.runtime.commands.command import Work
+from hetero.runtime.launching.planner import Planner
 from hetero.runtime.launching.prepared import Plan, PreparedLaunch
 from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.races import rehearsal
 from hetero.runtime.races.overlaps import View
 from hetero.runtime.races.report import race_error
 from hetero.runtime.races.shadows import WORD, Shadows, arranged, scale_for
@@ -29,6 +31,7 @@ class Check:
         variant: PreparedLaunch,
         views: Sequence[View],
         shadows: Shadows,
+        planner: Planner,
         *,
         in_chunks: bool,
     ) -> None:
@@ -38,17 +41,22 @@ class Check:
         names = plain.prepared.array_names
         self.arrays = list(zip(names[len(names) - len(views) :], views, strict=True))
         self.arrangement = arranged(ledger, watch, views, len(plain.groups))
-        if not (fitted := scale_for(ledger, math.prod(map(len, plain.actors)))):
+        actors, words = math.prod(map(len, plain.actors)), self.arrangement.words
+        if not (fitted := scale_for(ledger, actors)):
             raise InputError(self._refusal("its space is too large for that", "Split the launch"))
         self.scale, self._bits = fitted
-        words = self.arrangement.words
+        rehearsed = ledger.rehearses and not in_chunks and rehearsal.suits(actors, words)
         try:
-            self.shadow = shadows.take(words, alone=in_chunks)
+            self.shadow = shadows.take(words, alone=in_chunks, rehearsed=rehearsed)
         except DeviceMemoryError as error:
             lack = (
                 f"{shadows.spec} has no room for the {words * WORD.itemsize:,} bytes that it takes"
             )
             raise NoShadowError(self._refusal(lack, "Free some memory")) from error
+        self.rehearsal = None
+        if rehearsed:
+            self.rehearsal = rehearsal.Rehearsal(planner, self.shadow.buffer, actors, words)
+            self.scale = self.scale._replace(stage=REHEARSED, counts=self.rehearsal.counts)
 
     def begin(self) -> None:
         """Take new words for a launch, or for the first chunk. Hold the queue's lock."""
@@ -57,7 +65,10 @@ class Check:
 
     def vouches(self) -> bool:
         """Whether the run, which has ended well, would have done so with any data."""
-        return bool(self.scale.floor) and int(self.shadow.buffer[:1].numpy()[0]) != self.scale.floor
+        return (
+            bool(self.scale.floor)
+            and int(self.shadow.buffer[:2].numpy()[SHARING]) != self.scale.floor
+        )
 
     def _refusal(self, lack: str, remedy: str) -> str:
         watched = self.ledger.arrays
@@ -75,19 +86,27 @@ class CheckedPlan(Work):
     def __init__(self, plain: Plan, check: Check) -> None:
         self.name, self.reads, self.writes = plain.name, plain.reads, plain.writes
         self._plain, self._check = plain, check
-        self._scale = check.scale
+        self._scale, most = check.scale, check.arrangement.most_groups
+        parts = (plain.groups[k : k + most] for k in range(0, len(plain.groups), most))
+        self._pieces = [Plan(check.variant, plain.space, x, plain.geometry) for x in parts]
 
     def issue(self, buffers: Sequence[Buffer], values: Any, sequence: int) -> Marker:
-        plain, check, marker = self._plain, self._check, FINISHED
+        check = self._check
         check.begin()
-        self._scale, (_, places, most) = check.scale, check.arrangement
-        for rehearsing in (1, 0) if check.ledger.rehearses and not check.in_chunks else (0,):
-            scalars = *values, *self._scale._replace(rehearsing=rehearsing), *places
-            for first in range(0, len(plain.groups), most):
-                groups = plain.groups[first : first + most]
-                piece = Plan(check.variant, plain.space, groups, plain.geometry)
-                marker = piece.issue([*buffers, check.shadow.buffer], scalars, sequence)
-        return marker
+        self._scale, buffers = (
+            check.scale,
+            [*buffers, *[check.shadow.buffer] * check.ledger.memories],
+        )
+
+        def run(scale: Scale) -> Marker:
+            scalars = *values, *scale, *check.arrangement.scalars
+            return [piece.issue(buffers, scalars, sequence) for piece in self._pieces][-1]
+
+        if check.rehearsal:
+            check.rehearsal.clear(sequence)
+            run(self._scale._replace(stage=REHEARSING))
+            check.rehearsal.weigh(sequence)
+        return run(self._scale)
 
     def explain(self, fault: faults.Fault | list[int]) -> HeteroError:
         check = self._check

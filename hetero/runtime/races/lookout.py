@@ -7,23 +7,20 @@ checked launch with those was clean and the data can't change that. Otherwise th
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-from hetero.compiler.frontend import Call
 from hetero.compiler.races.accesses import Overlap
 from hetero.compiler.races.analysis import Hazards, Watch
 from hetero.compiler.races.polynomials import Given
-from hetero.compiler.target import Target
 from hetero.runtime.commands.command import Command, Work
 from hetero.runtime.commands.stream import Stream
+from hetero.runtime.launching.planner import Planner
 from hetero.runtime.launching.prepared import Plan, PreparedLaunch
 from hetero.runtime.launching.variants import remember
 from hetero.runtime.memory.buffer import Buffer, Home
 from hetero.runtime.races.checked import Check, CheckedPlan
 from hetero.runtime.races.overlaps import View, overlaps_among
-from hetero.runtime.races.shadows import Shadow, Shadows, sparse_among
-
-Prepare: TypeAlias = Callable[[Call, Target], PreparedLaunch]
+from hetero.runtime.races.shadows import Shadows, sparse_among
 
 _MOST_VERDICTS = 4096
 _FIRST_PROOFS = 8
@@ -58,8 +55,8 @@ class Escort:
 class Lookouts:
     """One device's."""
 
-    def __init__(self, home: Home, stream: Stream, prepare: Prepare) -> None:
-        self._stream, self.prepare, self.shadows = stream, prepare, Shadows(home)
+    def __init__(self, home: Home, stream: Stream, planner: Planner) -> None:
+        self._stream, self.planner, self.shadows = stream, planner, Shadows(home)
 
     def submit(self, plan: Plan, buffers: Sequence[Buffer], scalars: Sequence[Any]) -> Command:
         """Queue a whole launch. One on trial is waited for, though its error is not raised."""
@@ -95,8 +92,8 @@ class _Lookout:
         self._verdicts: dict[Hashable, _Verdict] = {}
         self._variants: dict[Watch, PreparedLaunch] = {}
         self._proofs = self._failures = 0
-        self._shadow: Shadow | None = None
-        """It is kept for the next launch."""
+        self._last: tuple[Hashable, Escort] | None = None
+        """That of the last launch that is always checked, whose shadow serves the next."""
 
     def escort(
         self, plan: Plan, buffers: Sequence[Buffer], scalars: Sequence[Any], in_chunks: bool
@@ -121,11 +118,18 @@ class _Lookout:
             return Escort(self._variant(watch))
 
         views = tuple(map(View.of, own))
-        variant = self._variant(watch._replace(sparse=sparse_among(watch, views)))
-        check = Check(plan, variant, views, self._device.shadows, in_chunks=in_chunks)
+        shapes, last = (key, in_chunks, *[view.extents for view in views]), self._last
+        if last and last[0] == shapes:
+            return last[1]
+        device, variant = (
+            self._device,
+            self._variant(watch._replace(sparse=sparse_among(watch, views))),
+        )
+        check = Check(plan, variant, views, device.shadows, device.planner, in_chunks=in_chunks)
         if not verdict.on_trial:
-            self._shadow = None if in_chunks else check.shadow
-            return Escort(variant, check)
+            escort = Escort(variant, check)
+            self._last = None if in_chunks else (shapes, escort)
+            return escort
 
         def acquit() -> None:
             unchecked = Watch(watch.overlaps, watch.atomic) if watch.atomic else None
@@ -160,7 +164,7 @@ class _Lookout:
     def _variant(self, watch: Watch) -> PreparedLaunch:
         if watch not in self._variants:
             call = replace(self._program.call, watch=watch)
-            self._variants[watch] = self._device.prepare(call, self._program.target)
+            self._variants[watch] = self._device.planner.prepared(call, self._program.target)
         return self._variants[watch]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hetero.compiler.faults import MAX_KEY
 from hetero.compiler.races.analysis import Watch
-from hetero.compiler.races.claims import TOP, Ledger, Scale
+from hetero.compiler.races.claims import CLAIMING, FIRST_WORD, TOP, Ledger, Scale
 from hetero.runtime.memory.buffer import Buffer, Home
 from hetero.runtime.races.overlaps import View
 
@@ -25,10 +25,7 @@ _ZEROS = 1 << 22
 
 
 class Shadow:
-    """Each launch has words of its own, above the last one's, so they seldom need clearing.
-
-    Word 0 is set to a launch's floor if two of its stores shared a cell.
-    """
+    """Each launch has words of its own, above the last one's, so they seldom need clearing."""
 
     def __init__(self, home: Home, words: int) -> None:
         self.buffer: Buffer = home.empty(words, WORD)
@@ -54,18 +51,22 @@ class Shadow:
 
 
 class Shadows:
-    """A device's launches take turns with one shadow, which lasts while some kernel holds it."""
+    """A device's launches take turns with a shadow, which lasts while some kernel holds it."""
 
     def __init__(self, home: Home) -> None:
         self._home, self.spec = home, home.spec
-        self._common: weakref.ref[Shadow] | None = None
+        self._common = weakref.WeakValueDictionary[bool, Shadow]()
 
-    def take(self, words: int, *, alone: bool) -> Shadow:
-        """Work that other launches may come between needs a shadow to itself."""
-        shadow = self._common() if self._common and not alone else None
+    def take(self, words: int, *, alone: bool, rehearsed: bool) -> Shadow:
+        """Work that other launches may come between needs one `alone`.
+
+        Those that are `rehearsed` have another than the rest, as one that fails leaves marks in it.
+        """
+        shadow = None if alone else self._common.get(rehearsed)
         if not shadow or len(shadow.buffer) < words:
             shadow = Shadow(self._home, words)
-            self._common = self._common if alone else weakref.ref(shadow)
+            if not alone:
+                self._common[rehearsed] = shadow
         return shadow
 
 
@@ -80,7 +81,7 @@ def scale_for(ledger: Ledger, actors: int) -> tuple[Scale, int] | None:
     shift = ledger.state_bits + (
         min(room - phase_bits, _HASH_BITS[1]) if hashed else ledger.site_bits
     )
-    return Scale(0, shift, phase_bits, int(hashed), 0), shift + phase_bits + named
+    return Scale(0, shift, phase_bits, int(hashed), CLAIMING, 0), shift + phase_bits + named
 
 
 class Arrangement(NamedTuple):
@@ -95,7 +96,7 @@ def arranged(ledger: Ledger, watch: Watch, views: Sequence[View], groups: int) -
     in_a_group = sum(math.prod(x.shape) for x in ledger.arrays if x.shape)
     groups = max(1, min(groups, _LOCAL_WORDS // in_a_group)) if in_a_group else MAX_KEY
     grains = {overlap.arrays[0]: overlap.grain for overlap in watch.overlaps}
-    words, scalars, starts = 1, list[int](), dict[int, int]()
+    words, scalars, starts = FIRST_WORD, list[int](), dict[int, int]()
     for array in ledger.arrays:
         first = starts.setdefault(array.region, words)
         if array.shape:

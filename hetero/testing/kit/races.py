@@ -9,6 +9,8 @@ from hetero.testing.bits import assert_same_bits
 from hetero.testing.kit.case import case, like_python, raises
 
 _SIZE = 1000
+_MANY = 5000
+"""So many are checked another way."""
 
 
 @ht.kernel
@@ -32,12 +34,12 @@ def _scatter(i: Integer, order: Array, x: Array, out: Array) -> None:
 
 @case("atomics")
 def scatters(device: ht.Device) -> None:
-    order, x = np.random.default_rng(1).permutation(_SIZE), np.arange(_SIZE, dtype=np.float64)
-    like_python(device, _scatter, _SIZE, order, x, np.zeros(_SIZE))
-    like_python(device, _scatter, _SIZE, order % 7, x[order % 7], np.zeros(7))
-    order[_SIZE - 1] = order[2]
-    with raises(ht.RaceError, f"cell [{order[2]}] of `out`", "index 2", f"index {_SIZE - 1}"):
-        device.launch(_scatter, _SIZE, order, x, np.zeros(_SIZE))
+    order, x = np.random.default_rng(1).permutation(_MANY), np.arange(_MANY, dtype=np.float64)
+    like_python(device, _scatter, _MANY, order, x, np.zeros(_MANY))
+    like_python(device, _scatter, _MANY, order % 7, x[order % 7], np.zeros(7))
+    order[_MANY - 1] = order[2]
+    with raises(ht.RaceError, f"cell [{order[2]}] of `out`", "index 2", f"index {_MANY - 1}"):
+        device.launch(_scatter, _MANY, order, x, np.zeros(_MANY))
 
 
 @ht.kernel
