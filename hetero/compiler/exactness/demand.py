@@ -24,7 +24,7 @@ def settle_demands(body: ir.Body) -> list[Note]:
         places[fits.place] = _either(places.get(fits.place, ()), demands.get(mark.args[2], ()))
     for mark in marks:
         mark.detail.demand = places[mark.detail.place]
-    return [Note(*place, "wraps", x) for place, x in places.items() if x is not None]
+    return [Note(path, at, "wraps", x) for (path, at), x in places.items() if x is not None]
 
 
 def _either(a: Demand, b: Demand) -> Demand:

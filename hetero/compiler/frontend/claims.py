@@ -37,7 +37,8 @@ def claim(t: Tracer, use: str, complaint: str, *key: Any) -> None:
 
 def require_unshared(body: ir.Body) -> None:
     statements = list(ir.walk(body))
-    if len({x.detail.use for x in statements if isinstance(getattr(x, "detail", 0), Claim)}) > 1:
+    details = (x.detail for x in statements if isinstance(x, ir.Value))
+    if len({detail.use for detail in details if isinstance(detail, Claim)}) > 1:
         _Paths(statements).follow(body, frozenset(), ())
 
 

@@ -15,6 +15,7 @@ from hetero.compiler.program import Program
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.compiler.target import Target
 from hetero.errors import InputError, KernelError, UnsuitedError
+from hetero.host.floats import standard_floats
 from hetero.language.kernel import Kernel
 from hetero.runtime.commands.observers import Record, report
 from hetero.runtime.commands.stream import Stream
@@ -112,7 +113,8 @@ class Planner:
     def compiling(self, name: str, earlier_seconds: float = 0.0) -> Iterator[None]:
         self._stream.heap.require_own_process()
         start = time.perf_counter() - earlier_seconds
-        yield
+        with standard_floats():
+            yield
         self.seconds += (seconds := time.perf_counter() - start)
         report(Record(self._stream.spec, "compile", name, start, seconds))
 
@@ -120,7 +122,7 @@ class Planner:
         """Made once, and again when something that the kernel read from outside has changed."""
         self._stream.heap.require_own_process()
         variants = variants_of(call.kernel)
-        with self._lock:
+        with self._lock, standard_floats():  # the front end works out constants
             for premises in variants.premises if oracle else [call.premises]:
                 key = self, replace(call, premises=premises), target
                 found: PreparedLaunch | None = variants.programs.get(key)
