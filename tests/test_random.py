@@ -119,7 +119,7 @@ def of_a_stream(seed, i, steps):
     walk = 0.0
     for _ in range(steps):
         walk += rng.normal()
-    first = rng.random(), rng.uniform(-1, 3), rng.exponential(2), *rng.normal(1, 2, size=2)
+    first = rng.random(), rng.uniform(-1, 3), rng.exponential(2), *(2 * rng.normal(0.5, size=2))
     return *first, walk, rng.integers(-2, 4, endpoint=True), rng.integers(3 * 2**61) / 2**61
 
 
@@ -150,3 +150,14 @@ def test_a_stream_is_philox_with_a_counter_of_its_own():
         (a << 21 | b >> 11) / 2**53,
         (c << 21 | d >> 11) / 2**53,
     ]
+
+
+def test_two_numbers_of_a_stream_cost_one_philox():
+    def streamed(i, seed):
+        return random.stream(seed, i).random(2).sum()
+
+    def numbered(i, seed):
+        return sum(random.uniform2(seed, i, 0))
+
+    texts = [ht.device("numba").source(f, 9, 1, op="sum") for f in (streamed, numbered)]
+    assert texts[0].count(" mul ") < 1.2 * texts[1].count(" mul ")

@@ -125,7 +125,8 @@ class Context:
 
     def converted(self, site: Position, value: Any) -> Any:
         value = self.met((site, CONVERT), value, ITEM)
-        return function(value) if (function := self._overload(site, CONVERT)) else value
+        convert = self._overload(site, CONVERT)
+        return convert(value) if convert else value
 
     def _overload(self, site: Position, role: Role) -> Any:
         function = self.forms.get((site, role), {}).get(RESULT)
@@ -228,7 +229,7 @@ class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
             return partial(self[site, function.func], *function.args, **function.keywords)
         if isinstance(owner := getattr(function, "__self__", None), np.generic):
             is_nan = function.__name__ == "view" and owner != owner
-            return type(owner)(np.nan).view if is_nan else function  # type: ignore[no-any-return]
+            return type(owner)(np.nan).view if is_nan else function
         found = self._context.callee(site, function)
         if not is_rewritten(function):  # or it was made within the kernel, and will be again
             self[key] = found

@@ -34,6 +34,11 @@ def claim(use: str, complaint: str, *key: Number) -> None:
     """
 
 
+def recall(loaded: Real) -> Real:
+    """Around a read of a private array, makes it a constant if the compiler saw one stored."""
+    return loaded
+
+
 def bounded(value: Integer, low: int, high: int) -> Integer:
     """A Python int, with the promise that it is from `low` to `high`. That spares checks."""
     return value

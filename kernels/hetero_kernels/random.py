@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import hetero as ht
-from hetero.language.primitives import claim
+from hetero.language.primitives import claim, recall
 from hetero.language.types import Array, Function, Integer, Real
 
 __all__ = ["Stream", "normal2", "philox", "stream", "uniform2", "uniform4", "words"]
@@ -93,16 +93,19 @@ class Stream(NamedTuple):
     def _next(self, sort: int) -> tuple[Words, Any]:
         """The words that two numbers share, and whether the second is due.
 
-        Nothing is saved for the second, which would take a branch. Compilers see the repetition.
+        Nothing is saved for the second, which would take a branch. Outside of loops the count is a
+        constant, so the words are computed once.
         """
-        count = self.taken[sort]
+        count = recall(self.taken[sort])
         self.taken[sort] = count + 1
         return _block(self.seed, self.number, count >> 1, count >> 33 << 2 | sort + 1), count & 1
 
 
 def stream(seed: Integer, index: Integer) -> Stream:
     """The random numbers of one index. Each call of one of its methods gives the next."""
-    return Stream(_whole(seed), _whole(index), ht.private(2, np.uint64))
+    taken = ht.private(2, np.uint64)
+    taken[_UNIFORMS] = taken[_NORMALS] = 0  # for `recall` to find
+    return Stream(_whole(seed), _whole(index), taken)
 
 
 def philox(counter: Words, key: tuple[Integer, Integer]) -> Words:
@@ -158,7 +161,7 @@ def _whole(number: Integer) -> Integer:
 
 
 def _several(size: int | None, one: Function) -> Any:
-    return one() if size is None else tuple([one() for _ in range(size)])
+    return one() if size is None else np.array([one() for _ in range(size)])
 
 
 def _normal_pair(block: Words) -> tuple[Real, Real]:

@@ -17,6 +17,7 @@ from hetero.compiler.frontend import (
     iteration,
     marking,
     operators,
+    recall,
     records,
     sharing,
 )
@@ -162,6 +163,7 @@ def _table() -> dict[Any, Implementation]:
         **{getattr(atomic, op): partial(_update, op) for op in ("add", "min", "max", "exchange")},
         atomic.compare_and_swap: _compare_and_swap,
         primitives.claim: claims.claim,
+        primitives.recall: recall.recall,
         primitives.fma: _fma,
         primitives.private: arrays.private,
         primitives.vouch: sharing.vouch,
