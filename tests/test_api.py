@@ -25,7 +25,9 @@ EXPORTS = {
     "hetero.testing": """Agreement Difference agreement assert_close assert_compatible
         assert_same_bits assert_same_on_devices
         first_difference""",
-    "hetero_kernels": """Pipe argmax argmin argsort compact cumsum dot histogram sort""",
+    "hetero_kernels": """Integral Map Pipe argmax argmin argsort compact cumsum dot histogram
+        integrate integrate_many load_map sort""",
+    "hetero_kernels.channels": """BreitWigner Mixture PowerLaw Uniform mixture""",
     "hetero_kernels.random": """Stream normal2 philox stream uniform2 uniform4 words""",
     "hetero_kernels.phase_space": """Momentum Vector cross dot rambo volume""",
     "hetero_kernels.linalg": """ONE_GROUP cholesky lu matmul matmul_space product_space

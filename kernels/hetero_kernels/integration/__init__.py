@@ -1,0 +1,1 @@
+"""Adaptive Monte Carlo integration, after VEGAS+ (Lepage, J. Comput. Phys. 439, 110386)."""
