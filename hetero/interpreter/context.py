@@ -35,7 +35,7 @@ from hetero.interpreter.numbers import cast
 from hetero.interpreter.overloads import Operand, after
 from hetero.interpreter.rewrite import Rewriter, is_rewritten
 from hetero.language import arithmetic, atomic, from_numba, functions, primitives
-from hetero.language.arrays import elementwise, names
+from hetero.language.arrays import elementwise, making, names
 from hetero.language.arrays.indexing import FromEnd
 from hetero.language.derivatives import operations
 from hetero.language.derivatives.duals import current_machine, plain
@@ -210,6 +210,8 @@ class Context:
     def callee(self, site: Position, function: Any) -> Callable[..., Any]:
         if function is int and site in self._integers:
             return partial(integers.wrapping_int, self._integers[site])
+        if function is primitives.private and (site, "after") in self.forms:
+            return partial(making.private, duals.InterpretingMachine.arrays)  # which holds duals
         return self.inner((site, None)).runnable(function)
 
 

@@ -14,9 +14,7 @@ built_in(globals())
 Argnums: TypeAlias = int | Sequence[int]
 
 _jvp = anywhere(transforms.jvp, settings=2)
-_grad = anywhere(transforms.grad, settings=3)
-_value_and_grad = anywhere(transforms.value_and_grad, settings=3)
-_jacobian = anywhere(transforms.jacobian, settings=3)
+_derivative = anywhere(transforms.derivative, settings=4)
 
 
 class _Derivative(partial[Any]):
@@ -40,19 +38,19 @@ def grad(function: Function, argnums: Argnums = 0, has_aux: bool = False) -> Fun
 
     With `has_aux`, the function returns a pair, whose second item follows the gradient.
     """
-    return _Derivative(_grad, function, _frozen(argnums), has_aux)
+    return _Derivative(_derivative, function, "grad", _frozen(argnums), has_aux)
 
 
 @static
 def value_and_grad(function: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """A function that gives both a real function's value and its gradient."""
-    return _Derivative(_value_and_grad, function, _frozen(argnums), has_aux)
+    return _Derivative(_derivative, function, "value_and_grad", _frozen(argnums), has_aux)
 
 
 @static
 def jacobian(function: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """A function that gives the result's form, with a gradient in place of each number."""
-    return _Derivative(_jacobian, function, _frozen(argnums), has_aux)
+    return _Derivative(_derivative, function, "jacobian", _frozen(argnums), has_aux)
 
 
 @static

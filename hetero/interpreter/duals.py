@@ -1,8 +1,11 @@
 """The interpreter as the machine on which dual numbers do their arithmetic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
+from hetero.interpreter.arrays import ENGINE, Cells
 from hetero.language.derivatives import operations
 from hetero.language.derivatives.duals import Dual
 from hetero.language.kernel import built_in
@@ -16,6 +19,8 @@ _NOWHERE = (0, 0, 0, 0)
 
 
 class InterpretingMachine:
+    arrays = ENGINE
+
     def __init__(self, context: Any) -> None:
         """`context` is a `Context` with no notes."""
         self._context = context
@@ -34,6 +39,13 @@ class InterpretingMachine:
 
     def kind(self, plain: Any) -> Kind | None:
         return KINDS.get(type(plain))
+
+    def room(self, length: int) -> int:
+        return length
+
+    def samples(self, array: Any) -> Iterable[Any]:
+        view = ENGINE.view(array)
+        return () if isinstance(view.base, Cells) else map(view.at, np.ndindex(view.shape))
 
 
 def by_rule(function: Function, otherwise: Function) -> Function:

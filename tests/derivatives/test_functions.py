@@ -5,6 +5,7 @@
 
 import math
 import sys
+import warnings
 
 import mpmath as mp
 import numpy as np
@@ -15,6 +16,7 @@ import hetero as ht
 from hetero.language import mathlib
 from hetero.language.derivatives import rules, special_rules
 from hetero.language.mathlib.special import SPECIAL
+from hetero.language.standins import STANDINS
 
 BOUND = 8
 ANY, POSITIVE, UNIT = (-20, 20), (0, 20), (-1, 1)
@@ -194,6 +196,23 @@ def test_complex_power():
 def test_where_a_formula_would_fail(function, x, first, second):
     found = ht.value_and_grad(ht.grad(function))(x)
     assert found == pytest.approx((first, second), rel=1e-15, abs=0, nan_ok=True)
+
+
+def test_every_other_function_of_floats():
+    """Whatever has a stand-in and gives a float must have the slope of plain differences."""
+    tested, wrong = {*REAL, *(function for function, _ in BINARY.values())}, []
+    for function in [x for x in STANDINS if x not in tested]:
+        for others in [(), (0.4,), (0.4, 0.9)]:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    below, above = (function(0.7 + h, *others) for h in (-1e-6, 1e-6))
+            except (TypeError, ValueError, AttributeError, ht.HeteroError):
+                continue
+            if isinstance(above, float):
+                slope = ht.grad(function)(0.7, *others)
+                wrong += [function] * (slope != pytest.approx((above - below) / 2e-6, abs=1e-8))
+            break
+    assert wrong == []
 
 
 def test_every_function_of_the_library_has_a_rule():

@@ -8,10 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from hetero.compiler import faults, ir
-from hetero.compiler.frontend import calls, sharing
+from hetero.compiler.frontend import calls, dual_memory, sharing
 from hetero.compiler.frontend.casts import integer, number, parts_as, stored
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Number, PerItem, Refusal, machine_type, noun
+from hetero.compiler.notes import RESULT, Note
+from hetero.compiler.source import position
 from hetero.language.arrays import making
 from hetero.language.arrays.engine import MAX_AXES
 from hetero.language.arrays.views import View
@@ -69,15 +71,26 @@ class Cell:
     view: Array
 
     def load(self, t: Tracer) -> Any:
+        if planes := self.view.planes:
+            return planes.joined(t, [cell.load(t) for cell in self._in_planes(t)])
         values = [t.ir.load(self.view.memory, offset) for offset in self._offsets(t)]
         if rank(self.view.kind) == BOOLEAN:
             values = [t.ir.op("ne", values[0], 0)]
         return Number(self.view.kind, tuple(values))
 
     def store(self, t: Tracer, value: Any) -> None:
+        if planes := self.view.planes:
+            for cell, part in zip(self._in_planes(t), planes.split(t, value), strict=False):
+                cell.store(t, part)
+            return
         memory, values = self.view.memory, stored(t, value, self.view.kind)
         for offset, part in zip(self._offsets(t), values, strict=True):
             t.ir.store(memory, offset, t.ir.cast(part, memory.type))
+
+    def _in_planes(self, t: Tracer) -> list["Cell"]:
+        view, planes = self.view, self.view.planes
+        offsets = [t.ir.op("add", view.offset, k * planes.stride) for k in range(len(planes.flags))]
+        return [Cell(replace(view, offset=offset, planes=None)) for offset in offsets]
 
     def _offsets(self, t: Tracer) -> list[ir.Value]:
         if rank(self.view.kind) != COMPLEX:
@@ -89,7 +102,11 @@ class Cell:
 def atomic(op: str, t: Tracer, array: Any, index: Any, *operands: Any) -> Any:
     """One of the IR's atomics. On floats, all but `exchange` and `cas` become a loop of `cas`."""
     array = t.arrays.in_memory(array)
-    if not isinstance(array, Array) or array.memory.space not in ("global", "local"):
+    if (
+        not isinstance(array, Array)
+        or array.memory.space not in ("global", "local")
+        or array.planes
+    ):
         raise Refusal("An atomic needs an array argument or a `group.local` array")
     view, builder = subscript(t, array, index), t.ir
     if view.shape:
@@ -168,7 +185,10 @@ def clear(t: Tracer, memory: ir.Memory) -> None:
 
 def private(t: Tracer, shape: Any, dtype: Any) -> Array | View:
     """`ht.private`. Outside an items loop the whole group shares it, as it would in Python."""
-    if t.item is not None:
+    if is_differentiated := bool(dual_memory.open_levels(t)):
+        assert t.frame.node
+        t.notes.append(Note(t.frame.path, (position(t.frame.node), "after"), RESULT, View))
+    if t.item is not None or is_differentiated:
         calls.unroll_loops_behind(t, *leaves(shape))
         return making.private(t.arrays, shape, dtype)
     array = allocate(t, "local", shape, dtype)

@@ -1,5 +1,6 @@
 """The front end as the machine on which dual numbers do their arithmetic."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,10 @@ from hetero.language.types import Function
 @dataclass(frozen=True, eq=False)
 class TracingMachine:
     t: Tracer
+
+    @property
+    def arrays(self) -> Any:
+        return self.t.arrays
 
     def call(self, function: Function, *arguments: Any) -> Any:
         """The interpreter makes these calls with no notes, so they must leave none."""
@@ -47,6 +52,13 @@ class TracingMachine:
 
     def kind(self, plain: Any) -> Kind | None:
         return kind_of(plain) if is_number(plain) else None
+
+    def room(self, length: Any) -> int:
+        return int(min(self.arrays.w.bounds.room(length), sys.maxsize))
+
+    def samples(self, array: Any) -> list[Any]:
+        view, flow = self.arrays.view(array), self.arrays.w.flow
+        return [flow.any_of(flow.trial(view.shape, view.at).form)]
 
 
 def machine(t: Tracer) -> TracingMachine:

@@ -56,6 +56,8 @@ class Array:
     offset: ir.Value
     shape: tuple[ir.Value, ...]
     strides: tuple[ir.Value, ...]
+    planes: Any = None
+    """The `dual_memory.Planes` of an array that can hold dual numbers."""
 
 
 @dataclass(frozen=True, eq=False)

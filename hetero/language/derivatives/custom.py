@@ -1,24 +1,30 @@
 """Derivatives that the user states: `custom_jvp` and `stop_gradient`."""
 
+import inspect
 from functools import partial
 from typing import Any
 
 from hetero.errors import InputError
-from hetero.language.derivatives import duals
-from hetero.language.derivatives.duals import Dual, Level, Maybe
-from hetero.language.derivatives.nests import numbers_in, with_numbers
+from hetero.language.arrays.engine import Folding
+from hetero.language.arrays.operands import as_view, stretched
+from hetero.language.derivatives import duals, nests
+from hetero.language.derivatives.duals import Dual, Level, Machine
 from hetero.language.kernel import built_in, static
 from hetero.language.promotion import REAL, rank
 from hetero.language.trees import leaves, shaped_like
-from hetero.language.types import Bool, Function
+from hetero.language.types import Bool, Function, Number
 
 built_in(globals())
 
 
-@static
 def stop_gradient(value: Any) -> Any:
-    """A number, or a tuple of them, that all derivatives take as a constant."""
-    return shaped_like(value, [duals.plain(leaf) for leaf in leaves(value)])
+    """A number, an array or a tuple of them, that all derivatives take as a constant."""
+    return _stopped(duals.current_machine(), value)
+
+
+@static
+def _stopped(machine: Machine | None, value: Any) -> Any:
+    return nests.each_number(machine, duals.plain, value) if machine else value
 
 
 class CustomJvp(partial[Any]):
@@ -42,13 +48,25 @@ def custom_jvp(function: Function) -> CustomJvp:
     return custom
 
 
-def _call(function: Function, rules: list[Function], *arguments: Any) -> Any:
-    for level in _levels(arguments):
+def _call(function: Function, rules: list[Function], /, *given: Any, **named: Any) -> Any:
+    arguments = _by_position(function, *given, **named)
+    for level in _levels(duals.current_machine(), arguments):
+        primals, tangents = _linearised(level, arguments)
         if _varies(level, arguments):
-            primals, tangents = _linearised(level, arguments)
             return _joined(level, _only(rules)(primals, tangents))
-        arguments = _linearised(level, arguments)[0]
+        arguments = primals
     return function(*arguments)
+
+
+@static
+def _by_position(function: Function, /, *given: Any, **named: Any) -> tuple[Any, ...]:
+    if not (named or getattr(function, "__defaults__", None)):
+        return given
+    bound = inspect.signature(function).bind(*given, **named)
+    bound.apply_defaults()
+    if bound.kwargs:
+        raise TypeError("A `ht.custom_jvp` function can't have keyword-only parameters")
+    return bound.args
 
 
 @static
@@ -59,21 +77,33 @@ def _only(rules: list[Function]) -> Function:
 
 
 @static
-def _levels(arguments: tuple[Any, ...]) -> tuple[Level, ...]:
+def _levels(machine: Machine | None, arguments: Any) -> tuple[Level, ...]:
     """Those of all the tangents among some arguments, from the highest down."""
-    found, pending = set(), list(leaves(arguments))
-    while pending:
-        if type(x := pending.pop()) is Dual:
-            found.add(x.level)
-            pending.append(x.value)
-            pending += [t.value if type(t) is Maybe else t for t in x.tangents.values()]
+    if machine is None:
+        return ()
+    found = set()
+    for leaf in leaves(arguments):
+        for x in machine.samples(leaf) if machine.arrays.is_array(leaf) else [leaf]:
+            found |= {level for level, _ in duals.tangents_in(x)}
     return tuple(sorted(found, key=lambda level: -level.order))
 
 
 @static
 def _varies(level: Level, arguments: tuple[Any, ...]) -> Bool:
-    own = [x for x in leaves(arguments) if duals.has_level(x, level)]
-    return duals.presence(level.machine, [t for x in own for t in x.tangents.values()])
+    machine, e, found = level.machine, level.machine.arrays, False
+    either = Folding(partial(machine.binary, "|"), False)
+
+    def of_number(x: Number) -> Bool:
+        return duals.has_level(x, level) and duals.presence(machine, x.tangents.values())
+
+    def of_array(array: Any) -> Bool:
+        view = as_view(e, array)
+        return e.fold(view.shape, lambda index: of_number(view.at(index)), either)
+
+    for leaf in leaves(arguments):
+        if level in _levels(machine, leaf):
+            found = either.combine(found, of_array(leaf) if e.is_array(leaf) else of_number(leaf))
+    return found
 
 
 @static
@@ -82,12 +112,22 @@ def _linearised(level: Level, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
 
     As a rule is linear, its result for those has all of the function's tangents, from one call.
     """
-    primals, zeros = [], []
-    for x in leaves(arguments):
-        kind = level.machine.kind(duals.plain(x))
-        zero = kind(0) if kind else None
-        primals.append(duals.primal(x, level))
-        zeros.append(Dual(level, zero, x.tangents) if duals.has_level(x, level) else zero)
+    machine, e = level.machine, level.machine.arrays
+
+    def zero(x: Any) -> Any:
+        if e.is_array(x):
+            view = as_view(e, x)
+            return stretched(e, as_view(e, view.kind(0)), view.shape)
+        kind = machine.kind(duals.plain(x))
+        return kind and (Dual(level, kind(0), x.tangents) if duals.has_level(x, level) else kind(0))
+
+    def split(leaf: Any) -> tuple[Any, Any]:
+        if level not in _levels(machine, leaf):
+            return leaf, zero(leaf)
+        primal = nests.each_number(machine, lambda x: duals.primal(x, level), leaf)
+        return primal, nests.each_number(machine, zero, leaf)
+
+    primals, zeros = zip(*map(split, leaves(arguments)), strict=True)
     return shaped_like(arguments, primals), shaped_like(arguments, zeros)
 
 
@@ -95,15 +135,15 @@ def _linearised(level: Level, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
 def _joined(level: Level, pair: Any) -> Any:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError("The rule of `ht.custom_jvp` must return the value and its tangent")
-    machine, (value, tangent), joined = level.machine, pair, []
-    tangents = numbers_in(machine, tangent, like=value)
-    for x, dx in zip(numbers_in(machine, value), tangents, strict=True):
+
+    def joined(x: Number, dx: Number) -> Number:
         highest = duals.innermost([x, dx]) or level
         if duals.has_level(x, level) or highest.order > level.order:
             raise TypeError(
                 "This `ht.custom_jvp` function uses a value that is being differentiated, and is "
                 "not among its arguments. Pass it as one"
             )
-        varies = duals.has_level(dx, level) and rank(machine.kind(duals.plain(x))) >= REAL
-        joined.append(duals.chain(level, x, [(dx, duals.ONE)]) if varies else x)
-    return with_numbers(machine, value, joined)
+        varies = duals.has_level(dx, level) and rank(level.machine.kind(duals.plain(x))) >= REAL
+        return duals.chain(level, x, [(dx, duals.ONE)]) if varies else x
+
+    return nests.each_number(level.machine, joined, *pair)

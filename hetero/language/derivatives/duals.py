@@ -9,13 +9,15 @@ not, once paths have met, and then holds a `Maybe`, which gives the same bits ei
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from hetero.language.arrays.engine import Engine
+from hetero.language.arrays.views import Length
 from hetero.language.kernel import built_in, static
 from hetero.language.primitives import fma
 from hetero.language.promotion import COMPLEX, WEAK, Kind, component, rank
@@ -26,6 +28,9 @@ built_in(globals())
 
 class Machine(Protocol):
     """Runs the kernel language, on numbers that may be dual."""
+
+    @property
+    def arrays(self) -> Engine: ...
 
     def call(self, function: Function, *arguments: Any) -> Any: ...
 
@@ -38,10 +43,16 @@ class Machine(Protocol):
     def kind(self, plain: Any) -> Kind | None:
         """The kind of a number that is not dual; None for anything else."""
 
+    def room(self, length: Length) -> int:
+        """A bound on the length of an axis."""
 
-def current_machine() -> Machine:
-    """The front end and the interpreter each answer this call themselves."""
-    raise NotImplementedError
+    def samples(self, array: Any) -> Iterable[Number]:
+        """Numbers that between them have every level that an array's elements have."""
+
+
+def current_machine() -> Any:
+    """The front end and the interpreter each give their `Machine`. Plain Python has none."""
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +60,6 @@ class Level:
     """One derivative that is being taken. One within it has a higher `order`, and never mixes."""
 
     machine: Machine
-    width: int
-    """How many directions it follows."""
     order: int = field(default_factory=itertools.count().__next__)
 
 
@@ -147,6 +156,15 @@ def with_tangents(value: Number, source: Number) -> Number:
 
 def kind_of(dual: Dual) -> Kind:
     return dual.level.machine.kind(plain(dual))
+
+
+def tangents_in(value: Any) -> Iterator[tuple[Level, int]]:
+    """The level and the direction of each tangent of a value, and of each of theirs."""
+    if type(value) is Dual:
+        yield from tangents_in(value.value)
+        for direction, tangent in value.tangents.items():
+            yield value.level, direction
+            yield from tangents_in(tangent.value if type(tangent) is Maybe else tangent)
 
 
 def innermost(values: Iterable[Any]) -> Level | None:

@@ -14,7 +14,7 @@ import numpy as np
 from hetero.language import mathlib
 from hetero.language.functions import REAL_FUNCTIONS
 from hetero.language.kernel import built_in
-from hetero.language.mathlib.floats import FORMAT, INF, pick, rarely
+from hetero.language.mathlib.floats import FORMAT, INF, pick, rarely, signbit
 from hetero.language.primitives import fma
 from hetero.language.types import Function, Number, Real
 
@@ -166,5 +166,5 @@ SLOPES: dict[Function, Rule | None] = {
     for table in (REAL_FUNCTIONS, mathlib.COMPLEX)
     for name, function in table.items()
     if function not in (abs, *SPLIT)
-}
+} | {signbit: ()}
 """One with no rule is refused, as the slope of its approximation may be far from the true one."""

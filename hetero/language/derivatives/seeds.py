@@ -1,13 +1,16 @@
 """Gives a function's arguments their tangents, and reads its derivatives off its result."""
 
-from collections.abc import Iterator
+import math
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from hetero.language.derivatives import duals
+from hetero.language.arrays.views import Length, Lengths, View, flat_position
+from hetero.language.derivatives import duals, nests
 from hetero.language.derivatives.duals import Dual, Level, Machine, Maybe
-from hetero.language.derivatives.nests import numbers_in, with_numbers
 from hetero.language.kernel import built_in, static
 from hetero.language.promotion import COMPLEX, REAL, Kind, describe, rank
+from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Bool, Complex, Number
 
 built_in(globals())
@@ -18,12 +21,12 @@ MAX_INPUTS = 64
 @static
 def chosen(arguments: tuple[Any, ...], argnums: Any) -> Any:
     """The argument that `argnums` names, or a tuple of those."""
-    places = argnums if isinstance(argnums, tuple | list) else (argnums,)
+    places = argnums if isinstance(argnums, tuple) else (argnums,)
     count = len(arguments)
     if not all(type(k) is int for k in places):
         raise TypeError("`argnums` must be a constant int, or a tuple of them")
     if not all(-count <= k < count for k in places):
-        raise TypeError(f"`argnums` is {argnums}, but there are {count} argument(s)")
+        raise TypeError(f"`argnums` is {argnums}, but there are {count} positional argument(s)")
     if len({k % count for k in places}) < len(places):
         raise TypeError(f"`argnums` is {argnums}, which names an argument twice")
     return tuple([arguments[k] for k in places]) if places is argnums else arguments[argnums]
@@ -39,23 +42,70 @@ def replaced(arguments: tuple[Any, ...], argnums: Any, inputs: Any) -> tuple[Any
     return tuple(new)
 
 
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A number or an array, with a direction for each real number that there is room for in it."""
+
+    leaf: Any
+    kind: Kind
+    rooms: tuple[int, ...]
+    first: int
+
+    @property
+    def units(self) -> tuple[Number, ...]:
+        return (self.kind(1), self.kind(1j)) if rank(self.kind) == COMPLEX else (self.kind(1),)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.rooms)
+
+    def directions(self, position: int) -> range:
+        start = self.first + position * len(self.units)
+        return range(start, start + len(self.units))
+
+
 @static
-def along_axes(machine: Machine, inputs: Any) -> tuple[Level, Any]:
-    """A new level, with a direction for each real number among the inputs, and those as duals."""
-    numbers = numbers_in(machine, inputs)
-    units = [_units(_input_kind(machine, x)) for x in numbers]
-    if (width := sum(map(len, units))) > MAX_INPUTS:
+def along_axes(machine: Machine, inputs: Any) -> tuple[Level, Any, Any]:
+    """A new level, the nest of each `Input`, and the inputs as duals."""
+    level, width = Level(machine), 0
+
+    def placed(leaf: Any) -> Input:
+        nonlocal width
+        kind = _differentiable(leaf.kind if isinstance(leaf, View) else _kind(machine, leaf))
+        new = Input(leaf, kind, tuple(map(machine.room, nests.shape_of(leaf))), width)
+        width += new.size * len(new.units)
+        return new
+
+    places = nests.each_leaf(machine, placed, inputs)
+    if width > MAX_INPUTS:
         raise TypeError(
-            f"This derivative has {width} inputs, and the most is {MAX_INPUTS}. Each adds to the "
-            "cost, so forward mode is the wrong tool for so many. Use a library with reverse mode, "
-            "or `ht.jvp` for one direction"
+            f"This derivative has over {MAX_INPUTS} inputs. Each adds to the cost, so forward mode "
+            "is the wrong tool for so many. Use a library with reverse mode, or `ht.jvp` for one "
+            "direction"
         )
-    level, directions = Level(machine, width), iter(range(width))
-    seeded = [
-        Dual(level, x, {next(directions): unit for unit in own})
-        for x, own in zip(numbers, units, strict=True)
-    ]
-    return level, with_numbers(machine, inputs, seeded)
+    return level, places, _each_input(partial(_seeded, level), places)
+
+
+def _each_input(function: Any, places: Any) -> Any:
+    return shaped_like(places, [function(x) if type(x) is Input else x for x in leaves(places)])
+
+
+def _seeded(level: Level, own: Input) -> Any:
+    e = level.machine.arrays
+    for length, room in zip(nests.shape_of(own.leaf), own.rooms, strict=True):
+        e.require(
+            length <= room, "an input has grown to length {value}, past {limit}", length, room
+        )
+
+    def element(index: Lengths) -> Number:
+        position, tangents = flat_position(index, own.rooms), {}
+        for k in [position] if type(position) is int else range(own.size):
+            is_here = type(position) is int or e.binary("==", e.number(position), k)
+            for direction, unit in zip(own.directions(k), own.units, strict=True):
+                tangents[direction] = Maybe(is_here, unit)
+        return duals.dual(level, nests.at(own.leaf, index), tangents)
+
+    return nests.tabulated(level.machine, nests.shape_of(own.leaf), element)
 
 
 @static
@@ -63,12 +113,13 @@ def along(machine: Machine, primals: Any, tangents: Any) -> tuple[Level, Any]:
     """A new level with one direction, and the primals as duals. A tangent of 0 is absent."""
     if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
         raise TypeError("`ht.jvp` takes two tuples, as in `ht.jvp(f, (x,), (dx,))`")
-    level, seeded = Level(machine, 1), []
-    steps = numbers_in(machine, tangents, like=primals)
-    for x, dx in zip(numbers_in(machine, primals), steps, strict=True):
-        dx = duals.cast(machine, _input_kind(machine, x), dx)
-        seeded.append(duals.dual(level, x, {0: Maybe(_moves(machine, dx), dx)}))
-    return level, with_numbers(machine, primals, seeded)
+    level = Level(machine)
+
+    def seeded(x: Number, dx: Number) -> Number:
+        dx = duals.cast(machine, _differentiable(_kind(machine, x)), dx)
+        return duals.dual(level, x, {0: Maybe(_moves(machine, dx), dx)})
+
+    return level, nests.each_number(machine, seeded, primals, tangents)
 
 
 def _moves(machine: Machine, tangent: Number) -> Bool:
@@ -79,8 +130,11 @@ def _moves(machine: Machine, tangent: Number) -> Bool:
     return machine.binary("|", varies, _moves(machine, tangent.value))
 
 
-def _input_kind(machine: Machine, x: Number) -> Kind:
-    kind = machine.kind(duals.plain(x))
+def _kind(machine: Machine, x: Any) -> Kind:
+    return machine.kind(duals.plain(x))
+
+
+def _differentiable(kind: Kind) -> Kind:
     if rank(kind) < REAL:
         raise TypeError(
             f"A derivative is taken with respect to a {describe(kind)}, which has none. Make it a "
@@ -89,13 +143,9 @@ def _input_kind(machine: Machine, x: Number) -> Kind:
     return kind
 
 
-def _units(kind: Kind) -> tuple[Number, ...]:
-    return (kind(1), kind(1j)) if rank(kind) == COMPLEX else (kind(1),)
-
-
 @static
 def require_real(level: Level, result: Any) -> None:
-    kind = level.machine.kind(duals.plain(result))
+    kind = _kind(level.machine, result)
     if kind is None or rank(kind) != REAL:
         what = f"a {describe(kind)}" if kind else "no single number"
         raise TypeError(
@@ -117,40 +167,56 @@ def with_aux(result: Any, has_aux: Any) -> tuple[Any, Any]:
 @static
 def values(level: Level, result: Any) -> Any:
     """A result without its tangents at a level."""
-    primals = [duals.primal(x, level) for x in numbers_in(level.machine, result)]
-    return with_numbers(level.machine, result, primals)
+    return nests.each_number(level.machine, lambda x: duals.primal(x, level), result)
 
 
 @static
 def tangents(level: Level, result: Any) -> Any:
     """The tangents of a result, at a level that has one direction."""
-    found = [duals.tangent_of(x, level, 0) for x in numbers_in(level.machine, result)]
-    return with_numbers(level.machine, result, found)
+    return nests.each_number(level.machine, lambda x: duals.tangent_of(x, level, 0), result)
 
 
 @static
-def slopes(level: Level, output: Number, inputs: Any) -> Any:
-    """The derivatives of one number, in the form and the types of the inputs."""
-    machine, kind = level.machine, level.machine.kind(duals.plain(output))
+def slopes(level: Level, result: Any, places: Any) -> Any:
+    """The form of the result, with the form of the inputs in place of each of its leaves."""
+
+    def row(output: Any) -> Any:
+        return _each_input(partial(_block, level, output), places)
+
+    return nests.each_leaf(level.machine, row, result)
+
+
+def _block(level: Level, output: Any, own: Input) -> Any:
+    """The derivatives of a number or an array in another, with the axes of the output first."""
+    leading = nests.shape_of(output)
+
+    def element(index: Lengths) -> Number:
+        y = nests.at(output, index[: len(leading)])
+        return among(y, flat_position(index[len(leading) :], own.rooms), 0, own.size)
+
+    def among(y: Number, position: Length, low: int, high: int) -> Number:
+        if type(position) is int or high - low <= 1:
+            return _slope(level, y, own, position if type(position) is int else low)
+        middle = (low + high) // 2
+        halves = [partial(among, y, position, *ends) for ends in ((low, middle), (middle, high))]
+        return level.machine.arrays.choose(position < middle, *halves)
+
+    return nests.tabulated(level.machine, leading + nests.shape_of(own.leaf), element)
+
+
+def _slope(level: Level, y: Number, own: Input, position: int) -> Number:
+    machine, kind = level.machine, _kind(level.machine, y)
     if rank(kind) < REAL:
         raise TypeError(f"The function returns a {describe(kind)}, which has no derivative")
-    found = (duals.tangent_of(output, level, k) for k in range(level.width))
-    numbers = [_slope(machine, kind, x, found) for x in numbers_in(machine, inputs)]
-    return with_numbers(machine, inputs, numbers)
-
-
-def _slope(machine: Machine, output: Kind, x: Number, found: Iterator[Number]) -> Number:
-    kind = machine.kind(duals.plain(x))
-    if rank(output) == COMPLEX:
-        if rank(kind) == COMPLEX:
-            raise TypeError(
-                "A complex function of a complex number need not have a derivative. Use `ht.jvp` "
-                "for one direction, or differentiate its .real and .imag"
-            )
-        return next(found)
+    if rank(kind) == rank(own.kind) == COMPLEX:
+        raise TypeError(
+            "A complex function of a complex number need not have a derivative. Use `ht.jvp` for "
+            "one direction, or differentiate its .real and .imag"
+        )
+    slope, *imag = (duals.tangent_of(y, level, k) for k in own.directions(position))
     if rank(kind) == COMPLEX:
-        return duals.cast(machine, kind, machine.call(_conjugated, next(found), next(found)))
-    return duals.cast(machine, kind, next(found))
+        return slope
+    return duals.cast(machine, own.kind, machine.call(_conjugated, slope, *imag) if imag else slope)
 
 
 def _conjugated(real: Number, imag: Number) -> Complex:

@@ -213,7 +213,7 @@ class Lazy:
         self, w: Workshop, key: Key, kind: Kind, shape: Lengths, element: Element, trial: Trial
     ) -> None:
         self.w, self.key, self.kind, self.shape = w, key, kind, shape
-        self._element, self._form, self.cost = element, trial.form, trial.cost
+        self._element, self.form, self.cost = element, trial.form, trial.cost
         self.guess = Guess(w.flow.unknown(), partial(w.findings.kept.add, key))
         self._nesting, self._reads = w.nesting(), 0
         self._known: dict[tuple[bool, Lengths], tuple[ir.Value, Any]] = {}
@@ -227,7 +227,7 @@ class Lazy:
             w.findings.kept.add(self.key)
         if w.flow.on_trial or self.key in w.findings.kept:
             w.flow.weight += self.cost
-            value = w.flow.any_of(self._form)
+            value = w.flow.any_of(self.form)
         else:
             before, notes = (t.checked, t.ir.span), len(t.notes)
             t.checked, t.ir.span = False, self.guess.birth.span
@@ -243,7 +243,7 @@ class Lazy:
         self._reads += 1
         moving = sum(type(position) is not int for position in index)
         is_repeated = self._reads > 1 or self.w.nesting() - self._nesting > moving
-        if not is_repeated or self.cost < _COSTLY or not isinstance(self._form, type):
+        if not is_repeated or self.cost < _COSTLY or not isinstance(self.form, type):
             return False
         size = math.prod(map(self.w.bounds.room, self.shape))
         return size <= (_MODEST if self.cost < LOOP_COST else _HUGE)

@@ -18,6 +18,7 @@ from hetero.compiler.frontend.array_values import bases
 from hetero.compiler.frontend.array_values.bases import Cells, Copied, Either, Kept, Listed, Table
 from hetero.compiler.frontend.array_values.flow import Form, indices, is_small
 from hetero.compiler.frontend.array_values.lengths import Formula, computed, formula, raw, wrap
+from hetero.compiler.frontend.dual_forms import DualForm
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Refusal
 from hetero.language.arrays.views import Axis, Derived, Length, View
@@ -57,10 +58,19 @@ class ArrayForm:
 def form_of(array: Array | View) -> ArrayForm:
     view = View.of(Cells(None, array), array.shape) if isinstance(array, Array) else array  # type: ignore[arg-type]
     element = view.kind
-    for listed in (x for x in _roots(view) if isinstance(x, Listed) and x.kind is view.kind):
-        element = _met(element, *map(forms.form_of, listed.elements))
+    for root in _roots(view):
+        own = [x for x in _element_forms(root) if isinstance(x, DualForm)]
+        element = _met(element, *[DualForm(view.kind, x.outline) for x in own])
     shape = tuple(map(formula, view.shape))
     return ArrayForm(view.kind, element, shape, _together(_sources(view)), (view.shape,))
+
+
+def _element_forms(base: Any) -> list[Form]:
+    if isinstance(base, Listed):
+        return list(map(forms.form_of, base.elements))
+    if isinstance(base, Cells):
+        return [base.array.planes and base.array.planes.form]
+    return [base.form] if isinstance(base, bases.Lazy) else []
 
 
 def _met(first: Form, *others: Form) -> Form:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from hetero.compiler.frontend.array_values.flow import Flow, indices, unrolls
 from hetero.compiler.frontend.array_values.ledger import Findings, Key, Ledger
 from hetero.compiler.frontend.array_values.lengths import Bounds, Symbol, formula, raw, wrap
 from hetero.compiler.frontend.casts import integer, number, truth
+from hetero.compiler.frontend.dual_memory import Planes, open_levels
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Refusal, ShapeRefusal, kind_of
 from hetero.compiler.premises import Question
@@ -24,7 +26,7 @@ from hetero.language.arrays.engine import MAX_AXES, Element, Engine, Folding
 from hetero.language.arrays.indexing import FromEnd
 from hetero.language.arrays.views import Derived, Length, Lengths, View, flat_position
 from hetero.language.derivatives.duals import plain
-from hetero.language.promotion import KINDS, Kind, describe
+from hetero.language.promotion import KINDS, REAL, Kind, describe, rank
 from hetero.language.types import Function
 
 _CHEAP = 8
@@ -219,11 +221,15 @@ class TracingEngine(Engine):
                 taken = taken | self.equal(copy, candidate)
             free = self.select(taken, free, candidate)
         lengths = w.findings.copies.get(key, 1), *map(int, rooms)
+        planes = None
+        if rank(kind) >= REAL and (levels := open_levels(self.t)):
+            planes = Planes(kind, levels, w.findings.planes[key], math.prod(lengths))
+            lengths = len(planes.flags) * lengths[0], *lengths[1:]
         if (key, kind, lengths) not in self._memories:
             space: Any = "local" if self.t.item is None else "private"
             self._memories[key, kind, lengths] = arrays.fresh(self.t, space, kind, lengths)
         array, is_shared = self._memories[key, kind, lengths], key in w.findings.shared
-        base = Kept(w, array, key, w.flow.unknown(), (1, *shape), is_shared)
+        base = Kept(w, replace(array, planes=planes), key, w.flow.unknown(), (1, *shape), is_shared)
         return View.of(base, base.shape).fixed(0, free)
 
     def fold(self, shape: Lengths, element: Element, folding: Folding) -> Any:

@@ -28,6 +28,8 @@ class Findings:
     """Those of them that must stay where they are, and not be copied, where paths meet."""
     copies: dict[Key, int] = field(default_factory=dict)
     """How many arrays from one place in a loop can be in use at once, if more than one."""
+    planes: dict[Key, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
+    """The tangents that are stored in each array."""
 
     def ask(self, question: Question) -> int:
         if question not in self.answers:
@@ -45,7 +47,8 @@ class Findings:
 
     def progress(self) -> tuple[int, ...]:
         short = sum(x.about == "length" and n <= SHORT for x, n in self.answers.items())
-        return short, len(self.kept), len(self.shared), sum(self.copies.values())
+        planes = sum(map(len, self.planes.values()))
+        return short, len(self.kept), len(self.shared), sum(self.copies.values()), planes
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,162 @@
+"""The slopes of a random function, from differences at 60 digits. None of hetero is used.
+
+The function runs under plain Python on pairs: NumPy's number, which decides the branches, and
+mpmath's, which follows the same path with no rounding.
+"""
+
+import operator
+import random
+from functools import partial, partialmethod
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import mpmath as mp
+import numpy as np
+
+_STEP = mp.mpf(2) ** -80
+_MODELS = {
+    **{name: getattr(mp, name) for name in ("sin", "cos", "tanh", "exp", "hypot")},
+    **{name: getattr(mp, name) for name in ("sqrt", "log", "log1p", "cbrt")},
+    "arctan": mp.atan,
+    "arcsinh": mp.asinh,
+}
+
+
+class Slopes(NamedTuple):
+    value: float
+    slopes: np.ndarray
+    rounding: np.ndarray
+    """How far the slopes move if each operation errs by about an ulp."""
+
+
+class NotSmoothError(Exception):
+    """The function met a pole, a branch point or the end of a type's range."""
+
+
+def slopes_of(source, point):
+    def differences(noisy):
+        return np.array(
+            [float((at(k, 1, noisy) - at(k, -1, noisy)) / (2 * _STEP)) for k in range(3)]
+        )
+
+    def at(axis, steps, noisy):
+        return _evaluate(code, point, axis, steps, noisy).exact
+
+    code = compile(source.partition("import hetero as ht")[2], "sample", "exec")
+    with mp.workdps(60), np.errstate(all="ignore"):
+        exact = differences(noisy=0)
+        rounding = np.max([abs(differences(noisy=seed) - exact) for seed in (1, 2)], axis=0)
+        return Slopes(float(_evaluate(code, point, 0, 0, 0).rounded), exact, rounding)
+
+
+def _evaluate(code, point, axis, steps, noisy):
+    _Pair.noise = random.Random(noisy) if noisy else None
+    names = dict(_NAMES)
+    exec(code, names)
+    moved = [mp.mpf(x) + (k == axis) * steps * _STEP for k, x in enumerate(point)]
+    return names["function"](*map(_Pair, map(np.float64, point), moved))
+
+
+def _rounded(x):
+    return x.rounded if isinstance(x, _Pair) else x
+
+
+def _exact(x):
+    return x.exact if isinstance(x, _Pair) else mp.mpmathify(x.item() if hasattr(x, "item") else x)
+
+
+def _apply(function, model, *operands):
+    try:
+        value = function(*map(_rounded, operands))
+        if not any(isinstance(x, _Pair) for x in operands) or np.asarray(value).dtype.kind in "biu":
+            return value
+        if value != 0 and not 1e-9 < abs(value) < 1e9:
+            raise NotSmoothError
+        exact = model(*map(_exact, operands))
+    except (ZeroDivisionError, OverflowError):
+        raise NotSmoothError from None
+    if _Pair.noise:
+        size = _Pair.noise.uniform(0.5, 1) * _Pair.noise.choice([-1, 1])
+        exact *= 1 + mp.mpf(size * float(np.finfo(type(value)).eps))
+    return _Pair(value, exact)
+
+
+def _away_from_zero(function, model, x, *others):
+    if isinstance(x, _Pair) and not any(_rounded(y) for y in (x, *others)):
+        raise NotSmoothError
+    return _apply(function, model, x, *others)
+
+
+class _Pair:
+    noise = None
+    __array_ufunc__ = None
+
+    def __init__(self, rounded, exact):
+        self.rounded, self.exact = rounded, exact
+
+    def _binary(self, function, other):
+        return _apply(function, function, self, other)
+
+    def _reflected(self, function, other):
+        return _apply(function, function, other, self)
+
+    def __pow__(self, other):
+        if not self.rounded and type(other) is not int:
+            raise NotSmoothError
+        return self._binary(operator.pow, other)
+
+    def __abs__(self):
+        if np.iscomplexobj(self.rounded):
+            return _away_from_zero(abs, abs, self)
+        return -self if self.rounded < 0 else self
+
+    def __neg__(self):
+        return _Pair(-self.rounded, -self.exact)
+
+    def conjugate(self):
+        return _Pair(self.rounded.conjugate(), mp.conj(self.exact))
+
+    real = property(lambda self: _Pair(self.rounded.real, self.exact.real))
+    imag = property(lambda self: _Pair(self.rounded.imag, self.exact.imag))
+
+    def __bool__(self):
+        return bool(self.rounded)
+
+
+for _name in ("add", "sub", "mul", "truediv", "lt", "le", "gt", "ge", "eq", "ne"):
+    setattr(_Pair, f"__{_name}__", partialmethod(_Pair._binary, getattr(operator, _name)))
+for _name in ("add", "sub", "mul", "truediv", "pow"):
+    setattr(_Pair, f"__r{_name}__", partialmethod(_Pair._reflected, getattr(operator, _name)))
+
+
+def _cast(kind):
+    return partial(_apply, kind, lambda real, imag=0: real + 1j * imag if imag != 0 else real)
+
+
+class _Private(list):
+    def __init__(self, size, cast):
+        super().__init__([cast(0)] * size)
+        self._cast = cast
+
+    def __setitem__(self, index, value):
+        super().__setitem__(index, self._cast(value))
+
+
+_KINDS = ("bool_", "float32", "float64", "complex64", "complex128")
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_NAMES = {
+    "np": SimpleNamespace(
+        **{name: _cast(getattr(np, name)) for name in (*_KINDS, *_INTEGERS)},
+        **{
+            name: partial(
+                _away_from_zero if name in ("sqrt", "cbrt", "hypot") else _apply,
+                getattr(np, name),
+                model,
+            )
+            for name, model in _MODELS.items()
+        },
+        floor=lambda x: np.floor(_rounded(x)),
+    ),
+    "ht": SimpleNamespace(private=_Private, fma=lambda a, b, c: a * b + c),
+    **{kind.__name__: _cast(kind) for kind in (int, float, complex)},
+}
