@@ -20,9 +20,9 @@ from hetero.interpreter.integers import SCALARS
 from hetero.interpreter.memory import CheckedArray, SerialGroup, SharedArray
 from hetero.interpreter.races import WATCHER, Watcher
 from hetero.interpreter.rewrite import Rewriter, runs_rewritten
+from hetero.interpreter.snapshot import Snapshot
 from hetero.language.kernel import is_built_in
 from hetero.language.promotion import COMPLEX, rank
-from hetero_serial.snapshot import Snapshot
 
 
 class Interpreter:

@@ -16,6 +16,7 @@ from hetero.errors import InputError
 from hetero.interpreter.context import Context
 from hetero.interpreter.memory import CheckedArray
 from hetero.interpreter.rewrite import Rewriter
+from hetero.interpreter.snapshot import Snapshot
 from hetero.language.arrays.views import View
 from hetero.language.kernel import built_in, is_internal
 from hetero.language.promotion import KINDS
@@ -76,7 +77,7 @@ def _checked(parameters: tuple[Parameter, ...], oracle: Oracle) -> _Variant:
     functions = [_bare(x.value) for x in parameters if isinstance(x, Constant)]
     users = [x for x in functions if isinstance(x, FunctionType) and not is_internal(x)]
     traced = trace(Call(_apply, parameters, 1, (users or functions)[0]), oracle, checked=True)
-    rewriter = Rewriter()
+    rewriter = Rewriter(Snapshot(traced.account))
     context = Context(traced.notes, rewriter, Context(Notes(), rewriter))
     return _Variant(context.runnable(_apply), traced.account.guards, traced.premises)
 

@@ -6,16 +6,16 @@ paths meet. Each `for` binds a further context, for its turns.
 
 import ast
 import copy
-from collections.abc import Mapping
 from functools import lru_cache
-from types import CellType, CodeType, FrameType, FunctionType
-from typing import Any, Protocol, TypeVar
+from types import CodeType, FrameType, FunctionType
+from typing import Any, TypeVar
 
 from hetero.compiler import source
 from hetero.compiler.notes import Meeting
 from hetero.compiler.source import SYMBOLS, assigned_names, counts_from_end, literal_int, position
 from hetero.interpreter.numbers import UNCHANGED
 from hetero.interpreter.overloads import Marker, Wrapped
+from hetero.interpreter.snapshot import Snapshot
 
 _N = TypeVar("_N", bound=ast.AST)
 
@@ -32,18 +32,6 @@ def runs_rewritten(frame: FrameType) -> bool:
     """Whether a frame is that of a rewritten function, or of a comprehension in one."""
     names = frame.f_code.co_varnames + frame.f_code.co_cellvars
     return any(name.startswith(_CONTEXT.format("")) for name in names)
-
-
-class Snapshot(Protocol):
-    """What functions read from outside, as it was when their program was compiled."""
-
-    @property
-    def tables(self) -> Mapping[int, Any]:
-        """What stands for each NumPy array among those things, by its `id`."""
-
-    def globals(self, function: FunctionType) -> dict[str, Any]: ...
-
-    def closure(self, function: FunctionType) -> tuple[CellType, ...]: ...
 
 
 class Rewriter:

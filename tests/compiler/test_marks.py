@@ -3,9 +3,12 @@
 import importlib
 import inspect
 import pkgutil
+import re
 
 import hetero.language
 from hetero.language.kernel import is_internal
+
+KERNEL_TYPES = re.compile(r"language\.types import .*(Array|Complex|Integer|Number|Real)")
 
 
 def test_every_module_of_kernel_code_in_the_language_is_marked():
@@ -14,7 +17,7 @@ def test_every_module_of_kernel_code_in_the_language_is_marked():
     unmarked = {
         module.__name__
         for module in modules
-        if "from hetero.language.types import" in inspect.getsource(module)
+        if KERNEL_TYPES.search(inspect.getsource(module))
         for function in vars(module).values()
         if inspect.isfunction(function) and function.__globals__ is vars(module)
         if not is_internal(function)

@@ -51,7 +51,7 @@ def slopes_of(source, point):
 
 def _evaluate(code, point, axis, steps, noisy):
     _Pair.noise = random.Random(noisy) if noisy else None
-    names = dict(_NAMES)
+    names = _NAMES | {"__name__": __name__}
     exec(code, names)
     moved = [mp.mpf(x) + (k == axis) * steps * _STEP for k, x in enumerate(point)]
     return names["function"](*map(_Pair, map(np.float64, point), moved))
@@ -157,6 +157,8 @@ _NAMES = {
         },
         floor=lambda x: np.floor(_rounded(x)),
     ),
+    "NamedTuple": NamedTuple,
+    "type": lambda x: _cast(type(_rounded(x))),
     "ht": SimpleNamespace(private=_Private, fma=lambda a, b, c: a * b + c),
     **{kind.__name__: _cast(kind) for kind in (int, float, complex)},
 }

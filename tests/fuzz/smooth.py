@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from .expressions import BOOL, COMPLEXES, Scope, dtype
+from .kernels import PREAMBLE
 from .statements import ROW, Statements, indented
 
-PREAMBLE = "import math\n\nimport numpy as np\n\nimport hetero as ht\n"
 FUNCTIONS = ["sin", "cos", "tanh", "arctan", "arcsinh", "exp"]
 OF_POSITIVES = ["sqrt", "log", "log1p", "cbrt"]
 
@@ -47,6 +47,13 @@ class _Functions(Statements):
     def store(self, scope, depth):
         cell = f"row[{self.subscript(scope, ROW)}]"
         return [f"{cell} {self.operator('np.float64')} {self.value(scope, 'np.float64')}"]
+
+    def rare(self, scope, depth):
+        """Only the private arrays: the others have effects outside the function."""
+        row, scope.row = scope.row, ""
+        lines = super().rare(scope, depth)
+        scope.row = row
+        return lines
 
     def leaf(self, scope, kind):
         return super().leaf(replace(scope, writable=()), kind)
