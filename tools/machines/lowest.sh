@@ -25,6 +25,8 @@ echo '&RUN nstepmax=4, noutput=2 /' >blast.nml
 "${hetero[@]}" gallery julia --size 64 --device numba >/dev/null
 "${hetero[@]}" gallery cholesky --size 64 --library --device numba >/dev/null
 "${hetero[@]}" devices >/dev/null
+"${hetero[@]}" threephoton --help >/dev/null
+"${hetero[@]}" conformance numba --only memory --only launches --only atomics >/dev/null
 for file in plots.pdf histograms.root blast.png julia.png; do
     [ -s $file ] || fail "$file was not written."
 done

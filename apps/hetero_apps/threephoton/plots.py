@@ -140,9 +140,9 @@ def _map(result: Result, shape: Sequence[str], part: str, axes: Axes) -> None:
     histogram = result.histograms[histogram_name(shape, part)]
     values, *edges = histogram.to_numpy()
     shown = np.where(values == 0, np.nan, values)
-    drawn = mplhep.hist2dplot(shown, *edges, ax=axes, cbar=False, flow="none", rasterized=True)
+    drawn = axes.pcolormesh(*edges, shown.T, rasterized=True)
     if values.any():
-        axes.figure.colorbar(drawn.pcolormesh, ax=axes, label=histogram.label)
+        axes.figure.colorbar(drawn, ax=axes, label=histogram.label)
     else:
         axes.text(0.5, 0.5, "zero everywhere", ha="center", transform=axes.transAxes)
     x, y = histogram.axes

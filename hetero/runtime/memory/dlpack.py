@@ -17,7 +17,8 @@ CPU, CUDA, CUDA_HOST, OTHER = 1, 2, 3, 12
 
 _IMMUTABLE = "jax", "tensorflow"
 """Libraries whose arrays must not be written, though their capsules don't say so."""
-_UNVERSIONED, _FLAGS_AT, _IS_COPIED = b"dltensor", 24, 2
+_UNVERSIONED, _FLAGS_AT = b"dltensor", 24
+_READ_ONLY, _IS_COPIED = 1, 2
 _DEVICE_AT = {_UNVERSIONED: 8, b"dltensor_versioned": 40}
 """The byte offset of the `DLDevice` in each kind of capsule, on a 64-bit host."""
 
@@ -53,21 +54,27 @@ def to_capsule(array: Described, ordinal: int, max_version: tuple[int, int] | No
 def from_capsule(capsule: object, owner: object = None) -> Described:
     """The array in a capsule that `owner` gave. This consumes the capsule.
 
-    NumPy takes one from before DLPack 1.0, which has no flag for it, to be read-only.
+    NumPy takes one from before DLPack 1.0, which has no flags, to be read-only; and up to its own
+    version 2.2.4, every one.
     """
+    flags = _flags(capsule)
     is_immutable = type(owner).__module__.startswith(_IMMUTABLE)
-    is_writable = _capsule_name(capsule) == _UNVERSIONED and not is_immutable
+    read_only = is_immutable or (flags is not None and bool(flags.value & _READ_ONLY))
     phantom: NDArray[Any] = np.from_dlpack(_Offer(_relabel(capsule, CPU, 0)))
-    address, read_only = phantom.__array_interface__["data"]
-    data = address, read_only and not is_writable
+    data = phantom.__array_interface__["data"][0], read_only
     return Described(phantom.__array_interface__ | {"data": data}, phantom.base)
 
 
 def marked_as_copy(capsule: object) -> Any:
-    if (name := _capsule_name(capsule)) != _UNVERSIONED:
-        flags = ctypes.c_uint64.from_address(_capsule_pointer(capsule, name) + _FLAGS_AT)
+    if (flags := _flags(capsule)) is not None:
         flags.value |= _IS_COPIED
     return capsule
+
+
+def _flags(capsule: object) -> ctypes.c_uint64 | None:
+    if (name := _capsule_name(capsule)) == _UNVERSIONED:
+        return None
+    return ctypes.c_uint64.from_address(_capsule_pointer(capsule, name) + _FLAGS_AT)
 
 
 def _relabel(capsule: object, device_type: int, ordinal: int) -> object:
