@@ -22,6 +22,7 @@ RUNGS = (
     "atomics",
     "groups",
     "reductions",
+    "expressions",
     "errors",
     "races",
     "numbers",
