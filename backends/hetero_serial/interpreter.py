@@ -14,10 +14,10 @@ from hetero.compiler.ir import Span
 from hetero.compiler.notes import Notes
 from hetero.compiler.races.claims import REHEARSING
 from hetero.compiler.signature import ArrayType, Parameter, array_names
-from hetero.host.floats import standard_floats
 from hetero.interpreter.context import Context
 from hetero.interpreter.integers import SCALARS
 from hetero.interpreter.memory import CheckedArray, SerialGroup, SharedArray
+from hetero.interpreter.numbers import kernel_floats
 from hetero.interpreter.races import WATCHER, Watcher
 from hetero.interpreter.rewrite import Rewriter, runs_rewritten
 from hetero.interpreter.snapshot import Snapshot
@@ -32,7 +32,7 @@ class Interpreter:
         context = Context(program.traced.notes, rewriter, Context(Notes(), rewriter))
         self._harness = context.runnable(program.call.function)
 
-    @standard_floats()
+    @kernel_floats()
     def run(self, groups: int, memories: Sequence[Bytes], scalars: bytes) -> None:
         call, facts = self._program.call, self._program.facts
         SCALARS.set(unpacked := self._program.layout.unpack(scalars))
@@ -57,9 +57,8 @@ class Interpreter:
         arguments = [signature.build(parameter, argument) for parameter in call.parameters]
         skipped = unpacked[len(facts.scalars)] if facts.scratch_bytes else 0
         try:
-            with np.errstate(all="ignore"):
-                for number in range(skipped, skipped + groups):
-                    self._harness(SerialGroup(watcher, number, None, call.group_size), *arguments)
+            for number in range(skipped, skipped + groups):
+                self._harness(SerialGroup(watcher, number, None, call.group_size), *arguments)
         except (faults.Fault, AssertionError, IndexError, NameError, ValueError) as error:
             raise _located(error, watcher.key) from error
 

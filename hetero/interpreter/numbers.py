@@ -1,7 +1,8 @@
 """Arithmetic on NumPy's scalars, with the kernel language's rules for Python's own."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum
 from functools import partial, partialmethod
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler.faults import COMPARISON_SITE, Fault, overflow_site
+from hetero.host.floats import standard_floats
 from hetero.interpreter import integers
 from hetero.interpreter.overloads import Operand, after
 from hetero.language.derivatives import operations
@@ -68,6 +70,13 @@ UNCHANGED: dict[str, frozenset[Kind]] = {
 }
 """The classes for which Python's own operator, given two of one class, has the right meaning."""
 UNCHANGED_FLOATS = {symbol: kinds - _INTEGERS for symbol, kinds in UNCHANGED.items()}
+
+
+@contextmanager
+def kernel_floats() -> Iterator[None]:
+    """Floats as kernels have them: with denormals, and with no warnings."""
+    with standard_floats(), np.errstate(all="ignore"):
+        yield
 
 
 def wrapped(number: int) -> int:

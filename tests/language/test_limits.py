@@ -79,3 +79,9 @@ def test_long_constant_loop_is_not_unrolled(device, kernel_of):
 def test_group_size(size):
     with pytest.raises(ht.InputError, match="size"):
         ht.groups(1, size)
+
+
+def test_an_axis_too_long_for_exact_ints_is_refused(device, kernel_of):
+    huge = np.broadcast_to(np.int8(1), 2**60)
+    with pytest.raises(ht.InputError, match=r"2\*\*47"):
+        device.launch(kernel_of("out[i] = 64 * len(a)"), 1, huge, np.zeros(1))

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from hetero.compiler.faults import MAX_KEY
 from hetero.compiler.signature import array_type
 from hetero.errors import InputError
 from hetero.language.arrays.engine import MAX_AXES
@@ -105,6 +106,8 @@ class Buffer:
         self.array_type = array_type(dtype.type, len(shape), is_contiguous)
         self.repeats = allocation.owner is not None and repeats_cells(self.extents)
         """Whether it may overlap itself, as only another library's array can."""
+        if self.repeats and max(shape) > MAX_KEY:  # the compiler counts on it
+            raise InputError(f"The shape {shape} is too large: the limit of an axis is 2**47.")
 
     @property
     def ndim(self) -> int:
