@@ -91,14 +91,14 @@ def trace(
         dict(call.premises).__getitem__ if call.premises else oracle or for_any_launch
     )
     while True:
-        before = findings.progress()
         try:
             traced = _run(call, findings, checked, native_math)
         except KernelError:
-            if findings.progress() == before:
+            if not findings.call_for_another_run():
                 raise
-        if findings.progress() == before:
-            return traced
+        else:
+            if not findings.call_for_another_run():
+                return traced
 
 
 def _run(call: Call, findings: Findings, checked: bool, native_math: frozenset[str]) -> Traced:

@@ -136,7 +136,11 @@ def extreme(
         Folding(better, _limit(view.kind, highest=name == "min")),
         e.cast(initial, view.kind),
     )
-    return along(e, view, axis, keepdims, lambda *line: better(start, e.fold(*line, folding)))
+
+    def line(shape: Lengths, element: Element) -> Any:
+        return better(start, e.fold(shape, element, folding))
+
+    return along(e, view, axis, keepdims, line)
 
 
 def peak_to_peak(e: Engine, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
@@ -180,7 +184,7 @@ def norm(e: Engine, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = F
     view = as_view(e, x)
     kind, axes = inexact(view.kind), axis_numbers(axis, view.ndim)
     real = type(kind(0).real)
-    if not isinstance(ord, int | float | str | np.number | None):
+    if not issubclass(type(ord), int | float | str | np.number | None):
         raise UnsupportedError("In a kernel, the `ord` of a norm must be a constant")
     is_euclidean = ord is None or (ord, len(axes)) in ((2, 1), ("fro", 2))
     if not is_euclidean and len(axes) == 2 and ord in (1, np.inf):

@@ -125,8 +125,8 @@ class TracingEngine(Engine):
 
     def check_subscript(self, view: View, axis: int, position: Length, length: Length) -> None:
         t, base = self.t, view.base
-        is_argument = isinstance(base, Cells) and base.array.memory.space == "global"
-        slot = t.memories.index(base.array.memory) if is_argument else None  # type: ignore[attr-defined]
+        memory = base.array.memory if isinstance(base, Cells) else None
+        slot = t.memories.index(memory) if memory in t.memories else None
         t.check(raw(t.ir, position), raw(t.ir, length), faults.subscript_site(axis, slot))
 
     def settled(self, length: Length) -> Length:
@@ -183,12 +183,11 @@ class TracingEngine(Engine):
         key = self._key()
         if key not in self.w.findings.kept:
             return View.of(Listed(self.w, key, kind, shape, elements), shape)
-        view = self._allocated(key, kind, shape)
-        with self.w.emitting() as code:
-            for index in indices(shape):
-                view.put(index, elements[flat_position(index, shape)])
-        self.w.ledger.fills(code, view.base.array.memory)
-        return view
+
+        def element(index: Lengths) -> Any:
+            return elements[flat_position(index, shape)]
+
+        return self._kept(key, kind, shape, element, None)
 
     def _key(self) -> Key:
         frame = self.t.frame
@@ -196,14 +195,22 @@ class TracingEngine(Engine):
         self.t.made.append(place)
         return place, self.t.made.count(place)
 
-    def _kept(self, key: Key, kind: Kind, shape: Lengths, element: Element, cost: int) -> View:
-        view = self._allocated(key, kind, shape)
+    def _kept(
+        self, key: Key, kind: Kind, shape: Lengths, element: Element, cost: int | None
+    ) -> View:
+        """With no `cost`, the elements are stored one by one."""
+        base, copy = self._allocated(key, kind, shape)
+        view = View.of(base, base.shape).fixed(0, copy)
         with self.w.emitting() as code:
-            self._each(shape, lambda index: view.put(index, element(index)), cost)
-        self.w.ledger.fills(code, view.base.array.memory)
+            if cost is None:
+                for index in indices(shape):
+                    view.put(index, element(index))
+            else:
+                self._each(shape, lambda index: view.put(index, element(index)), cost)
+        self.w.ledger.fills(code, base.array.memory)
         return view
 
-    def _allocated(self, key: Key, kind: Kind, shape: Lengths) -> View:
+    def _allocated(self, key: Key, kind: Kind, shape: Lengths) -> tuple[Kept, Length]:
         """Room for an array, in a copy that no variable holds from an earlier turn of a loop."""
         w, builder = self.w, self.t.ir
         rooms = [max(1, w.bounds.room(length)) for length in shape]
@@ -230,7 +237,7 @@ class TracingEngine(Engine):
             self._memories[key, kind, lengths] = arrays.fresh(self.t, space, kind, lengths)
         array, is_shared = self._memories[key, kind, lengths], key in w.findings.shared
         base = Kept(w, replace(array, planes=planes), key, w.flow.unknown(), (1, *shape), is_shared)
-        return View.of(base, base.shape).fixed(0, free)
+        return base, free
 
     def fold(self, shape: Lengths, element: Element, folding: Folding) -> Any:
         shape = tuple(map(self.settled, shape))

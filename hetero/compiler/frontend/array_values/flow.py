@@ -101,7 +101,7 @@ class Flow:
             with builder.inside() as body:
                 outcomes.append((body, arm()))
         form = self.form_of(*[value for _, value in outcomes])
-        label, results = ir.Label(), []
+        label, results = ir.Label(), list[ir.Variable]()
         for body, value in outcomes:
             with builder.inside(body):
                 parts = forms.flatten(t, value, form)

@@ -30,6 +30,7 @@ class Findings:
     """How many arrays from one place in a loop can be in use at once, if more than one."""
     planes: dict[Key, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
     """The tangents that are stored in each array."""
+    _progress: tuple[int, ...] = (0,) * 5
 
     def ask(self, question: Question) -> int:
         if question not in self.answers:
@@ -45,7 +46,15 @@ class Findings:
         self.shared.update(keys)
         self.kept |= self.shared
 
-    def progress(self) -> tuple[int, ...]:
+    def call_for_another_run(self) -> bool:
+        """Whether the last run has learned anything."""
+        before, self._progress = self._progress, self._measure()
+        if self._progress[0] > before[0]:  # shapes that seemed to differ may now be one constant
+            self.kept, self.shared, self.copies = self.kept - self.shared, set(), {}
+            self._progress = self._measure()
+        return self._progress != before
+
+    def _measure(self) -> tuple[int, ...]:
         short = sum(x.about == "length" and n <= SHORT for x, n in self.answers.items())
         planes = sum(map(len, self.planes.values()))
         return short, len(self.kept), len(self.shared), sum(self.copies.values()), planes

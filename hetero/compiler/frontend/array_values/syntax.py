@@ -19,7 +19,7 @@ from hetero.language.trees import leaves
 def subscripts(t: Tracer, container: Any, node: ast.Subscript) -> list[Any]:
     """What stands between the brackets, a subscript for each axis."""
     parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-    found = [
+    found: list[Any] = [
         FromEnd(value) if counts_from_end(part) else value
         for part in parts
         for value in expressions.spread(t, [part])
