@@ -1,13 +1,17 @@
 """How cold compile time grows with a kernel's size, and how soon one past a limit is refused.
 
-python benchmarks/compile_time.py [SPEC…]
+python benchmarks/compile_time.py [--kind NAME] [SPEC…]
 """
 
 import argparse
 import os
+import runpy
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
+
+from large_kernels import KINDS
 
 import hetero as ht
 from hetero.cli.console import print_table
@@ -59,6 +63,19 @@ def growth(spec: str) -> list[tuple[str, ...]]:
     ]
 
 
+def growth_of_kind(spec: str, name: str, folder: Path) -> list[tuple[str, ...]]:
+    device, (source, sizes), rows = ht.device(spec), KINDS[name], []
+    for size in sizes:
+        path = folder / f"{source.__name__}_{size}.py"
+        path.write_text(source(size), encoding="utf-8")
+        rows.append((size, cpu_seconds(runpy.run_path(str(path))["run"], device)))
+    unit = rows[0][1] / rows[0][0]
+    return [
+        (device.spec, name, f"{size}", f"{cost:.2f}", f"{cost / size / unit:.2f}")
+        for size, cost in rows
+    ]
+
+
 def refusal(spec: str, kernel: ht.Kernel) -> tuple[str, str]:
     start = time.process_time()
     try:
@@ -71,9 +88,20 @@ def refusal(spec: str, kernel: ht.Kernel) -> tuple[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("specs", nargs="*", default=["numba", "opencl"], metavar="SPEC")
-    specs = parser.parse_args().specs
+    parser.add_argument("--kind", choices=KINDS, help="only this kind of large kernel")
+    options = parser.parse_args()
+    specs, kinds = options.specs, [options.kind] if options.kind else KINDS
     with tempfile.TemporaryDirectory() as empty:
         os.environ.update(HETERO_CACHE_DIR=empty, XDG_CACHE_HOME=empty, CUDA_CACHE_DISABLE="1")
+        for spec in specs:  # a compiler's own start is no part of any kernel's time
+            ht.device(spec).reduce(lambda i: i, 1)
+        rows = [
+            row for x in specs for kind in kinds for row in growth_of_kind(x, kind, Path(empty))
+        ]
+        print_table(("device", "kind", "size", "CPU seconds", "per unit, over the first"), rows)
+        if options.kind:
+            return
+        print()
         rows = [row for spec in specs for row in growth(spec)]
         print_table(("device", "generators", "CPU seconds", "per copy, over the first"), rows)
         print()

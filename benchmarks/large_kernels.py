@@ -23,6 +23,22 @@ def run(device):
 """
 
 
+def filled_weights(count: int) -> str:
+    """As many weights, which also fill a histogram."""
+    return f"""{_HEADER}
+@ht.kernel
+def kernel(i, x, slopes, spectrum):
+    weight = np.exp(-x[i])
+    weights = tuple(weight * (1 + slopes[k] * x[i]) for k in range({count}))
+    spectrum.fill(x[i], weight=weights)
+    return weights
+
+def run(device):
+    spectrum = ht.Histograms(ht.Bins(10, 0, 1), max_weight=(4.0,) * {count})
+    device.partial(kernel, 10, np.linspace(0.1, 0.9, 10), np.ones({count}), spectrum)
+"""
+
+
 def amplitude(diagrams: int) -> str:
     """Helicity amplitudes as generators write them: a long list of calls on complex 4-tuples."""
     lines = "".join(
@@ -105,7 +121,8 @@ class Kind(NamedTuple):
 
 KINDS = {
     "weights": Kind(weights, (25, 50, 101)),
-    "amplitude": Kind(amplitude, (30, 60, 120)),
+    "filled weights": Kind(filled_weights, (25, 50, 101)),
+    "amplitude": Kind(amplitude, (25, 50, 100)),
     "stencils": Kind(stencils, (2, 4, 8)),
     "branches": Kind(branches, (100, 300, 1000)),
 }

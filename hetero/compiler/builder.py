@@ -120,6 +120,10 @@ class Builder:
         self._hidden.update(statements)
         return statements
 
+    def forget(self, start: int) -> None:
+        """Leave the statements from position `start` on where they are, but never reuse them."""
+        self._hidden.update(self.body[start:])
+
     def splice(self, statements: list[Statement]) -> None:
         """Move the statements of a closed body to the end of this one."""
         self._hidden.difference_update(statements)

@@ -7,11 +7,32 @@ from hetero.compiler import ir
 
 def remove_dead_code(function: ir.Function) -> ir.Function:
     statements = list(ir.walk(function.body))
-    read = {s.detail for s in statements if isinstance(s, ir.Value) and s.op == "read"}
+    read = _useful_variables(statements)
     results = {variable for s in statements if isinstance(s, ir.Block) for variable in s.results}
     # One backward pass settles a block's results, as they are read after it. Other variables may
-    # be read on a loop's next turn, so any read at all keeps them.
+    # be read on a loop's next turn, so any useful read keeps them.
     return replace(function, body=_sweep(function.body, read - results))
+
+
+def _useful_variables(statements: list[ir.Statement]) -> set[ir.Value | ir.Variable]:
+    """Those that some effect or branch depends on, unlike one that only adds to itself."""
+    assigned: dict[ir.Variable, list[ir.Value]] = {}
+    pending: list[ir.Value] = []
+    for statement in statements:
+        if isinstance(statement, ir.Assign):
+            assigned.setdefault(statement.variable, []).append(statement.value)
+        elif not isinstance(statement, ir.Value) or ir.writes(statement):
+            pending += ir.operands(statement)
+    seen: set[ir.Value] = set()
+    useful: set[ir.Value | ir.Variable] = set()
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            pending += value.args
+            if value.op == "read" and value.detail not in useful:
+                useful.add(value.detail)
+                pending += assigned.get(value.detail, ())
+    return useful
 
 
 def _sweep(body: ir.Body, live: set[ir.Value | ir.Variable]) -> ir.Body:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hetero.language import arithmetic, functions, mathlib, scientific, sequences
+from hetero.language import arithmetic, functions, linalg, mathlib, scientific, searching, sequences
 from hetero.language.functions import REAL_FUNCTIONS, portable, pythonic
 from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
@@ -150,4 +150,10 @@ class _Standins(Mapping[Function, Function]):
         return len(self._listed)
 
 
-STANDINS = _Standins(_COMMON | scientific.LESS_COMMON | sequences.OF_SEQUENCES)
+STANDINS = _Standins(
+    _COMMON
+    | scientific.LESS_COMMON
+    | sequences.OF_SEQUENCES
+    | searching.SEARCHING
+    | linalg.LINEAR_ALGEBRA
+)

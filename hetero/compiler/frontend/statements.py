@@ -138,6 +138,8 @@ def _augment(t: Tracer, node: ast.AugAssign) -> None:
             place.update(symbol, old, operand)
         else:
             elementwise.update(t.arrays, symbol, old, operand)
+            if place:
+                place.store(t, old)
     elif place:
         place.store(t, expressions.combine(t, node.op, old, operand))
     else:

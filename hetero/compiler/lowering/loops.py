@@ -67,6 +67,7 @@ class ItemsAsLoops(LaneLowering):
         builder, op = self.ir, self.ir.op
         zero, stop = builder.constant(0), self.value(loop.stop)
         self.values[loop.row] = zero
+        ahead = len(builder.body)
         sure, proof = Ranges(builder, loop, self.value, self.rows).proofs()
         general = without(loop, sure)
         end_of_whole = op("and", stop, -self.lanes) if self.lanes > 1 else stop
@@ -79,6 +80,7 @@ class ItemsAsLoops(LaneLowering):
             end_of_lean = resumption = op("select", holds, end_of_whole, zero)
             if len(proof.checks) >= _HOST_OF_CHECKS:
                 rest = "scalar"
+                builder.forget(ahead)  # or as many offsets would stay live all through the loop
             elif len(proof.checks) >= _MANY_CHECKS:
                 resumption = op("select", holds, stop, zero)
                 rest = "scalar" if proof.checks <= unconditional(general) else rest

@@ -32,6 +32,9 @@ def _contiguous(v: Lanes, statement: Value | ir.Store, memory: ir.Memory) -> Non
         value = v.vector(statement.value)
         _by_fullness(v, partial(builder.store, memory, offset, value))
         return
+    if v.always_masks and v.is_full().op != "constant":
+        v.outer.values[statement] = builder.load(memory, offset, v.mask(), lanes=v.lanes)
+        return
     loaded = ir.Variable(memory.type.with_lanes(v.lanes))
     _by_fullness(
         v, lambda *mask: builder.assign(loaded, builder.load(memory, offset, *mask, lanes=v.lanes))

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hetero.language import primitives
+from hetero.language import functions, primitives
 from hetero.language.arrays import elementwise, folds, indexing, making, products, shaping
 from hetero.language.arrays.engine import Engine, UnsupportedError
 from hetero.language.arrays.operands import as_view, is_array_like
@@ -148,7 +148,10 @@ ATTRIBUTES: dict[str, Operation] = {
     "size": lambda e, a: e.number(e.view(a).size),
 }
 
-_LIKE_UFUNCS = abs, operator.invert, np.angle, np.around, np.clip, np.isclose, np.round
+_LIKE_UFUNCS = (
+    *(abs, operator.invert, functions.erf, functions.erfc),
+    *(np.angle, np.around, np.clip, np.i0, np.isclose, np.nan_to_num, np.round, np.sinc),
+)
 
 
 def _each(function: Any) -> Operation:

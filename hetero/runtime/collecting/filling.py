@@ -45,6 +45,8 @@ _DIGIT = 2.0**DIGIT_BITS
 _ROUNDER = np.float64(1.5 * 2.0**52)
 _ROUNDER_BITS = _ROUNDER.view(np.int64)
 _NO_NOTE = -1
+_FEW_WEIGHTS = 12
+"""Among so many, selects find a word's weight sooner than a gather does."""
 
 
 class Ruler(NamedTuple):
@@ -84,8 +86,6 @@ class Scale(NamedTuple):
     limit: Real
     factor: Real
     """The power of two that brings `limit` below 1."""
-    exponent: Integer
-    """That of 1 / `factor`."""
 
 
 class Tables(NamedTuple):
@@ -95,6 +95,8 @@ class Tables(NamedTuple):
     count: Integer
     """The number of binnings, for loops that are not to be unrolled."""
     scales: tuple[Scale, ...]
+    listed_scales: Array
+    """[scale]: the same for a loop, each followed by the exponent of 1 / `factor`."""
     shared: Array
     """[copy, half, cell, word]: 128-bit sums, as in `add_wide`. Copies lessen contention."""
     own: Array | None
@@ -170,10 +172,13 @@ class Notes(NamedTuple):
         """What an item's fill adds to one word of its cells."""
         if not self.tables.scales:
             return np.int64(1)
-        weight = self.weights[0, item]
-        for k in range(1, len(self.tables.scales)):
-            other = self.weights[k, item]
-            weight = other if word >= k * WORDS_PER_WEIGHT else weight
+        if (count := len(self.tables.scales)) > _FEW_WEIGHTS:
+            weight = self.weights[min(word // WORDS_PER_WEIGHT, count - 1), item]
+        else:
+            weight = self.weights[0, item]
+            for k in range(1, count):
+                other = self.weights[k, item]
+                weight = other if word >= k * WORDS_PER_WEIGHT else weight
         scaled = (weight * weight if word & 2 else weight) * _DIGIT
         high = np.rint(scaled)
         return nearest_integer((scaled - high) * _DIGIT if word & 1 else high)
@@ -223,22 +228,39 @@ class Filler(NamedTuple):
                     add_wide(notes.shared, [notes.cells[k, item]], word, digit)
         for k, (binning, point) in enumerate(zip(tables.binnings, points, strict=True)):
             notes.cells[k, item] = binning.cell(point)
+        unusual = np.False_
         for k, (scale, value) in enumerate(zip(tables.scales, weights, strict=True)):
-            scaled = value * scale.factor
-            if rarely(not abs(value) <= scale.limit):
-                atomic.max(tables.excess, (0, k), abs(value).view(np.uint64))
-            if tables.bands is not None and rarely((abs(scaled) < _SHALLOW) & (value != 0)):
-                self._add_to_bands(k, value)
-                scaled = np.float64(0)
-            notes.weights[k, item] = scaled
+            notes.weights[k, item] = value * scale.factor
+            unusual |= ~(abs(value) <= scale.limit) | self._is_deep(value, scale.factor)
+        if weights and rarely(unusual):
+            for k, value in enumerate(weights):
+                notes.weights[k, item] = value
+            for k in range(len(tables.listed_scales)):  # one copy of this code serves them all
+                self._note_with_care(k, notes.weights[k, item])
 
-    def _add_to_bands(self, k: int, weight: Real) -> None:
+    def _is_deep(self, weight: Real, factor: Real) -> Any:
+        """Whether a weight belongs in the bands."""
+        has_bands = self.notes.tables.bands is not None
+        return has_bands and (abs(weight * factor) < _SHALLOW) & (weight != 0)
+
+    def _note_with_care(self, k: Integer, weight: Real) -> None:
+        tables = self.notes.tables
+        limit, factor = tables.listed_scales[k, 0], tables.listed_scales[k, 1]
+        if not abs(weight) <= limit:
+            atomic.max(tables.excess, (0, k), abs(weight).view(np.uint64))
+        self.notes.weights[k, self.item] = weight * factor
+        if self._is_deep(weight, factor):
+            self._add_to_bands(k, weight)
+            self.notes.weights[k, self.item] = 0
+
+    def _add_to_bands(self, k: Integer, weight: Real) -> None:
         tables = self.notes.tables
         bands: Array = tables.bands
         fraction, exponent = math.frexp(weight)
+        top = nearest_integer(tables.listed_scales[k, 2])
         for turn in range(2 * tables.count):
             power = 1 + (turn & 1)
-            drop = np.int32(power * (tables.scales[k].exponent - np.int64(exponent)))
+            drop = np.int32(power * (top - np.int64(exponent)))
             band, shift = divmod(drop, BAND_BITS)
             if band < len(bands):
                 scaled = fraction * fraction if power == 2 else fraction

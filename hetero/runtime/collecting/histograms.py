@@ -178,10 +178,12 @@ class _Gatherer:
             Binning(float(first), tuple(map(_ruler, axes)))
             for axes, first in zip(histograms.shapes, histograms._firsts, strict=False)
         )
+        scales = tuple(Scale(x, 2.0 ** -_exponent(x)) for x in self._limits)
         self.sink = Tables(
             binnings,
             len(binnings),
-            tuple(Scale(x, 2.0 ** -_exponent(x), _exponent(x)) for x in self._limits),
+            scales,
+            device.array(np.reshape([(*x, _exponent(x.limit)) for x in scales], (-1, 3))),
             device.zeros((copies, 2, cells, words), np.int64),
             own,
             common,

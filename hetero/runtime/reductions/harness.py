@@ -16,6 +16,7 @@ BLOCK = 16384
 The harnesses number the strands from that of a block's first index, so that a CPU's vectors are
 whole up to the last. Halving pairs the same strands however they are rotated.
 """
+_MANY_FIELDS = 16
 _FEW_PAIRS = 4
 """So many are joined one by one, which spares a CPU its masks and a GPU its barriers."""
 
@@ -128,7 +129,39 @@ def reduce_strands(
 def _join(
     group: Group, strand: Function, combine: Function, op: Function, identity: Any, record: Array
 ) -> None:
-    """Combine each item's `strand`, a number and a total, by a halving tree. Store the result."""
+    """Combine each item's `strand`, a number and a total. Store the result."""
+    fields = leaves(identity)
+    if combine is not field_by_field or not _are_many_and_alike(fields):
+        _halve(group, strand, combine, op, identity, record, 0)
+        return
+    # One field after another, in a loop: the code and the local memory are those of one field.
+    numbers, totals = group.private(np.int64), group.private(len(fields), type(fields[0]))
+    for item in group._sweep(STRANDS):
+        numbers[item], total = strand(item)
+        for k, field in enumerate(leaves(total)):
+            totals[item, k] = field
+    for k in range(len(fields)):
+
+        def column(item: Integer, k: Integer = k) -> Any:
+            return numbers[item], totals[item, k]
+
+        _halve(group, column, combine, op, fields[0], record, k * len(_words(fields[0])))
+
+
+def _are_many_and_alike(fields: tuple[Number, ...]) -> bool:
+    return len(fields) > _MANY_FIELDS and all(type(x) is type(fields[0]) for x in fields)
+
+
+def _halve(
+    group: Group,
+    strand: Function,
+    combine: Function,
+    op: Function,
+    identity: Any,
+    record: Array,
+    first_word: Integer,
+) -> None:
+    """The same, by a halving tree."""
     tree = [group.local(STRANDS, type(field)) for field in leaves(identity)]
     for item in group._sweep(STRANDS, barrier=True):
         _put(tree, *strand(item))
@@ -148,12 +181,12 @@ def _join(
             for k in range(few):
                 join_pair(k, few)
             few >>= 1
-        store_record(record, _get(tree, 0, identity))
+        store_record(record, _get(tree, 0, identity), first_word)
 
 
-def store_record(record: Array, value: Any) -> None:
+def store_record(record: Array, value: Any, first_word: Integer = 0) -> None:
     for position, word in enumerate([word for field in leaves(value) for word in _words(field)]):
-        record[position] = word
+        record[first_word + position] = word
 
 
 def combine_pairs(

@@ -163,7 +163,7 @@ class TracingEngine(Engine):
         own = View.of(base, [self.settled(length) for length in shape]).axes
         axes = [axis for axis in view.axes if axis.length != 1]
         own = tuple([axis for axis in own if axis.length != 1])[-len(axes) :]
-        return not axes or (tuple(axes[1:]) == own[1:] and axes[0].steps == own[0].steps)
+        return not (axes and own) or (tuple(axes[1:]) == own[1:] and axes[0].steps == own[0].steps)
 
     def tabulate(self, shape: Lengths, element: Element, *, mutable: bool = False) -> View:
         w, key, shape = self.w, self._key(), tuple(map(self.settled, shape))
