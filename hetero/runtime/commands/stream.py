@@ -38,7 +38,7 @@ class Stream:
         self.finished = Command(self.wait, Work(), (), None, None)
         """Stands for every command that ended well before `submit` returned."""
         self.failures = ending.Failures()
-        self.last_fill = FINISHED
+        self.last_fill = self._given_up = FINISHED
         """The end of the last command that is not among the pending ones."""
         self._has_failed = False
         self._base = self._sequence = self._unsettled_bytes = 0
@@ -125,7 +125,9 @@ class Stream:
                 self.heap.free_released()
 
     def finish(self) -> None:
-        self.settle()
+        """At exit. Work that was given up may be beyond stopping, and is not awaited."""
+        if self.pending or self.last_fill is not self._given_up:
+            self.settle()
 
     def abandon(self) -> None:
         """After Ctrl-C, give up the pending commands rather than leave the device busy."""
@@ -143,6 +145,7 @@ class Stream:
             self.pending.clear()
             if self.status is not None:
                 self.last_fill = self._reset_status()
+            self._given_up = self.last_fill
 
     def take_numbers(self, count: int, *, through_base: bool) -> int:
         """For work of many launches, while it is issued. Returns the number before the first's.

@@ -77,7 +77,7 @@ class Loan:
         bounds = [byte_bounds(array) for array in cluster]
         low, high = min(start for start, _ in bounds), max(end for _, end in bounds)
         if not all(_is_addressable(x, low) for x in cluster) or (
-            len(cluster) == 1 and not in_place
+            len(cluster) == 1 and not in_place and not _may_overlap_itself(cluster[0])
         ):
             return [self._copy(array, cluster) for array in cluster]
 
@@ -97,6 +97,16 @@ class Loan:
             buffer.read_only = "it overlaps another argument, and one is byte-swapped or unaligned"
         self.copies[buffer] = array
         return buffer
+
+
+def _may_overlap_itself(array: NDArray[Any]) -> bool:
+    """A packed copy would hide that from the search for races."""
+    reach = array.itemsize
+    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if length > 1 and stride < reach:
+            return bool(array.size)
+        reach += stride * (length - 1)
+    return False
 
 
 class KnownLoans:
