@@ -131,12 +131,11 @@ class Grid:
             buffers = [x for x in leaves(arguments) if isinstance(x, Buffer)]
             bands = self.bands(*self._fields(exchange, buffers))
         else:
-            buffers, scalars = [], list[Any]()
+            buffers, scalars = list[Buffer](), list[Any]()
             loan = Loan(self.device, self.device.heap, arguments)
             types = flatten(loan.arguments, scalars, buffers)
-            prepared = self.device.planner.plan(
-                kernel, self.cells, types, buffers, scalars
-            ).prepared
+            plan = self.device.planner.plan(kernel, self.cells, types, buffers, scalars)
+            prepared = plan.prepared
             fields = self._fields(exchange, self._reached(prepared, buffers, arguments))
             if prepared.is_proven and not prepared.may_overlap(buffers):
                 bands = self.bands(*fields)

@@ -1,7 +1,7 @@
 """Lists what a kernel does to the arrays that its indices share, and under which conditions."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -153,7 +153,8 @@ class Survey:
             self._walk(function.body, Place())
 
     def marked(self, cls: type) -> set[ir.Memory]:
-        return {x.detail.memory for x in self.marks if isinstance(x.detail, cls)}
+        details: Iterator[Any] = (x.detail for x in self.marks if isinstance(x.detail, cls))
+        return {detail.memory for detail in details}
 
     def level(self, value: Value) -> int:
         return self.levels.get(value, LAUNCH)
@@ -215,7 +216,7 @@ class Survey:
         return max(self.levels.get(arg, LAUNCH) for arg in value.args)
 
     def _varies(self, memory: ir.Memory) -> bool:
-        return memory in self.changed or memory.space != "global"
+        return memory in self.changed or memory.space not in ("global", "table")
 
     def _note(self, array: Array, body: ir.Body, position: int, place: Place) -> None:
         statement, region = body[position], self._region_of[array]
@@ -294,8 +295,8 @@ def rewritten(body: ir.Body, change: Callable[[ir.Statement], ir.Body | None]) -
         elif isinstance(statement, ir.If):
             then, otherwise = (rewritten(arm, change) for arm in ir.bodies(statement))
             copy.append(replace(statement, then=then, otherwise=otherwise))
-        elif ir.bodies(statement):
-            copy.append(replace(statement, body=rewritten(*ir.bodies(statement), change)))
+        elif isinstance(statement, ir.Block | ir.Loop | ir.Items):
+            copy.append(replace(statement, body=rewritten(statement.body, change)))
         else:
             copy.append(statement)
     return copy
