@@ -130,6 +130,14 @@ def test_integer_updates_commute(spec, kernel_of, checked):
     assert not checked
 
 
+@pytest.mark.parametrize("width", [3, 40])
+def test_rows_of_integers_add_up(kernel_of, checked, width):
+    rows, out = np.arange(50 * width).reshape(50, width), np.zeros((2, width), np.int64)
+    ht.device("numba").launch(kernel_of("out[i % 2] += p[i]"), 50, 0, rows, out)
+    assert (out == rows.reshape(25, 2, width).sum(0)).all()
+    assert not checked
+
+
 def test_a_clean_check_is_remembered_for_its_own_scalars(serial, kernel_of, checked):
     kernel, p, out = kernel_of("out[(i * i + i) // 2 % s] = p[i]"), np.arange(8), np.zeros(12)
     for _ in range(3):

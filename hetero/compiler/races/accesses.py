@@ -262,10 +262,11 @@ class Survey:
         """The statements that follow from a load, unless they do more than check and store it."""
         inner = list(ir.walk(between))
         own = {x.label for x in inner if isinstance(x, ir.Block)}
+        memories = {array.memory for array in self._region_of[self.arrays[store.memory]].arrays}
         for x in inner:
             if (isinstance(x, ir.Exit) and x.label not in own) or isinstance(x, ir.Items):
                 return None
-            if ir.writes(x) and ir.accessed(x) in self.arrays:
+            if ir.writes(x) and ir.accessed(x) in memories and not _is_beside(x, store):
                 return None
         found: list[ir.Statement] = [load]
         for statement in between:
@@ -331,6 +332,21 @@ def _is_imaginary_part(store: Access, last: Access) -> bool:
         return bool(real.detail % 2 == 0 and offset.detail == real.detail + 1)
     steps = [x.detail for x in offset.args if x.op == "constant"]
     return offset.op == "add" and real in offset.args and steps == [1]
+
+
+def _is_beside(other: ir.Statement, store: ir.Store) -> bool:
+    """Whether two are stores a constant apart, as in `row += values`."""
+
+    def split(offset: Value) -> tuple[Value | None, int]:
+        if offset.op == "add" and offset.args[1].op == "constant":
+            base, constant = split(offset.args[0])
+            return base, constant + int(offset.args[1].detail)
+        return (None, int(offset.detail)) if offset.op == "constant" else (offset, 0)
+
+    if not isinstance(other, ir.Store) or other.memory is not store.memory:
+        return False
+    (base, constant), (other_base, other_constant) = split(store.offset), split(other.offset)
+    return base is other_base and constant != other_constant
 
 
 def _uncast(value: Value, cell: ir.Type) -> Value:
