@@ -10,6 +10,7 @@ from harness import Contender, race, report, timed
 
 import hetero as ht
 from hetero.language.types import Array, Index, Integer
+from hetero.runtime.races import shadows
 
 SWEEPS = 20
 
@@ -68,10 +69,10 @@ def scatters(device: ht.Device, kernel: Any, order: ht.Buffer, x: ht.Buffer) -> 
 
 
 def bytes_allocated(device: ht.Device, *launch: Any) -> int:
-    """What a launch allocates."""
-    with mock.patch.object(device.heap, "allocate", wraps=device.heap.allocate) as allocate:
+    """The shadow memory that a launch allocates."""
+    with mock.patch.object(shadows, "Shadow", wraps=shadows.Shadow) as made:
         device.launch(*launch).wait()
-    return sum(call.args[0] for call in allocate.call_args_list)
+    return sum(call.args[-1] * shadows.WORD.itemsize for call in made.call_args_list)
 
 
 def main() -> None:

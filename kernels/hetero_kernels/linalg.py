@@ -113,9 +113,9 @@ def subtract_transposed_product(index: Index, a: Array, b: Array, c: Array) -> N
 
 def _subtract(index: Index, a_at: Any, b: Array, c: Array) -> None:
     top, j = _EACH * index[0], index[1]
-    assert top < len(c), "the space is larger than `product_space`"
     ht.vouch(c)
-    rows = [min(top + n, len(c) - 1) for n in range(_EACH)]  # past the end, the last is repeated
+    # Past the end, the last row is repeated. Only a space that is too large has `top` there.
+    rows = [top, *[min(top + n, len(c) - 1) for n in range(1, _EACH)]]
     sums = [c[i, j] for i in rows]
     for k in range(len(b)):
         factor = -b[k, j]

@@ -6,7 +6,7 @@ from typing import Any
 
 from hetero.backend import Marker
 from hetero.compiler import faults
-from hetero.compiler.races.claims import RACE, REHEARSED, REHEARSING, SHARING, Scale
+from hetero.compiler.races.claims import RACE, REHEARSED, REHEARSING, Scale
 from hetero.errors import DeviceMemoryError, HeteroError, InputError
 from hetero.runtime.commands.command import Work
 from hetero.runtime.launching.planner import Planner
@@ -48,7 +48,7 @@ class Check:
         rehearsed = ledger.rehearses and not in_chunks and rehearsal.suits(actors, words)
         try:
             self.shadow = shadows.take(words, alone=in_chunks, rehearsed=rehearsed)
-        except DeviceMemoryError as error:
+        except MemoryError as error:
             lack = (
                 f"{shadows.spec} has no room for the {words * WORD.itemsize:,} bytes that it takes"
             )
@@ -65,10 +65,7 @@ class Check:
 
     def vouches(self) -> bool:
         """Whether the run, which has ended well, would have done so with any data."""
-        return (
-            bool(self.scale.floor)
-            and int(self.shadow.buffer[:2].numpy()[SHARING]) != self.scale.floor
-        )
+        return bool(self.scale.floor) and not self.shadow.was_shared_since(self.scale.floor)
 
     def _refusal(self, lack: str, remedy: str) -> str:
         watched = self.ledger.arrays

@@ -56,7 +56,7 @@ class Lookouts:
     """One device's."""
 
     def __init__(self, home: Home, stream: Stream, planner: Planner) -> None:
-        self._stream, self.planner, self.shadows = stream, planner, Shadows(home)
+        self._stream, self.planner, self.shadows = stream, planner, Shadows(home, stream.heap)
 
     def submit(self, plan: Plan, buffers: Sequence[Buffer], scalars: Sequence[Any]) -> Command:
         """Queue a whole launch. One on trial is waited for, though its error is not raised."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from hetero.compiler.faults import MAX_KEY
 from hetero.compiler.races.analysis import Watch
-from hetero.compiler.races.claims import CLAIMING, FIRST_WORD, TOP, Ledger, Scale
+from hetero.compiler.races.claims import CLAIMING, FIRST_WORD, SHARING, TOP, Ledger, Scale
 from hetero.runtime.memory.buffer import Buffer, Home
+from hetero.runtime.memory.heap import Heap
 from hetero.runtime.races.overlaps import View
 
 WORD = np.dtype(np.uint64)
@@ -27,9 +28,13 @@ _ZEROS = 1 << 22
 class Shadow:
     """Each launch has words of its own, above the last one's, so they seldom need clearing."""
 
-    def __init__(self, home: Home, words: int) -> None:
-        self.buffer: Buffer = home.empty(words, WORD)
-        self._next = TOP
+    def __init__(self, home: Home, heap: Heap, words: int) -> None:
+        self._heap, self._next = heap, 1 if heap.in_place else TOP
+        if not heap.in_place:
+            self.buffer: Buffer = home.empty(words, WORD)
+            return
+        zeros = np.zeros(words * WORD.itemsize, np.uint8)  # its pages cost nothing until claimed
+        self.buffer = Buffer(home, heap.wrap(zeros, zeros), WORD, (words,))
 
     def floor(self, bits: int) -> int:
         """The first of `2**bits` words that are above all in the memory. Hold the queue's lock."""
@@ -41,20 +46,28 @@ class Shadow:
         self._next = floor + span
         return floor
 
+    def was_shared_since(self, floor: int) -> bool:
+        """Whether two stores have shared a cell. Unlike a download, it raises no launch's error."""
+        word, offset = np.zeros(1, WORD), SHARING * WORD.itemsize
+        with self._heap.lock:
+            memory = self.buffer.allocation.memory
+            marker = self._heap.queue.copy_out(memory, offset, word.view(np.uint8))
+        marker.wait()
+        return int(word[0]) >= floor
+
     def _clear(self) -> None:
         """By copies, which no fault cancels."""
-        allocation, nbytes = self.buffer.allocation, self.buffer.nbytes
-        assert allocation.heap
+        memory, nbytes = self.buffer.allocation.memory, self.buffer.nbytes
         zeros = np.zeros(min(nbytes, _ZEROS), np.uint8)
         for offset in range(0, nbytes, _ZEROS):
-            allocation.heap.queue.copy_in(allocation.memory, offset, zeros[: nbytes - offset])
+            self._heap.queue.copy_in(memory, offset, zeros[: nbytes - offset])
 
 
 class Shadows:
     """A device's launches take turns with a shadow, which lasts while some kernel holds it."""
 
-    def __init__(self, home: Home) -> None:
-        self._home, self.spec = home, home.spec
+    def __init__(self, home: Home, heap: Heap) -> None:
+        self._home, self._heap, self.spec = home, heap, home.spec
         self._common = weakref.WeakValueDictionary[bool, Shadow]()
 
     def take(self, words: int, *, alone: bool, rehearsed: bool) -> Shadow:
@@ -64,7 +77,7 @@ class Shadows:
         """
         shadow = None if alone else self._common.get(rehearsed)
         if not shadow or len(shadow.buffer) < words:
-            shadow = Shadow(self._home, words)
+            shadow = Shadow(self._home, self._heap, words)
             if not alone:
                 self._common[rehearsed] = shadow
         return shadow
