@@ -8,8 +8,9 @@ import tempfile
 from collections import Counter
 from functools import partial
 
+from .array_kernels import random_array_sample
 from .differential import report_on_seed
-from .kernels import SIZE
+from .kernels import SIZE, random_sample
 
 PATIENCE = 300
 """Seconds to wait for one kernel."""
@@ -23,6 +24,7 @@ def main():
     parser.add_argument("--size", type=int, default=SIZE, help="operators and statements in each")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--shrink", action="store_true", help="print each failure, made small")
+    parser.add_argument("--arrays", action="store_true", help="kernels of array expressions")
     options = parser.parse_args()
     seeds, failures, errors = range(options.seed, options.seed + options.kernels), 0, Counter()
     specs = [(spec, int(n or 1)) for spec, _, n in (x.partition("@") for x in options.specs)]
@@ -34,7 +36,8 @@ def main():
             NUMBA_NUM_THREADS="2", POCL_MAX_PTHREAD_COUNT="2"
         )  # the jobs fill the cores
         with spawn.Pool(options.jobs) as pool:
-            report = partial(report_on_seed, specs, options.size, options.shrink)
+            write = random_array_sample if options.arrays else random_sample
+            report = partial(report_on_seed, write, specs, options.size, options.shrink)
             problems = pool.imap(report, seeds)
             for done, seed in enumerate(seeds, 1):
                 try:

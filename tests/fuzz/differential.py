@@ -13,7 +13,6 @@ from typing import NamedTuple
 import hetero as ht
 from hetero.testing import first_difference
 
-from .kernels import random_sample
 from .plain import disagreement
 from .views import laid_out
 
@@ -37,10 +36,10 @@ def report(sample, specs, shrink=True):
     return verdict
 
 
-def report_on_seed(specs, size, shrink, seed):
+def report_on_seed(write, specs, size, shrink, seed):
     """Each of `specs` is a device and its period: it gets the seeds that are multiples of that."""
     chosen = [spec for spec, period in specs if seed % period == 0]
-    return report(random_sample(random.Random(seed), size), chosen, shrink)
+    return report(write(random.Random(seed), size), chosen, shrink)
 
 
 def _outcome(device, kernel, sample):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import hetero as ht
 from hetero.testing.plugin import device_specs
 
+from .array_kernels import random_array_sample
 from .differential import report, shrunk
 from .kernels import random_sample
 
@@ -42,6 +43,12 @@ def test_every_device(pytestconfig, sample):
 @given(samples, st.sampled_from([1, 4, 16]))
 def test_vector_widths(sample, lanes):
     check(sample, [f"numba:lanes={lanes}"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_array_expressions(seed):
+    verdict = report(random_array_sample(random.Random(seed), 8), ["numba"])
+    assert verdict == ("", ""), verdict.complaint
 
 
 def test_a_miscompilation_is_found_and_shrunk():

@@ -1,0 +1,139 @@
+"""Random kernels that compute with rows and matrices.
+
+Most of the arithmetic is on integers, which wrap, so NumPy's result is exact in any order. What is
+tried is which names share cells, and when each cell is read.
+"""
+
+import numpy as np
+
+from .kernels import Sample
+
+LENGTHS = 3, 4, 5, 9, 16, 17, 20, 70, 140
+VECTORS, MATRICES = ("u", "v", "w"), ("p", "q")
+
+PREAMBLE = """\
+import numpy as np
+
+import hetero as ht
+
+TABLE = np.array([5, -3, 8, 1, 0, 7, -9])
+
+
+def either(a, b):
+    if a[0] & 1:
+        return a
+    return b + 1
+
+
+def bump(a, by):
+    a += by
+    return a
+
+
+def settled(a):
+    while a[-1] & 3:
+        a = a + 1
+    return a
+"""
+
+# In these, each {V}, {M} and {S} becomes a vector, a matrix and a number; {v} and {m} become names.
+VECTOR = """
+    {V} + {V}; {V} - {S}; {V} * {V}; {S} * {V}; -{V}; {V} ^ {V}; {V} >> 3; {V} % 11; abs({V})
+    {V}[::-1]; {V}[...]; {V}.copy(); np.roll({V}, {S} % 5); np.cumsum({V}); np.maximum({V}, {S})
+    np.where({V} > {V}, {V}, {S}); {V}[{V} % n]; TABLE[{V} % 7]; np.arange(n); np.full(n, {S})
+    np.zeros_like({V}); {M}[{S} % k]; {M}[-1]; {M}.sum(0); {M}.max(axis=0); {M}.T[:, 0]
+    {M} @ {V} @ {M}; {M}.argmin(0); {V} if {S} & 1 else {V}; either({V}, {V}); settled({V})
+    np.concatenate(({V}[1:], [{S}])); {V}.astype(np.int8).astype(int); {V}[None][0]
+    ({V} + {V}[:1]); ({V} % 9 * 0.5 * ({V} % 5)).astype(int); ({V} % 5 * 1j).imag.astype(int)
+    ({V}, {V})[{S} & 1]
+"""
+MATRIX = """
+    {M} + {V}; {M} * {M}; {M} - {M}[:, :1]; {M}[::-1]; {M}[:, ::-1]; {M}.copy(); {M}.T.T
+    np.outer({M}[:, 0], {V}); {M} @ {M}.T @ {M}; {M} - {M}.min(1, keepdims=True)
+    {M}[:, {V} % n]; {M} if {S} & 2 else {M}; np.cumsum({M}, axis=1); {M}.flatten().reshape(k, n)
+"""
+NUMBER = """
+    {V}[0]; {V}[-1]; {V}[{S} % n]; {M}[0, i % n]; {V}.sum(); {V} @ {V}; {V}.min(); {V}.argmax()
+    {V}[{S} % n :].max(); {V}[: {S} % n].sum(); {V}[i::-2].prod(); {M}.sum(); {M}.trace()
+    np.count_nonzero({V} & 1); ({V} > {S}).any() + np.int64(0); np.int64(({M} % 7 * 1.0).sum())
+    np.int64(len({V}[{S} % 9 - 4 : {S} % 9 : i % 3 + 1])); np.int64(({V} % 9).mean() * n + 0.5)
+"""
+STATEMENT = """
+    {v} = {V}; {v} = {V}; {v} = {V}; {v} = {v}; {m} = {M}; {m} = {m}; s = {S}; {v}, {v} = {V}, {V}
+    {v} += {V}; {v} ^= {S}; {m} -= {V}; {v}[:] = {V}; {v}[{S} % n] = {S}; {v}[0] += {S}
+    {v}[1:] = {V}[:-1]; {v}[:-2] += {V}[2:]; {v}[::2] = {S}; {v}[i:] = {V}[i:]; {m}[0] = {V}
+    {m}[:] = {M}; {m}[:, -1] += {M}[:, 0]; {v}[{V} % n] = {V}; {v}[{V} % n] += {V}
+    {v}[{V} > {S}] = {S}; {m}[{M} < 0] *= 3; bump({v}, {V}); x[i] = {V}; x[i, 0] = {S}; y[i] += {V}
+    z[i, 0] = {V}; near[0, i] = np.sum(1 / ({V} % 9 + 1))
+"""
+HEADERS = """
+    if {S} & 1:; if {S} > {S}:; for _ in range(i % 3):; for _ in range(2):; for s in {V}[: i % 3]:
+    for {v} in {M}:
+"""
+
+
+def _forms(text):
+    return [form.strip() for line in text.strip().splitlines() for form in line.split(";")]
+
+
+class _Writer:
+    """`fuel` is how many more forms it may use."""
+
+    def __init__(self, random, fuel):
+        self.random, self.fuel, self.depth = random, fuel, 0
+
+    def filled(self, forms):
+        self.fuel, self.depth = self.fuel - 1, self.depth + 1
+        text = self.random.choice(_forms(forms)).format_map(self)
+        self.depth -= 1
+        return text
+
+    def __getitem__(self, hole):
+        forms, leaves = {
+            "V": (VECTOR, (*VECTORS, *VECTORS, "x[i]", "y[i]")),
+            "M": (MATRIX, (*MATRICES, "z[i]")),
+            "S": (NUMBER, ("s", "np.int64(i)", "np.int64(3)")),
+            "v": ("", VECTORS),
+            "m": ("", MATRICES),
+        }[hole]
+        if forms and self.fuel > 0 and self.random.random() < 0.7 / self.depth:
+            return f"({self.filled(forms)})"
+        return self.random.choice(leaves)
+
+    def block(self, indent, in_loop=False):
+        lines = []
+        while not lines or (self.fuel > 0 and (indent == 1 or self.random.random() < 0.6)):
+            if indent < 3 and self.random.random() < 0.25:
+                lines.append(header := self.filled(HEADERS))
+                body = self.block(indent + 1, in_loop or header.startswith("for"))
+                lines += [f"    {line}" for line in body]
+                if header.startswith("if") and self.random.random() < 0.4:
+                    lines += ["else:", *(f"    {line}" for line in self.block(indent + 1, in_loop))]
+            elif in_loop and self.random.random() < 0.1:
+                lines += ["if s & 4:", f"    {self.random.choice(['break', 'continue'])}"]
+            else:
+                lines.append(self.filled(STATEMENT))
+        return lines
+
+
+def random_array_sample(random, size):
+    n, k, count = random.choice(LENGTHS), random.choice([2, 3]), random.choice([3, 5, 11])
+    starts = "x[i]", "y[i]", "x[i] + y[i]", "y[i].copy()", "np.arange(n)"
+    lines = [
+        "k, n, s = z.shape[1], x.shape[1], x[i, 1]",
+        *(f"{name} = {random.choice(starts)}" for name in VECTORS),
+        "p, q = z[i], z[i] * 2",
+        *_Writer(random, size).block(1),
+        "out[i, 0], out[i, 1], out[i, 2], out[i, 3], out[i, 4] = u, v, w, p.sum(0), q[0] + s",
+    ]
+    head = f"{PREAMBLE}\n\n@ht.kernel\ndef kernel(i, x, y, z, out, near):\n"
+    rng = np.random.default_rng(random.getrandbits(32))
+    shapes = {"x": (n,), "y": (n,), "z": (k, n), "out": (5, n)}
+    arguments = {name: rng.integers(-50, 50, (count, *shape)) for name, shape in shapes.items()}
+    return Sample(
+        source=head + "".join(f"    {line}\n" for line in lines),
+        space=range(count),
+        arguments=arguments | {"near": np.zeros((2, count))},
+        reduced=False,
+        layout=random.getrandbits(32),
+    )
