@@ -1,0 +1,161 @@
+"""A reduction along axes, prepared for one device and one set of argument types."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from hetero.compiler.frontend import Call
+from hetero.compiler.identity.account import all_hold
+from hetero.compiler.results import result_of
+from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.language.kernel import built_in
+from hetero.language.trees import leaves
+from hetero.language.types import Index
+from hetero.runtime.launching import spaces
+from hetero.runtime.launching.arguments import flatten, shared_layouts
+from hetero.runtime.launching.evidence import are_met, oracle_for
+from hetero.runtime.launching.launcher import Launcher
+from hetero.runtime.launching.prepared import Plan
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions import harness
+from hetero.runtime.reductions.axes import on_threads
+from hetero.runtime.reductions.axes.fold import Cut, Fold, Operation, Style, put
+from hetero.runtime.reductions.axes.lines import AxisReduction, Patch
+from hetero.runtime.reductions.axes.schemes import fastest_axis, plain_style, scheme_for
+from hetero.runtime.reductions.reducers import reducer_for
+
+built_in(globals())
+
+_LIGHT = 60
+"""The most operations of a kernel, for each axis of its space and once more, that is unrolled."""
+_FEW, _MANY = (None,) * 4, (None,) * 32
+"""How many pieces a thread joins. The length of a tuple is a constant to the compiler."""
+
+
+class Folder:
+    """It keeps none of the arguments alive."""
+
+    def __init__(
+        self,
+        device: Launcher,
+        lines: AxisReduction,
+        parameters: tuple[Parameter, ...],
+        buffers: Sequence[Buffer],
+        scalars: Sequence[Any],
+    ) -> None:
+        self.lines, self.whole = lines.given(()), lines.whole
+        planner, function, oracle = device.planner, lines.function, oracle_for(buffers, scalars)
+        kernel = Constant(function), TupleType(tuple, parameters)
+        with planner.compiling(function.__name__):
+            sample = Call(harness.sample, (lines.blocking.parameter, *kernel), 1, function)
+            result = result_of(sample, oracle)
+        self.reducer = reducer = reducer_for(
+            function.__name__, result, lines.op, lines.identity, device.launch
+        )
+        self._operation = Operation(reducer.combine, reducer.function, reducer.identity)
+        self._fan = _MANY if isinstance(lines.op, str) and len(reducer.dtypes) <= 4 else _FEW
+
+        def call_for(run: Any, style: Style, items: int) -> Call:
+            fields = flatten(self._geometry(Cut(*[0] * len(Cut._fields))), [], [])
+            out = flatten([self.new_fields(device, 1, 1)], [], [])
+            constants = TupleType(Style, tuple(map(Constant, style)))
+            types = int, TupleType(Fold, (constants, *fields, *out)), *kernel
+            return Call(run, types, items, function, shared_layouts(buffers))
+
+        def is_light() -> bool:
+            style = plain_style(lines)._replace(strands=1, is_one_leaf=True)
+            facts = planner.facts(call_for(on_threads.by_threads, style, 1), oracle)
+            is_small = facts.operations <= _LIGHT * (1 + len(lines.space))
+            return facts.bounded and is_small and not facts.hazards.changed
+
+        self.fastest = fastest_axis(lines.lengths, buffers)
+        self.has_work = bool(lines.count)
+        shown = lines if self.has_work else lines.stand_in()
+        width, size = device.stream.queue.width, sum(x.itemsize for x in reducer.dtypes)
+        self._scheme = x = scheme_for(shown, self.fastest, planner.target, width, size, is_light)
+        self.prepared = planner.prepared(call_for(x.harness, x.style, x.items), x.target, oracle)
+        self.plan, self._pieces = self._plan_for(self.whole)
+
+    def suits(self, buffers: Sequence[Buffer], scalars: Sequence[Any]) -> bool:
+        """Whether it will do for some arguments of its types."""
+        return all_hold(self.plan.guards) and are_met(self.plan.premises, buffers, scalars)
+
+    def new_fields(self, device: Launcher, rows: int, cells: int) -> tuple[Buffer, ...]:
+        allocate, shape, strides = device.stream.allocate, (rows, cells), (cells, 1)
+        return tuple(
+            [
+                Buffer(device, allocate(rows * cells * dtype.itemsize), dtype, shape, strides)
+                for dtype in self.reducer.dtypes
+            ]
+        )
+
+    def fold(
+        self,
+        device: Launcher,
+        out: tuple[Buffer, ...],
+        buffers: Sequence[Buffer],
+        scalars: Sequence[Any],
+        patch: Patch | None = None,
+    ) -> None:
+        """Launch or record all the work, or a patch of it. `out` has one row for each field."""
+        cells = out[0].shape[1]
+        if not self.has_work:
+            device.launch(_fill, (1, cells), out, self._operation)
+            return
+        plan, pieces = self._plan_for(patch) if patch else (self.plan, self._pieces)
+        totals = out if pieces == 1 else self.new_fields(device, pieces, cells)
+        extents = [number for field in totals for number in field.extents]
+        (recording.add if (recording := device.recording) else device.lookouts.submit)(
+            plan, [*totals, *buffers], [*extents, *scalars]
+        )
+        while pieces > 1:
+            fan = _FEW if pieces <= len(_FEW) else self._fan
+            pieces, earlier = -(-pieces // len(fan)), totals
+            totals = out if pieces == 1 else self.new_fields(device, pieces, cells)
+            device.launch(_join_pieces, (pieces, cells), earlier, totals, self._operation, fan)
+
+    def _plan_for(self, patch: Patch) -> tuple[Plan, int]:
+        cut, groups = self._scheme.cut(patch)
+        geometry: list[Any] = []
+        flatten(self._geometry(cut), geometry, [])
+        return Plan(self.prepared, self.lines.space, range(groups), geometry), cut.pieces
+
+    def _geometry(self, cut: Cut) -> tuple[Any, ...]:
+        """The fields of a `Fold` between its style and its arrays."""
+        lines, number = self.lines, np.int64
+        return (
+            tuple(map(spaces.axis_of, lines.space)),
+            tuple(map(number, lines.shape)),
+            tuple(map(number, lines.outer)),
+            number(lines.length),
+            number(max(lines.per_row.bit_length() - 1, 0)),
+            Cut(*map(number, cut)),
+            self._operation,
+        )
+
+
+def prepared_folder(device: Launcher, lines: AxisReduction, *arguments: Any) -> Folder:
+    """Preparing may take launches, which are to run now even if this thread is recording."""
+    with recording.paused() if (recording := device.recording) else nullcontext():
+        return Folder(device, lines, *arguments)
+
+
+def _fill(index: Index, out: Any, operation: Operation) -> None:
+    for field, value in zip(out, leaves(operation.identity), strict=True):
+        field[index] = value
+
+
+def _join_pieces(index: Any, source: Any, target: Any, operation: Operation, fan: Any) -> None:
+    """Join an aligned run of a line's pieces in pairs. A missing partner is skipped."""
+    first, cell, count = np.int64(index[0]) * len(fan), index[1], len(source[0])
+    totals = [operation.get(source, (min(first + k, count - 1), cell)) for k in range(len(fan))]
+    for level in range(len(fan).bit_length() - 1):
+        totals = [
+            operation.joined(totals[k], totals[k + 1])
+            if first + ((k + 1) << level) < count
+            else totals[k]
+            for k in range(0, len(totals), 2)
+        ]
+    put(target, index, totals[0])

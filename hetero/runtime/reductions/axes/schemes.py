@@ -1,0 +1,155 @@
+"""Chooses a harness from the lengths and the strides, and cuts the work into groups for it.
+
+Nothing here can change a result.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from hetero.compiler.target import Target
+from hetero.language.types import Function
+from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions.axes import on_cores, on_threads
+from hetero.runtime.reductions.axes.fold import Cut, Style
+from hetero.runtime.reductions.axes.lines import AxisReduction, Patch, power_of_two
+from hetero.runtime.reductions.harness import BLOCK, STRANDS
+
+_LOADS = 8
+"""So many that a thread has under way keep a GPU's memory busy."""
+_ITEMS = 256
+_THREADS_A_WIDTH = 256
+"""A GPU is full with so many threads for each group that it runs at once."""
+_MOST_PIECES = 1 << 16
+"""Where one thread runs a group, lines are cut until their pieces are about so many in all."""
+_GROUPS_A_THREAD = 4
+_LEAST_WORK = 1 << 14
+"""The indices that make a group worth a thread's while."""
+_COLUMNS = 8, 128, 2048
+"""Fewer are folded one by one; up to the second, with all their strands at once; and the most."""
+_ROOM_BYTES = 1 << 17
+_SHALLOW, _DEEP = 8, 56
+
+
+@dataclass(frozen=True)
+class Scheme:
+    harness: Function
+    style: Style
+    target: Target
+    items: int = 1
+    """In a group."""
+    parts: int = 1
+    """The leaves in a stretch."""
+    span: int = 1
+    width: int = 1
+    """The cells that a group takes; on a GPU, the pieces."""
+
+    def cut(self, patch: Patch) -> tuple[Cut, int]:
+        """And the number of groups."""
+        cells, stretches = patch
+        first, last = stretches.start * self.parts, stretches.stop * self.parts
+        pieces = -(-(last - first) // self.span)
+        bounds = cells.start, cells.stop, first, last
+        cut = Cut(*bounds, self.span, pieces, self.width, self.style.strands // self.parts)
+        if self.target.work_items:
+            return cut, -(-len(cells) * pieces // self.width)
+        return cut, -(-len(cells) // self.width) * pieces
+
+
+def fastest_axis(lengths: tuple[int, ...], buffers: Sequence[Buffer]) -> int:
+    """The axis of the space along which its arrays seem to run: the last, unless they say so."""
+    axes = [k for k, length in enumerate(lengths) if length > 1] or [0]
+    alike = [x.strides() for x in buffers if x.shape == lengths]
+    return min(reversed(axes), key=lambda k: sum(abs(strides[k]) for strides in alike))
+
+
+def plain_style(lines: AxisReduction) -> Style:
+    places = (*lines.kept, *lines.folded)
+    return Style(tuple(map(places.index, range(len(places)))), lines.strands)
+
+
+def scheme_for(
+    lines: AxisReduction,
+    fastest: int,
+    target: Target,
+    width: int,
+    record_bytes: int,
+    is_light: Callable[[], bool],
+) -> Scheme:
+    """`width` is the queue's. A kernel that `is_light` may be unrolled, and called needlessly."""
+    is_across = fastest in lines.kept
+    if target.work_items:
+        threads = width * _THREADS_A_WIDTH
+        items = min(_ITEMS, target.max_group_size)
+        items = items if 2 * items * record_bytes <= target.local_bytes else min(items, STRANDS)
+        return _for_threads(lines, is_across, target, items, threads, is_light())
+    room = min(_ROOM_BYTES, target.local_bytes) // record_bytes
+    if fastest == lines.kept[-1] and lines.shape[-1] >= _COLUMNS[0] and room >= _DEEP:
+        return _across(lines, target, width * _GROUPS_A_THREAD, room)
+
+    style, length = plain_style(lines), min(lines.length, BLOCK)
+    if lines.strands == 1 and (lines.stretches > 1 or is_light()):
+        target = replace(target, lanes=1)  # gathers would cost more than vectors save
+        style = style._replace(length=length)
+    span = _span(
+        lines.stretches, max(lines.cells * lines.stretches // _MOST_PIECES, _LEAST_WORK // length)
+    )
+    cells = max(_LEAST_WORK // (span * length), lines.shape[-1] if is_across else 1, 1)
+    cells = min(cells, -(-lines.cells * -(-lines.stretches // span) // (width * _GROUPS_A_THREAD)))
+    is_short = lines.strands == lines.stretches == 1
+    harness = on_cores.short_lines if is_short else on_cores.along_lines
+    cells = max(cells, target.lanes) if is_short else cells
+    return Scheme(harness, style._replace(depth=_depth(span)), target, span=span, width=cells)
+
+
+def _across(lines: AxisReduction, target: Target, groups: int, room: int) -> Scheme:
+    columns, strands = lines.shape[-1], lines.strands
+    is_narrow = columns <= _COLUMNS[1] and (strands + _SHALLOW) * columns <= room
+    at_once = strands if is_narrow else 1
+    count, work = lines.stretches * strands // at_once, lines.count // lines.cells
+    width = min(_COLUMNS[2], room // (at_once + count.bit_length()))
+    if columns <= width:
+        width = columns * max(1, _LEAST_WORK // (columns * work))
+    else:
+        width = min(width, -(-columns // -(-columns // width) // _COLUMNS[0]) * _COLUMNS[0])
+    tiles = -(-lines.cells // width)
+    pieces = max(1, min(groups // tiles, lines.count // (tiles * _LEAST_WORK)))
+    span = _span(count, count // (2 * pieces - 1))
+    style = plain_style(lines)._replace(room=room)
+    return Scheme(on_cores.across_lines, style, target, 1, strands // at_once, span, width)
+
+
+def _for_threads(
+    lines: AxisReduction, is_across: bool, target: Target, items: int, threads: int, is_light: bool
+) -> Scheme:
+    style, strands, stretches = plain_style(lines), lines.strands, lines.cells * lines.stretches
+    is_team = strands > 1 and not is_across and items >= STRANDS
+    if is_light and strands == 1:
+        style = style._replace(length=lines.length)
+    elif is_light:
+        each = _LOADS if stretches * strands >= _LOADS * threads else 2
+        if is_team:
+            each = 1 if lines.length >= 2048 else 4 if lines.length >= 256 or strands == 32 else 8
+        rounds = _LOADS // each if lines.length >= strands * _LOADS // each else 1
+        batch = strands * rounds
+        style = style._replace(
+            each=each,
+            rounds=rounds,
+            has_batches=lines.length >= batch,
+            has_rest=lines.length % batch > 0,
+        )
+    sharers = strands // style.each
+    parts = 1 if is_team else sharers
+    count = lines.stretches * parts
+    span = _span(count, lines.cells * count // (4 * threads))
+    style = style._replace(is_one_leaf=count == 1, depth=_depth(span))
+    if is_team:
+        return Scheme(on_threads.by_teams, style, target, items, 1, span, items // sharers)
+    return Scheme(on_threads.by_threads, style, target, items, parts, span, items)
+
+
+def _span(count: int, wanted: int) -> int:
+    return power_of_two(min(count, wanted))
+
+
+def _depth(span: int) -> int:
+    return 0 if span == 1 else _SHALLOW if span < 1 << _SHALLOW else _DEEP
