@@ -16,16 +16,22 @@ _NAMES = {kind: name for name, kind in _PLAIN.items()}
 
 
 def result_of(call: Call, oracle: Oracle | None = None) -> Any:
+    return guarded_result_of(call, oracle)[0]
+
+
+def guarded_result_of(call: Call, oracle: Oracle | None) -> tuple[Any, Any]:
+    """With the guards that it holds under."""
     recall = Recall(call, (), oracle)
     if stored := recall.memo.load("result"):
-        return _decoded(json.loads(stored), recall.memo.account.catalogue)
+        account = recall.memo.account
+        return _decoded(json.loads(stored), account.catalogue), account.guards
     traced = recall.traced(partial(trace, checked=False))
     try:
         stored = json.dumps(_encoded(traced.result, traced.account.catalogue)).encode()
     except (KeyError, TypeError):  # it is not made of numbers, or has one of hetero's own classes
-        return traced.result
+        return traced.result, traced.account.guards
     recall.memo.store(stored, "result")
-    return traced.result
+    return traced.result, traced.account.guards
 
 
 def _encoded(form: Any, catalogue: Catalogue) -> Any:

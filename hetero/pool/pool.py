@@ -9,6 +9,7 @@ from hetero.pool.chunks.dealer import Address
 from hetero.pool.chunks.master import Master
 from hetero.pool.tasks import TaskGraph
 from hetero.runtime.device import Device
+from hetero.runtime.mapping.mapping import Mapping
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -19,7 +20,7 @@ from hetero.selection.opening import open_device
 from hetero.selection.requests import wanted
 
 
-class Pool(TaskGraph, Reducing):
+class Pool(TaskGraph, Reducing, Mapping):
     """Shares out each reduction among its devices, and gives each launch to one of them.
 
     Get one from `ht.device`, with several specs or with "all", or make one of devices and specs.

@@ -8,11 +8,14 @@ from hetero.language.types import Function
 from hetero.runtime.launching.arguments import flatten
 from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.launching.recording import require_buffers
-from hetero.runtime.launching.spaces import Space
+from hetero.runtime.launching.spaces import Space, ranges
+from hetero.runtime.mapping.mapping import Mapping
 from hetero.runtime.measuring.tuning import Tuner
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.loans import Loan
 from hetero.runtime.reductions import chunks
+from hetero.runtime.reductions.axes.direct import Folding
+from hetero.runtime.reductions.axes.lines import Along, folded_axes
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -27,7 +30,7 @@ _NEEDS_OUT = (
 )
 
 
-class Device(Launcher, Reducing):
+class Device(Launcher, Reducing, Mapping):
     """Runs kernels and holds buffers; get one from `ht.device`. Any thread may use it."""
 
     def __init__(self, info: DeviceInfo, queue: Queue, *, spec: str, fast: bool) -> None:
@@ -39,7 +42,12 @@ class Device(Launcher, Reducing):
         return f"<device {self.spec}: {self.name}>"
 
     def source(self, kernel: Function, space: Space, *arguments: Any, **reduce: Any) -> str:
-        """The code generated for a launch or, given `op=`, a reduction. Nothing is run."""
+        """The code generated for a launch, or with `op=` or `axis=` a reduction. Nothing runs."""
+        if (axis := reduce.pop("axis", None)) is not None:
+            axes, reduce = ranges(space), {"op": "sum", "identity": None} | reduce
+            if len(folded := folded_axes(axis, len(axes))) < len(axes):
+                folding = Folding(self, Along(kernel, axes, folded, arguments, **reduce))
+                return self.planner.source(folding.folder.prepared)
         if reduce:
             job = RunningReduction(Reduction(kernel, space, arguments, **reduce), self)
             return self.planner.source(job.plan.prepared)
@@ -58,7 +66,19 @@ class Device(Launcher, Reducing):
 
     def _run(self, reduction: Reduction, progress: Progress | None, checkpoint: Where) -> Partial:
         self.require_no_recording(*_NEEDS_OUT)
-        return chunks.run(RunningReduction(reduction, self), progress, checkpoint)
+        return chunks.run(chunks.start_on(reduction, self), progress, checkpoint)
+
+    def _along(self, along: Along, progress: Progress | None, checkpoint: Where, out: Any) -> Any:
+        if progress or checkpoint is not None:
+            return super()._along(along, progress, checkpoint, out)
+        if self._recordings and out is None:
+            self.require_no_recording(*_NEEDS_OUT)
+        elif self._recordings and self.recording:
+            require_buffers(along.kernel, along.arguments)
+        if out is None:
+            return Folding(self, along).value()
+        Folding(self, along).store(out)
+        return out
 
     def _store(
         self, reduction: Reduction, progress: Progress | None, checkpoint: Where, out: Any

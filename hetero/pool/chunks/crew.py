@@ -23,7 +23,7 @@ from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions import chunks
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reduction import Reduction
-from hetero.runtime.reductions.running import RunningReduction
+from hetero.runtime.reductions.running import Running
 
 Lend: TypeAlias = Callable[[tuple[Any, ...], Device], tuple[Any, ...]]
 """Gives a reduction's arguments in a form that one device can take."""
@@ -41,18 +41,10 @@ def through_the_host(arguments: tuple[Any, ...], device: Device) -> tuple[Any, .
     return lent
 
 
-def prepare(reduction: Reduction, device: Device, lend: Lend) -> RunningReduction:
+def prepare(reduction: Reduction, device: Device, lend: Lend) -> Running:
     """A reduction that may be dispatched, ready for one device."""
     arguments = through_the_host(lend(reduction.arguments, device), device)
-    own = Reduction(
-        reduction.function,
-        reduction.space,
-        arguments,
-        reduction.op,
-        reduction.identity,
-        reduction.is_merged,
-    )
-    job = RunningReduction(own, device)
+    job = chunks.start_on(reduction.given(arguments), device)
     chunks.require_repeatable(job)
     return job
 
@@ -82,7 +74,7 @@ class Crew:
         self._host, self._lend = host, lend
         self.reports: SimpleQueue[Report] = SimpleQueue()
         self.dismissed = False
-        self._prepared: list[RunningReduction] = []
+        self._prepared: list[Running] = []
         self._feeders = [_Feeder(self, x, Address(rank, k)) for k, x in enumerate(devices)]
 
     def __enter__(self) -> "Crew":
@@ -102,14 +94,14 @@ class Crew:
     def give(self, order: Order) -> None:
         self._feeders[order.member].orders.put(order.units)
 
-    def prepare(self, device: Device) -> RunningReduction:
+    def prepare(self, device: Device) -> Running:
         job = prepare(self.reduction, device, self._lend)
         if callable(self.reduction.op):
             job.reducer = replace(job.reducer, launch=self._host().launch)
         self._prepared.append(job)
         return job
 
-    def any_job(self) -> RunningReduction:
+    def any_job(self) -> Running:
         """Even if no device has got as far as compiling."""
         if not self._prepared:
             self._prepared.append(prepare(self.reduction, self._host(), through_the_host))
@@ -156,7 +148,7 @@ class _Feeder(threading.Thread):
                 cause = str(error) if isinstance(error, DeviceError) else repr(error)
                 crew.reports.put(Broken(self._address, device.spec, cause))
 
-    def _answer_orders(self, job: RunningReduction) -> None:
+    def _answer_orders(self, job: Running) -> None:
         """Until there are none, or the kernel faults."""
 
         def orders() -> Iterator[range | None]:

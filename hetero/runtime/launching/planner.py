@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from hetero.backend import DeviceInfo
+from hetero.compiler.facts import Facts
 from hetero.compiler.frontend import Call
 from hetero.compiler.identity.account import all_hold
 from hetero.compiler.premises import Oracle, hold
@@ -91,6 +92,10 @@ class Planner:
         """A call whose harness suits every target, with the best of those."""
         program = self._checked(call, self.target, oracle).program
         return self.prepared(call, self.tuned(program, trial), oracle)
+
+    def facts(self, call: Call, oracle: Oracle) -> Facts:
+        """What is known of a call before any code is generated for it."""
+        return self._checked(call, self.target, oracle).program.facts
 
     def prepared(self, call: Call, target: Target, oracle: Oracle | None = None) -> PreparedLaunch:
         with self._lock:

@@ -121,6 +121,11 @@ class Buffer:
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
+    @property
+    def T(self) -> Buffer:
+        """A view with the axes in reverse order."""
+        return self.restrided(self.shape[::-1], self.strides()[::-1])
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("A buffer with no axes has no length.")
@@ -242,6 +247,10 @@ class Buffer:
         """The same view of other memory."""
         view = self.shape, self.strides(), self.extents[0], self.read_only
         return Buffer(self.device, allocation, self.dtype, *view)
+
+    def restrided(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> Buffer:
+        """A view from the same first cell."""
+        return self._view(shape, strides, self.extents[0])
 
     def _view(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> Buffer:
         return Buffer(

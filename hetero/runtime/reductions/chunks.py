@@ -8,12 +8,16 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from hetero.errors import HeteroError, InputError
+from hetero.runtime.launching.launcher import Launcher
+from hetero.runtime.reductions.axes.lines import AxisReduction
+from hetero.runtime.reductions.axes.running import RunningAxes
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.jobs import Job
 from hetero.runtime.reductions.keeping import keeping
 from hetero.runtime.reductions.ledger import Ledger
 from hetero.runtime.reductions.partial import Partial
-from hetero.runtime.reductions.running import Chunk, RunningReduction, note_time
+from hetero.runtime.reductions.reduction import Reduction
+from hetero.runtime.reductions.running import Pending, Running, RunningReduction, note_time
 from hetero.runtime.reductions.shares import Share
 
 Progress: TypeAlias = Callable[[int, int], object]
@@ -23,7 +27,13 @@ IN_FLIGHT = 2
 """The next chunk is queued while one runs, so that the device never waits for the host."""
 
 
-def run(job: RunningReduction, progress: Progress | None, checkpoint: Where = None) -> Partial:
+def start_on(reduction: Reduction, device: Launcher) -> Running:
+    if isinstance(reduction, AxisReduction):
+        return RunningAxes(reduction, device)
+    return RunningReduction(reduction, device)
+
+
+def run(job: Running, progress: Progress | None, checkpoint: Where = None) -> Partial:
     """The whole reduction, on the caller's thread."""
     units, spec = job.reduction.units, job.device.spec
     start = nothing(job, is_compared=checkpoint is not None)
@@ -48,7 +58,7 @@ def run(job: RunningReduction, progress: Progress | None, checkpoint: Where = No
     return ledger.total()
 
 
-def nothing(job: RunningReduction, *, is_compared: bool) -> Partial:
+def nothing(job: Running, *, is_compared: bool) -> Partial:
     """The result over no indices, with its job. Checkpoints and ranks compare all of that."""
     reduction, account = job.reduction, job.plan.prepared.program.account
     if not (is_compared or reduction.is_merged):
@@ -57,14 +67,14 @@ def nothing(job: RunningReduction, *, is_compared: bool) -> Partial:
 
 
 def results(
-    job: RunningReduction, ranges: Iterable[range | None]
+    job: Running, ranges: Iterable[range | None]
 ) -> Generator[tuple[range, Partial, float], None, None]:
     """Each chunk of the ranges, with its result and the seconds that it took.
 
     A chunk is sized by the device's rate when it starts. Among the ranges, None says that there is
     no more to start for now.
     """
-    left, running, since = _cut(job, ranges), deque[Chunk](), 0.0
+    left, running, since = _cut(job, ranges), deque[Pending](), 0.0
     try:
         while True:
             is_due = len(running) == IN_FLIGHT or (running and running[0].event.done())
@@ -86,7 +96,7 @@ def results(
         raise
 
 
-def _cut(job: RunningReduction, ranges: Iterable[range | None]) -> Iterator[range | None]:
+def _cut(job: Running, ranges: Iterable[range | None]) -> Iterator[range | None]:
     for left in ranges:
         if left is None:
             yield None
@@ -96,12 +106,12 @@ def _cut(job: RunningReduction, ranges: Iterable[range | None]) -> Iterator[rang
             left = left[size:]
 
 
-def _clock(job: RunningReduction) -> float:
+def _clock(job: Running) -> float:
     """It stands still while the device compiles, as it may for a chunk's last steps."""
     return time.perf_counter() - job.device.compile_seconds
 
 
-def require_repeatable(job: RunningReduction) -> None:
+def require_repeatable(job: Running) -> None:
     """Refuse a kernel that would do harm if a chunk ran twice, or elsewhere."""
     if job.written:
         raise InputError(

@@ -35,6 +35,7 @@ class Job:
             "the kernel": self._name,
             "the op": catalogue.text(reduction.op, "the op"),
             "the op's identity": catalogue.text(reduction.identity, "the op's identity"),
+            **reduction.terms,
         }
 
     @cached_property

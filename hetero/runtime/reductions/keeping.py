@@ -21,7 +21,7 @@ from hetero.runtime.reductions import format_1
 from hetero.runtime.reductions.checkpoint import Checkpoint, Where
 from hetero.runtime.reductions.ledger import Ledger
 from hetero.runtime.reductions.partial import Partial, Stored
-from hetero.runtime.reductions.running import RunningReduction
+from hetero.runtime.reductions.running import Running, RunningReduction
 from hetero.runtime.reductions.shares import Share
 
 _MOST_RUNS, _ENOUGH_BYTES = 64, 1 << 24
@@ -116,7 +116,7 @@ class _Parts:
 
 
 @contextmanager
-def keeping(where: Where, job: RunningReduction, ledger: Ledger) -> Iterator[Callable[[], None]]:
+def keeping(where: Where, job: Running, ledger: Ledger) -> Iterator[Callable[[], None]]:
     """Enter the saved work in the ledger, and keep the ledger at the end, however that comes.
 
     Yields a function to call now and then, which saves if it is time to.
@@ -139,7 +139,7 @@ def keeping(where: Where, job: RunningReduction, ledger: Ledger) -> Iterator[Cal
             found += _from_format_1(checkpoint, parts, job, ledger.nothing)
         _resume(checkpoint, ledger, found, len(first))
         kept, last = ledger.count, _beginning(ledger)
-        if checkpoint.key is not None and not others:
+        if checkpoint.key is not None and not (others or job.reduction.terms):
             least = _FIRST_FENCE_OF_MANY if parts.has_many_jobs else _FIRST_FENCE
             fences = (ledger.units.start + (1 << power) for power in range(least, 63))
             ledger.fences = [*itertools.takewhile(lambda unit: unit < ledger.units.stop, fences)]
@@ -212,14 +212,16 @@ def _longest_runs(ledger: Ledger) -> list[Stored]:
 
 
 def _from_format_1(
-    checkpoint: Checkpoint, parts: _Parts, job: RunningReduction, nothing: Partial
+    checkpoint: Checkpoint, parts: _Parts, job: Running, nothing: Partial
 ) -> Iterator[tuple[list[Partial], int]]:
     """What was saved from the range's start, and under a key also with each part that follows."""
     key: Any = checkpoint.key
     key = key if isinstance(key, str | None) else json.dumps(key)
     first, runs, length = job.reduction.space[0], list[Partial](), 0
     while length < max(1, len(first)):
-        found = format_1.find(parts.old, key, job, nothing, first.start + length * first.step)
+        start, found = first.start + length * first.step, None
+        if isinstance(job, RunningReduction):  # the only kind that such a file can hold
+            found = format_1.find(parts.old, key, job, nothing, start)
         if found is None and parts.is_all_old:
             checkpoint.refuse("is of another job (its kernel, arguments, key or fast mode differ)")
         if not (found and found[0]):

@@ -70,14 +70,18 @@ class Reducer:
 
     def value(self, record: Records) -> Any:
         for view in map(self.fields(record).__getitem__, self.exact) if self.exact else ():
-            if view == exact.overflowed(view.dtype.type):
-                raise KernelOverflowError(
-                    "The sum of the Python ints that the kernel returns overflows 64 bits. "
-                    "Return floats, or `np.int64` or `np.uint64` to let the sum wrap."
-                )
+            self.require_no_overflow(view)
         if isinstance(self.identity, np.generic):
             return record.view(self.dtypes[0])[0]
         return shaped_like(self.identity, [view[()] for view in self.fields(record)])
+
+    @staticmethod
+    def require_no_overflow(sums: NDArray[Any]) -> None:
+        if (sums == exact.overflowed(sums.dtype.type)).any():
+            raise KernelOverflowError(
+                "The sum of the Python ints that the kernel returns overflows 64 bits. "
+                "Return floats, or `np.int64` or `np.uint64` to let the sum wrap."
+            )
 
     def merged(self, left: Records, right: Records) -> Records:
         """The operation, on records in pairs, rounded as a device rounds it."""

@@ -1,15 +1,18 @@
 """The methods that a device, a pool and a cluster have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 from hetero.errors import InputError
+from hetero.language.groups import Groups
 from hetero.language.trees import leaves
 from hetero.language.types import Function
 from hetero.runtime.collecting.collectors import Collector
-from hetero.runtime.launching.spaces import Space
+from hetero.runtime.launching.spaces import Space, ranges
 from hetero.runtime.launching.wrapper import in_order
 from hetero.runtime.memory.buffer import Buffer
+from hetero.runtime.reductions.axes.lines import Along, folded_axes
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -25,6 +28,7 @@ class Reducing(ABC):
         kernel: Function,
         space: Space,
         *arguments: Any,
+        axis: int | Sequence[int] | None = None,
         op: str | Function = "sum",
         identity: Any = None,
         progress: Progress | None = None,
@@ -38,9 +42,17 @@ class Reducing(ABC):
         field by field, unless a function comes with a tuple for its `identity`. Finished work is
         saved in the file `checkpoint`, and the same call resumes from it. With `out`, a buffer with
         a cell for each field, the result goes there and is not waited for.
+
+        With `axis`, only those axes of the space are combined, and each field of the result is an
+        array over the others: NumPy's, or a buffer of `out`.
         """
         if keywords:
             arguments = in_order(kernel, arguments, keywords)
+        if axis is not None:
+            axes = ranges(space) if not isinstance(space, Groups) else ()
+            if axes and len(folded := folded_axes(axis, len(axes))) < len(axes):
+                along = Along(kernel, axes, folded, arguments, op, identity)
+                return self._along(along, progress, checkpoint, out)
         if out is None and identity is None and progress is None and checkpoint is None:
             return self._value(kernel, space, arguments, op)
         reduction = Reduction(kernel, space, _without_collectors(arguments), op, identity)
@@ -69,6 +81,16 @@ class Reducing(ABC):
     def _value(self, kernel: Function, space: Space, arguments: tuple[Any, ...], op: Any) -> Any:
         reduction = Reduction(kernel, space, _without_collectors(arguments), op)
         return self._run(reduction, None, None).value
+
+    def _along(self, along: Along, progress: Progress | None, checkpoint: Where, out: Any) -> Any:
+        _without_collectors(along.arguments)
+        lines = along.lines(out)
+        value = self._run(lines, progress, checkpoint).value
+        if out is None:
+            return value
+        for array, field in zip(leaves(out), leaves(value), strict=True):
+            array[...] = field
+        return out
 
     def _store(
         self, reduction: Reduction, progress: Progress | None, checkpoint: Where, out: Any

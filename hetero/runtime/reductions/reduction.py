@@ -1,6 +1,7 @@
 """A reduction as a job, apart from where it runs."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 from hetero.errors import InputError
 from hetero.language.groups import Groups
@@ -35,6 +36,14 @@ class Reduction:
         self.blocks, self.blocks_per_unit = blocking.blocks, blocking.blocks_per_unit
         self.count, self.unit, self.units = blocking.count, blocking.unit, blocking.units
         self.largest_chunk = max(1, _MAX_BLOCKS // max(1, self.blocks_per_unit))
+        self.terms: dict[str, str] = {}
+        """What else tells it from other jobs."""
+
+    def given(self, arguments: tuple[Any, ...]) -> Self:
+        """The same with other arguments."""
+        other = copy.copy(self)
+        other.arguments = arguments
+        return other
 
     def indices_in(self, units: range) -> int:
         if self.blocks.leading:

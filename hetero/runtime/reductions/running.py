@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -52,7 +53,64 @@ class _Prepared(NamedTuple):
     """The scalars of the reducer's identity."""
 
 
-class RunningReduction:
+class Pending(Protocol):
+    """Some units of a reduction, under way."""
+
+    @property
+    def units(self) -> range: ...
+
+    @property
+    def event(self) -> Event: ...
+
+    @property
+    def blocks(self) -> int:
+        """The amount of work, as `note_time` takes it."""
+
+    def result(self) -> Partial:
+        """Wait for it, and raise its fault if it had one."""
+
+
+class Running(ABC):
+    """A reduction on one device, as whatever hands out its chunks sees it."""
+
+    reduction: Reduction
+    device: Launcher
+    reducer: Reducer
+    plan: Plan
+
+    @property
+    @abstractmethod
+    def written(self) -> list[Buffer]:
+        """The arrays among the arguments that the kernel writes to."""
+
+    @property
+    @abstractmethod
+    def grain(self) -> int:
+        """How many units it takes to fill the device."""
+
+    @property
+    @abstractmethod
+    def rate(self) -> float:
+        """The device's units per second, or 0 if it has never run this kernel."""
+
+    @property
+    def chunk_size(self) -> int:
+        return min(sized(self.rate, CHUNK_SECONDS, self.grain), self.reduction.largest_chunk)
+
+    @abstractmethod
+    def nothing(self) -> Partial:
+        """The result over no indices."""
+
+    @abstractmethod
+    def submit(self, units: range) -> Pending:
+        """Start on some units: at least one, and at most `Reduction.largest_chunk`."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """After the last chunk, let NumPy arguments show what was written to them."""
+
+
+class RunningReduction(Running):
     def __init__(self, reduction: Reduction, device: Launcher) -> None:
         self.reduction, self.device = reduction, device
         self._collectors: tuple[Collector, ...] = ()
@@ -127,31 +185,22 @@ class RunningReduction:
 
     @property
     def written(self) -> list[Buffer]:
-        """The arrays among the arguments that the kernel writes to."""
         arrays = self.buffers[self._sink_buffers :]
         first = len(self.plan.prepared.array_names) - len(arrays)
         return [arrays[slot - first] for slot in self.plan.writes if slot >= first]
 
     @property
     def grain(self) -> int:
-        """How many units it takes to fill the device."""
         return -(-self.device.stream.queue.width // max(1, self.reduction.blocks_per_unit))
 
     @property
     def rate(self) -> float:
-        """The device's units per second, or 0 if it has never run this kernel."""
         return self.plan.prepared.groups_per_second / max(1, self.reduction.blocks_per_unit)
 
-    @property
-    def chunk_size(self) -> int:
-        return min(sized(self.rate, CHUNK_SECONDS, self.grain), self.reduction.largest_chunk)
-
     def nothing(self) -> Partial:
-        """The result over no indices."""
         return Partial(self.reducer, self.reduction.unit, collectors=self._collectors)
 
     def submit(self, units: range) -> Chunk:
-        """Start on some units: at least one, and at most `Reduction.largest_chunk`."""
         blocks = self.reduction.blocks_of(units)
         out = _new_records(self.device, self.reducer, len(blocks))
         if self._collectors:
@@ -211,7 +260,6 @@ class RunningReduction:
         return self.device.lookouts.escort(self.plan, self.buffers, self._scalars, in_chunks=True)
 
     def finish(self) -> None:
-        """After the last chunk, let NumPy arguments show what was written to them."""
         self._loan.bring_back(self.written)
         if "escort" in vars(self) and self.escort.acquit:
             self.escort.acquit()
@@ -301,8 +349,6 @@ def _download(device: Launcher, source: Buffer, rows: int | None = None) -> tupl
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some units of a reduction, under way."""
-
     source: RunningReduction
     units: range
     records: Records
@@ -319,7 +365,6 @@ class Chunk:
         return len(self.source.reduction.blocks_of(self.units))
 
     def result(self) -> Partial:
-        """Wait for the chunk, and raise its fault if it had one."""
         self.event.wait()
         if self.joined:
             return self.joined

@@ -1,6 +1,6 @@
 """A reduction along axes on one device, all at once: it is launches alone, and can be recorded."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from hetero.runtime.launching.variants import variants_of
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.loans import Loan
 from hetero.runtime.reductions.axes.folder import Folder, prepared_folder
-from hetero.runtime.reductions.axes.lines import AxisReduction
+from hetero.runtime.reductions.axes.lines import Along
 from hetero.runtime.reductions.axes.outputs import arrays_for, require_exact
 from hetero.runtime.reductions.axes.schemes import fastest_axis
+from hetero.runtime.reductions.reducers import check_operation
 from hetero.runtime.reductions.results import store_cells
 
 _MANY_CELLS = 1 << 16
@@ -25,15 +26,8 @@ _MANY_CELLS = 1 << 16
 class Folding:
     """One call's arguments on a device, and the folder for them."""
 
-    def __init__(
-        self,
-        device: Launcher,
-        kernel: Any,
-        request: tuple[Any, ...],
-        arguments: tuple[Any, ...],
-        lines: Callable[[], AxisReduction],
-    ) -> None:
-        """`request` stands for the space, the axes and the op, which `lines` checks if need be."""
+    def __init__(self, device: Launcher, along: Along) -> None:
+        kernel, space, folded, arguments, op, identity = along
         self.device, self.loan = device, None
         self.scalars: list[Any] = []
         self.buffers: list[Buffer] = []
@@ -43,11 +37,13 @@ class Folding:
             self.loan, self.scalars, self.buffers = Loan(device, device.heap, arguments), [], []
             types = flatten(self.loan.arguments, self.scalars, self.buffers)
         buffers, scalars = self.buffers, self.scalars
-        key = device.planner, "axes", request, types, shared_layouts(buffers)
+        check_operation(op, identity)
+        # Unlike the identity itself, its `repr` tells 0 from 0.0 and -0.0.
+        key = device.planner, folded, space, op, repr(identity), types, shared_layouts(buffers)
         variants = getattr(kernel, "hetero_variants", None) or variants_of(kernel)
         folder: Folder | None = variants.plans.get(key)
         if not (folder and folder.suits(buffers, scalars) and self._lies_as_for(folder)):
-            folder = prepared_folder(device, lines(), types, buffers, scalars)
+            folder = prepared_folder(device, along.lines(), types, buffers, scalars)
             variants.keep_plan(key, folder)
         self.folder = folder
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetero.language.groups import Group
-from hetero.language.kernel import built_in
+from hetero.language.kernel import built_in, static
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Function, Integer
 from hetero.runtime.launching.harness import Axis
@@ -76,7 +76,7 @@ class Operation(NamedTuple):
 
     def halved(self, totals: Any) -> Any:
         """The halving tree over a sequence whose length is a power of two."""
-        for _ in [None] * (len(totals).bit_length() - 1):
+        for _ in range(log2(len(totals))):
             half = len(totals) // 2
             totals = [self.joined(totals[k], totals[k + half]) for k in range(half)]
         return totals[0]
@@ -144,6 +144,11 @@ class Fold(NamedTuple):
             put(stack, level, total)
         if is_last:
             self.store(piece, cell, total)
+
+
+@static
+def log2(count: int) -> int:
+    return count.bit_length() - 1
 
 
 def put(arrays: Any, position: Any, value: Any) -> None:

@@ -21,7 +21,7 @@ from hetero.runtime.launching.prepared import Plan
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions import harness
 from hetero.runtime.reductions.axes import on_threads
-from hetero.runtime.reductions.axes.fold import Cut, Fold, Operation, Style, put
+from hetero.runtime.reductions.axes.fold import Cut, Fold, Operation, Style, log2, put
 from hetero.runtime.reductions.axes.lines import AxisReduction, Patch
 from hetero.runtime.reductions.axes.schemes import fastest_axis, plain_style, scheme_for
 from hetero.runtime.reductions.reducers import reducer_for
@@ -45,7 +45,7 @@ class Folder:
         buffers: Sequence[Buffer],
         scalars: Sequence[Any],
     ) -> None:
-        self.lines, self.whole = lines.given(()), lines.whole
+        self.lines = lines.given(())
         planner, function, oracle = device.planner, lines.function, oracle_for(buffers, scalars)
         kernel = Constant(function), TupleType(tuple, parameters)
         with planner.compiling(function.__name__):
@@ -76,7 +76,7 @@ class Folder:
         width, size = device.stream.queue.width, sum(x.itemsize for x in reducer.dtypes)
         self._scheme = x = scheme_for(shown, self.fastest, planner.target, width, size, is_light)
         self.prepared = planner.prepared(call_for(x.harness, x.style, x.items), x.target, oracle)
-        self.plan, self._pieces = self._plan_for(self.whole)
+        self.plan, self._pieces = self._plan_for(lines.whole)
 
     def suits(self, buffers: Sequence[Buffer], scalars: Sequence[Any]) -> bool:
         """Whether it will do for some arguments of its types."""
@@ -151,7 +151,7 @@ def _join_pieces(index: Any, source: Any, target: Any, operation: Operation, fan
     """Join an aligned run of a line's pieces in pairs. A missing partner is skipped."""
     first, cell, count = np.int64(index[0]) * len(fan), index[1], len(source[0])
     totals = [operation.get(source, (min(first + k, count - 1), cell)) for k in range(len(fan))]
-    for level in range(len(fan).bit_length() - 1):
+    for level in range(log2(len(fan))):
         totals = [
             operation.joined(totals[k], totals[k + 1])
             if first + ((k + 1) << level) < count

@@ -43,11 +43,28 @@ class Patch(NamedTuple):
     stretches: range
 
 
+class Along(NamedTuple):
+    """What `reduce` was asked for. Only the space and the axes have been checked."""
+
+    kernel: Any
+    space: tuple[range, ...]
+    folded: tuple[int, ...]
+    arguments: tuple[Any, ...]
+    op: Any
+    identity: Any
+
+    def lines(self, out: Any = None) -> "AxisReduction":
+        return AxisReduction(self, out)
+
+
 class AxisReduction(Reduction):
     """A unit is one stretch of each cell of a tile. They go tile by tile."""
 
-    def __init__(self, whole: Reduction, folded: tuple[int, ...]) -> None:
-        super().__init__(whole.function, whole.space, whole.arguments, whole.op, whole.identity)
+    def __init__(self, along: Along, out: Any = None) -> None:
+        """`out` is only to be checked, once the result's types are known."""
+        kernel, space, folded, arguments, op, identity = along
+        super().__init__(kernel, space, arguments, op, identity)
+        self.out = out
         self.lengths, self.folded = tuple(map(len, self.space)), folded
         self.kept = tuple(k for k in range(len(self.space)) if k not in folded)
         self.shape = tuple(self.lengths[k] for k in self.kept)
@@ -70,13 +87,17 @@ class AxisReduction(Reduction):
         self.terms = {"the axes": f"{folded} of {', '.join(map(repr, self.space))}"}
 
     @property
+    def along(self) -> Along:
+        return Along(self.function, self.space, self.folded, self.arguments, self.op, self.identity)
+
+    @property
     def whole(self) -> Patch:
         return Patch(range(self.cells), range(self.stretches))
 
     def stand_in(self) -> "AxisReduction":
         """For an empty space: one with a single index, by which to check the kernel."""
-        ones = (1,) * len(self.space)
-        return AxisReduction(Reduction(self.function, ones, ()), self.folded)
+        ones = (range(1),) * len(self.space)
+        return Along(self.function, ones, self.folded, (), "sum", None).lines()
 
     def patches(self, units: range) -> Iterator[tuple[range, Patch]]:
         """Some units, cut into runs of whole tiles and into the largest subtrees of the others."""

@@ -7,7 +7,7 @@ import numpy as np
 from hetero.language.groups import Group
 from hetero.language.kernel import built_in
 from hetero.language.types import Function, Integer
-from hetero.runtime.reductions.axes.fold import Fold, divided, mirrored, put, unravelled
+from hetero.runtime.reductions.axes.fold import Fold, divided, log2, mirrored, put, unravelled
 
 built_in(globals())
 
@@ -43,7 +43,7 @@ def along_lines(group: Group, first: Integer, fold: Fold, kernel: Function, argu
             for item in group._sweep(min(high - base, strands)):
                 place = *line, *rows, np.int64(base) + item
                 operation.absorb(tree, item, fold.value(group, place, kernel, arguments))
-        for half in [strands >> k for k in range(1, (strands // few).bit_length())]:
+        for half in [strands >> k for k in range(1, log2(strands // few) + 1)]:
             for item in group._sweep(half):
                 operation.absorb(tree, item, operation.get(tree, item + half))
         return operation.halved([operation.get(tree, k) for k in range(few)])

@@ -8,7 +8,7 @@ from hetero.language.groups import Group
 from hetero.language.kernel import built_in
 from hetero.language.trees import leaves
 from hetero.language.types import Function, Integer
-from hetero.runtime.reductions.axes.fold import Fold, divided, mirrored, put, unravelled
+from hetero.runtime.reductions.axes.fold import Fold, divided, log2, mirrored, put, unravelled
 
 built_in(globals())
 
@@ -30,7 +30,7 @@ def by_threads(group: Group, first: Integer, fold: Fold, kernel: Function, argum
             piece = (number & -in_a_stretch) + mirrored(number, in_a_stretch)
             leaf, cell = fold.leaves_of(piece)[0] + turn, cut.start + cell
             if (leaf < cut.last) & (cell < cut.stop):
-                stretch, strand = leaf >> (parts.bit_length() - 1), mirrored(leaf, parts)
+                stretch, strand = leaf >> log2(parts), mirrored(leaf, parts)
                 total = _strands(group, fold, cell, stretch, strand, kernel, arguments)
                 fold.hand_in([x[item] for x in stacks], piece, cell, turn, total)
 
@@ -39,7 +39,7 @@ def by_teams(group: Group, first: Integer, fold: Fold, kernel: Function, argumen
     """Some neighbouring threads fold one piece of one line together. A leaf is a whole stretch."""
     style, cut, operation, stacks = fold.style, fold.cut, fold.operation, _stacks(group, fold)
     team = style.strands // style.each
-    teams, shift, few = group.size // team, team.bit_length() - 1, min(team, _FEW)
+    teams, shift, few = group.size // team, log2(team), min(team, _FEW)
     tree = operation.local(group, teams * (team + 1))  # the gaps spread teams over the banks
 
     def task(number: Integer, turn: Integer) -> Any:
@@ -64,11 +64,11 @@ def by_teams(group: Group, first: Integer, fold: Fold, kernel: Function, argumen
     for turn in range(cut.span if style.depth else 1):
         for item in group._sweep(group.size, barrier=True):
             put(tree, item + (item >> shift), fold_strands(np.int64(item), turn))
-        for half in [team >> k for k in range(1, (team // few).bit_length())]:
+        for half in [team >> k for k in range(1, log2(team // few) + 1)]:
             for item in group._sweep(teams * half, barrier=True):
-                place = (item >> (half.bit_length() - 1)) * (team + 1) + (item & (half - 1))
+                place = (item >> log2(half)) * (team + 1) + (item & (half - 1))
                 operation.absorb(tree, place, operation.get(tree, place + half))
-        for item in group._sweep(teams, barrier=style.depth > 0):
+        for item in group._sweep(teams, barrier=True):
             join_team(item, turn)
 
 
@@ -110,7 +110,7 @@ def _strands(
         return totals
 
     batch, totals = style.strands * style.rounds, (operation.identity,) * style.each
-    batches = max(high - low, 0) >> (batch.bit_length() - 1) if style.has_batches else 0
+    batches = max(high - low, 0) >> log2(batch) if style.has_batches else 0
     for step in range(batches):
         totals = added(totals, low + strand + np.int64(step) * batch, None)
     if style.has_rest:

@@ -16,7 +16,7 @@ from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.memory.buffer import Buffer, as_bytes
 from hetero.runtime.reductions.axes.direct import Folding
 from hetero.runtime.reductions.axes.lines import AxisReduction
-from hetero.runtime.reductions.axes.outputs import require_exact
+from hetero.runtime.reductions.axes.outputs import arrays_for, require_exact
 from hetero.runtime.reductions.harness import BLOCK
 from hetero.runtime.reductions.partial import Partial, Stored
 from hetero.runtime.reductions.reducers import Records
@@ -96,10 +96,11 @@ class AxisPartial(Partial):
 class RunningAxes(Running):
     def __init__(self, lines: AxisReduction, device: Launcher) -> None:
         self.reduction = self._lines = lines
-        request = repr((lines.space, lines.folded, lines.identity)), lines.op
-        self._folding = Folding(device, lines.function, request, lines.arguments, lambda: lines)
+        self._folding = Folding(device, lines.along)
         self._folder = folder = self._folding.folder
         self.device, self.reducer, self.plan = device, folder.reducer, folder.plan
+        if lines.out is not None:
+            arrays_for(lines.out, self.reducer, lines.shape)
 
     @property
     def written(self) -> list[Buffer]:
@@ -124,7 +125,9 @@ class RunningAxes(Running):
             arrays = [np.empty(len(patch.cells), x.dtype) for x in fields]
             events = [*map(device.copies.download, fields, map(as_bytes, arrays))]
             downloads.append(_Download(part, arrays, events))
-        return AxisChunk(self, units, len(units) * self._lines.unit, downloads[-1][2][-1], downloads)
+        return AxisChunk(
+            self, units, len(units) * self._lines.unit, downloads[-1][2][-1], downloads
+        )
 
     def finish(self) -> None:
         self._folding.bring_back()

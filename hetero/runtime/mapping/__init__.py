@@ -1,0 +1,1 @@
+"""A function of elements over arrays, with NumPy's broadcasting."""

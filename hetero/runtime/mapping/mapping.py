@@ -1,0 +1,169 @@
+"""`map`, which a device and a pool have in common. It is one launch."""
+
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from hetero.compiler import signature
+from hetero.compiler.frontend import Call
+from hetero.compiler.identity.account import all_hold
+from hetero.compiler.results import guarded_result_of
+from hetero.compiler.signature import Constant, TupleType
+from hetero.errors import InputError, KernelError
+from hetero.language.kernel import Kernel
+from hetero.language.promotion import KINDS, concrete
+from hetero.language.trees import leaves, shaped_like
+from hetero.language.types import Function
+from hetero.runtime.launching.arguments import flatten
+from hetero.runtime.launching.evidence import oracle_for
+from hetero.runtime.launching.variants import remember
+from hetero.runtime.mapping import elements
+from hetero.runtime.mapping.broadcasting import Strided, common_shape, walk_of
+from hetero.runtime.memory import exchange
+from hetero.runtime.memory.buffer import Buffer, Home, as_array, checked_dtype, require_unmasked
+from hetero.runtime.memory.outputs import checked_out
+
+_MOST_AXES = 4
+_MOST_KNOWN = 256
+_ARRAYS = (Buffer, np.ndarray)
+
+
+class _Mapped:
+    """A function's own kernel, which bears its name and holds what is compiled for it."""
+
+    def __init__(self, function: Function) -> None:
+        name = str(getattr(function, "__name__", "map"))
+        self.kernel = FunctionType(elements.apply.__code__, vars(elements), name)
+        self._function = function
+        self._results: dict[Any, Any] = {}
+
+    def dtypes(self, operands: Sequence[Any]) -> Any:
+        """Those of the result, in its form."""
+        scalars: list[Any] = []
+        buffers: list[Buffer] = []
+        types = tuple(
+            [
+                KINDS[x.dtype.type] if isinstance(x, _ARRAYS) else flatten([x], scalars, buffers)[0]
+                for x in operands
+            ]
+        )
+        dtypes, guards = self._results.get(types, (None, ()))
+        if dtypes is None or not all_hold(guards):
+            parameters = Constant(self._function), TupleType(tuple, types)
+            call = Call(elements.sample, parameters, 1, self.kernel)
+            result, guards = guarded_result_of(call, oracle_for(buffers, scalars))
+            kinds = leaves(form := signature.build(result, lambda kind: kind))
+            if not kinds or not all(isinstance(x, type) and x in KINDS for x in kinds):
+                reason = getattr(result, "reason", "is not a number or a tuple of numbers")
+                raise KernelError(f"`{self.kernel.__name__}` can't be mapped. Its result {reason}.")
+            dtypes = shaped_like(form, [np.dtype(concrete(x)) for x in kinds])
+            remember(self._results, types, (dtypes, guards), _MOST_KNOWN)
+        return dtypes
+
+
+_known: dict[Function, _Mapped] = {}
+
+
+class Mapping(Home):
+    def map(self, function: Function, *operands: Any, out: Any = None) -> Any:
+        """`function(*elements)` for the elements of some arrays, which broadcast as in NumPy.
+
+        The result is a buffer, which is not waited for, if any operand is one; else it is NumPy's.
+        A function that returns a tuple gives a tuple of those. With `out` it goes there instead.
+        """
+        if not callable(function) or function.__hash__ is None:
+            raise InputError(f"`map` takes a function and then arrays, not {function!r:.60}.")
+        function = function.function if isinstance(function, Kernel) else function
+        if not (mapped := _known.get(function)):
+            remember(_known, function, mapped := _Mapped(function), _MOST_KNOWN)
+        given = [x if type(x) is Buffer or type(x) in KINDS else self._operand(x) for x in operands]
+        arrays = [x for x in given if isinstance(x, _ARRAYS)]
+        shape, form = common_shape(*[x.shape for x in arrays]), mapped.dtypes(given)
+        dtypes = leaves(form)
+        if out is None:
+            fields = [self._new(shape, dtype, arrays) for dtype in dtypes]
+        elif len(fields := [*leaves(out)]) != len(dtypes):
+            raise InputError(f"The result has {len(dtypes)} fields, and `out` has {len(fields)}.")
+        else:
+            shape = _widened(shape, getattr(fields[0], "shape", shape))
+            fields = [checked_out(x, shape, y) for x, y in zip(fields, dtypes, strict=True)]
+            given = [x.copy() if _is_overwritten(x, fields) else x for x in given]
+        if all(shape):
+            self._launch_over(mapped.kernel, function, fields, given)
+        if out is not None:
+            return out
+        return shaped_like(form, fields if shape else [field[()] for field in fields])
+
+    def _operand(self, x: Any) -> Any:
+        if type(x) in (list, tuple, range):
+            x = as_array(x)
+        elif not isinstance(x, np.ndarray) and exchange.is_foreign(x):
+            x = self.from_dlpack(x) if exchange.is_on_card(x) else exchange.from_host(x)
+        if isinstance(x, np.ndarray):
+            require_unmasked(x), checked_dtype(x.dtype)
+            return x if x.ndim else x[()]
+        tables = [self.array(y) if isinstance(y, np.ndarray) else y for y in leaves(x)]
+        return shaped_like(x, tables)
+
+    def _new(self, shape: tuple[int, ...], dtype: np.dtype[Any], arrays: Sequence[Any]) -> Any:
+        if any(type(x) is Buffer for x in arrays):
+            return self.empty(shape, dtype)
+        model = next((x for x in arrays if x.shape == shape), None)
+        return np.empty(shape, dtype) if model is None else np.empty_like(model, dtype, subok=False)
+
+    def _launch_over(
+        self, kernel: Function, function: Function, out: list[Any], operands: list[Any]
+    ) -> None:
+        arrays = [*out, *[x for x in operands if isinstance(x, _ARRAYS)]]
+        space, layouts, axes = walk_of(*map(_layout, arrays))
+        views = [*map(_viewed, arrays, layouts)]
+        rest = zip(views[len(out) :], axes[len(out) :], strict=True)
+        pairs = [next(rest) if isinstance(x, _ARRAYS) else (x, None) for x in operands]
+        if len(space) <= _MOST_AXES:
+            values, marks = tuple([x for x, _ in pairs]), tuple([x for _, x in pairs])
+            self.launch(kernel, space, function, tuple(views[: len(out)]), values, marks)
+            return
+        for k in range(space[0]):  # only NumPy's arrays can have so many axes
+            layer = [x if own is None else _layer(x, own, k) for x, own in pairs]
+            self._launch_over(kernel, function, [x[k] for x in views[: len(out)]], layer)
+
+
+def _widened(shape: tuple[int, ...], wider: tuple[int, ...]) -> tuple[int, ...]:
+    """As in NumPy, the operands broadcast to the shape of `out` if they can."""
+    pairs = zip(reversed(shape), reversed(wider), strict=False)
+    return wider if len(shape) <= len(wider) and all(a in (1, b) for a, b in pairs) else shape
+
+
+def _is_overwritten(operand: Any, out: Sequence[Any]) -> bool:
+    """Whether one index may write a cell of an operand that another has yet to read."""
+    for field in out:
+        if type(operand) is type(field) is Buffer:
+            own, other = operand.allocation, field.allocation
+            overlap = own is other or (own.heap and own.low < other.high and other.low < own.high)
+            if overlap and (own is not other or operand.extents != field.extents):
+                return True
+        elif isinstance(operand, np.ndarray) and isinstance(field, np.ndarray):
+            is_same = operand is field or operand.__array_interface__ == field.__array_interface__
+            if not is_same and np.may_share_memory(operand, field):
+                return True
+    return False
+
+
+def _layout(array: Any) -> Strided:
+    return Strided(array.shape, array.strides() if type(array) is Buffer else array.strides)
+
+
+def _viewed(array: Any, layout: Strided) -> Any:
+    if layout == _layout(array):
+        return array
+    return array.restrided(*layout) if type(array) is Buffer else as_strided(array, *layout)
+
+
+def _layer(view: Any, axes: tuple[str | None, ...], k: int) -> Any:
+    """One index of the first axis of a view, with all of the others."""
+    lengths = iter(view.shape)
+    whole = np.asarray(view).reshape([1 if axis is None else next(lengths) for axis in axes])
+    return whole[0 if axes[0] is None else k]
