@@ -62,7 +62,8 @@ class CheckedArray(ArrayLike):
         return row
 
     def __setitem__(self, index: Index, value: Any) -> None:
-        is_plain = type(value) in KINDS and (type(index) is int or is_cell_index(index))
+        is_number = type(value) in KINDS or isinstance(value, int)  # or a member of an `IntEnum`
+        is_plain = is_number and (type(index) is int or is_cell_index(index))
         if is_plain and len(cell := self._checked(index)) == self._cells.ndim:
             self._store(cell, stored(self.dtype.type, value))
         else:

@@ -119,7 +119,8 @@ def power(base: Number, exp: Number, mod: Integer = None) -> Number:
         if count & 1:
             result = _times(result, factor, modulus)
         factor, count = _times(factor, factor, modulus), count >> 1
-    return kind(result - modulus if (mod < 0) & (result != 0) else result)
+    result = result - modulus if (mod < 0) & (result != 0) else result
+    return kind(result if kind is np.uint64 else np.int64(result))
 
 
 def _plus(a: Integer, b: Integer, modulus: Integer) -> Integer:

@@ -130,7 +130,5 @@ def test_pythons_random_numbers_point_to_ours(device, kernel_of, draw):
 def test_habits_from_other_libraries_get_a_remedy(device, kernel_of):
     with pytest.raises(ht.InputError, match="launch"):
         kernel_of("pass")[1, 4]
-    with pytest.raises(ht.InputError, match="write"):
-        device.zeros(3)[0] = 1
     with pytest.raises(ht.InputError, match="partial"):
         device.launch(kernel_of("pass"), 3, np.ones(3), ht.Histograms(ht.Bins(2, 0, 1)))
