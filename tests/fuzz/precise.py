@@ -1,7 +1,7 @@
 """The slopes of a random function, from differences at 60 digits. None of hetero is used.
 
 The function runs under plain Python on pairs: NumPy's number, which decides the branches, and
-mpmath's, which follows the same path with no rounding.
+mpmath's on either side of it, which follow the same path with no rounding.
 """
 
 import operator
@@ -35,25 +35,21 @@ class NotSmoothError(Exception):
 
 def slopes_of(source, point):
     def differences(noisy):
-        return np.array(
-            [float((at(k, 1, noisy) - at(k, -1, noisy)) / (2 * _STEP)) for k in range(3)]
-        )
-
-    def at(axis, steps, noisy):
-        return _evaluate(code, point, axis, steps, noisy).exact
+        ends = [_evaluate(code, point, axis, noisy).exact for axis in range(3)]
+        return np.array([float((after - before) / (2 * _STEP)) for before, after in ends])
 
     code = compile(source.partition("import hetero as ht")[2], "sample", "exec")
     with mp.workdps(60), np.errstate(all="ignore"):
         exact = differences(noisy=0)
         rounding = np.max([abs(differences(noisy=seed) - exact) for seed in (1, 2)], axis=0)
-        return Slopes(float(_evaluate(code, point, 0, 0, 0).rounded), exact, rounding)
+        return Slopes(float(_evaluate(code, point, 0, 0).rounded), exact, rounding)
 
 
-def _evaluate(code, point, axis, steps, noisy):
+def _evaluate(code, point, axis, noisy):
     _Pair.noise = random.Random(noisy) if noisy else None
     names = _NAMES | {"__name__": __name__}
     exec(code, names)
-    moved = [mp.mpf(x) + (k == axis) * steps * _STEP for k, x in enumerate(point)]
+    moved = [x + (k == axis) * _STEP * np.array([-1, 1]) for k, x in enumerate(point)]
     return names["function"](*map(_Pair, map(np.float64, point), moved))
 
 
@@ -61,8 +57,16 @@ def _rounded(x):
     return x.rounded if isinstance(x, _Pair) else x
 
 
-def _exact(x):
-    return x.exact if isinstance(x, _Pair) else mp.mpmathify(x.item() if hasattr(x, "item") else x)
+def _exact(x, kind):
+    """An operand. With noise, its value and its change each err by about an ulp of the kind."""
+    if not isinstance(x, _Pair):
+        return np.array([mp.mpmathify(np.asarray(x).item())] * 2)
+    if not (noise := _Pair.noise):
+        return x.exact
+    eps = mp.mpf(float(np.finfo(kind).eps))
+    a, b = (1 + eps * noise.uniform(0.5, 1) * noise.choice([-1, 1]) for _ in "ab")
+    middle = x.exact.sum() / 2
+    return a * middle + b * (x.exact - middle)
 
 
 def _apply(function, model, *operands):
@@ -72,12 +76,9 @@ def _apply(function, model, *operands):
             return value
         if value != 0 and not 1e-9 < abs(value) < 1e9:
             raise NotSmoothError
-        exact = model(*map(_exact, operands))
+        exact = np.array([*map(model, *[_exact(x, type(value)) for x in operands])])
     except (ZeroDivisionError, OverflowError):
         raise NotSmoothError from None
-    if _Pair.noise:
-        size = _Pair.noise.uniform(0.5, 1) * _Pair.noise.choice([-1, 1])
-        exact *= 1 + mp.mpf(size * float(np.finfo(type(value)).eps))
     return _Pair(value, exact)
 
 
@@ -93,6 +94,9 @@ class _Pair:
 
     def __init__(self, rounded, exact):
         self.rounded, self.exact = rounded, exact
+
+    def _each(self, function):
+        return np.array([*map(function, self.exact)])
 
     def _binary(self, function, other):
         return _apply(function, function, self, other)
@@ -114,10 +118,10 @@ class _Pair:
         return _Pair(-self.rounded, -self.exact)
 
     def conjugate(self):
-        return _Pair(self.rounded.conjugate(), mp.conj(self.exact))
+        return _Pair(self.rounded.conjugate(), self._each(mp.conj))
 
-    real = property(lambda self: _Pair(self.rounded.real, self.exact.real))
-    imag = property(lambda self: _Pair(self.rounded.imag, self.exact.imag))
+    real = property(lambda self: _Pair(self.rounded.real, self._each(mp.re)))
+    imag = property(lambda self: _Pair(self.rounded.imag, self._each(mp.im)))
 
     def __bool__(self):
         return bool(self.rounded)
