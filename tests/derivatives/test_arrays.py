@@ -31,9 +31,16 @@ def softmax(x):
     return e / e.sum()
 
 
+def linear_algebra(m):
+    a = m @ m.T + np.eye(2)
+    solution = np.linalg.solve(a, np.array([1.0, m[0, 0]]))
+    others = np.linalg.det(a) + np.trace(np.linalg.inv(a)) + np.linalg.cholesky(a)[1, 0]
+    return np.linalg.norm(solution) + others
+
+
 def likelihood(p):
     pulls = (DATA - p[0]) / np.exp(p[1])
-    return np.sum(pulls**2) / 2 + pulls.std()
+    return np.sum(pulls**2) / 2 + pulls.std() + np.polyval(p, DATA).mean()
 
 
 def stepped(v):
@@ -59,13 +66,14 @@ def waves(x):
 
 
 def long_input(x):
-    return (x[1:] * x[:-1]).sum() + x[0]
+    return (x[1:] * x[:-1]).sum() + np.interp(x[0], np.array([-9.0, 9]), np.sort(x[:2]))
 
 
 @pytest.mark.parametrize(
     ("function", "shape"),
     [
         (softmax, (3,)),
+        (linear_algebra, (2, 2)),
         (likelihood, (2,)),
         (stepped, (3,)),
         (in_place, (2,)),
@@ -129,6 +137,16 @@ def test_custom_jvp_and_stop_gradient():
     x, out = np.array([[3.0, 4]]), np.zeros((1, 2))
     ht.device("numba").launch(jacobians, 1, function, x, out)
     assert out[0].tolist() == ht.grad(function)(x[0]).tolist() == [34, 44]
+
+
+def test_a_function_may_change_its_input_which_is_a_copy():
+    def function(v):
+        v *= 2
+        v[0] *= v[1]
+        return v.sum()
+
+    x = np.array([1.0, 2])
+    assert (ht.grad(function)(x).tolist(), x.tolist()) == ([8, 6], [1, 2])
 
 
 def test_too_long_an_input_is_refused():

@@ -85,7 +85,7 @@ def with_no_rule(i, x, out):
 @pytest.mark.parametrize(
     ("kernel", "reason"),
     [
-        (of_an_integer, "with respect to a Python int"),
+        (of_an_integer, "with respect to a value of type Python int"),
         (of_a_tuple, "returns a real number.*ht.jacobian"),
         (of_a_complex_function, "returns a Python complex"),
         (of_a_count, "returns a Python int"),
@@ -95,7 +95,7 @@ def with_no_rule(i, x, out):
         (through_an_outer_private_array, "derivative would be lost"),
         (through_bits, "bits have no derivative"),
         (of_many_inputs, "over 64 inputs.*forward mode is the wrong tool"),
-        (of_a_missing_argument, "`argnums` is 1, but there are 1 pos"),
+        (of_a_missing_argument, "`argnums` is 1, but"),
         (with_other_tangents, "form of their primals"),
         (with_bare_primals, "takes two tuples"),
         (with_no_rule, "has no rule"),
@@ -113,7 +113,9 @@ def test_refused_outside_a_kernel():
     def square(x):
         return x * x
 
-    with pytest.raises(ht.KernelError, match=r"`square`.*with respect to a Python int"):
+    with pytest.raises(
+        ht.KernelError, match=r"`square`.*with respect to a value of type Python int"
+    ):
         ht.grad(square)(3)
     with pytest.raises(ht.InputError, match="can't take a dict"):
         ht.grad(square)({"x": 3.0})

@@ -131,6 +131,9 @@ class Dual:
     def __bool__(self) -> bool:
         return bool(self.value)
 
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec)
+
     def __repr__(self) -> str:
         return f"{self.value} with tangents {self.tangents}"
 

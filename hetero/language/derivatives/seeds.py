@@ -19,6 +19,12 @@ MAX_INPUTS = 64
 
 
 @static
+def new_level(machine: Machine) -> Level:
+    """It is open, for the arrays that are made, while a variable of kernel code holds it."""
+    return Level(machine)
+
+
+@static
 def chosen(arguments: tuple[Any, ...], argnums: Any) -> Any:
     """The argument that `argnums` names, or a tuple of those."""
     places = argnums if isinstance(argnums, tuple) else (argnums,)
@@ -65,9 +71,9 @@ class Input:
 
 
 @static
-def along_axes(machine: Machine, inputs: Any) -> tuple[Level, Any, Any]:
-    """A new level, the nest of each `Input`, and the inputs as duals."""
-    level, width = Level(machine), 0
+def along_axes(level: Level, inputs: Any) -> tuple[Any, Any]:
+    """The nest of each `Input`, and the inputs as duals."""
+    machine, width = level.machine, 0
 
     def placed(leaf: Any) -> Input:
         nonlocal width
@@ -83,7 +89,7 @@ def along_axes(machine: Machine, inputs: Any) -> tuple[Level, Any, Any]:
             "is the wrong tool for so many. Use a library with reverse mode, or `ht.jvp` for one "
             "direction"
         )
-    return level, places, _each_input(partial(_seeded, level), places)
+    return places, _each_input(partial(_seeded, level), places)
 
 
 def _each_input(function: Any, places: Any) -> Any:
@@ -109,17 +115,17 @@ def _seeded(level: Level, own: Input) -> Any:
 
 
 @static
-def along(machine: Machine, primals: Any, tangents: Any) -> tuple[Level, Any]:
-    """A new level with one direction, and the primals as duals. A tangent of 0 is absent."""
+def along(level: Level, primals: Any, tangents: Any) -> Any:
+    """The primals as duals, with one direction. A tangent of 0 is absent."""
     if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
         raise TypeError("`ht.jvp` takes two tuples, as in `ht.jvp(f, (x,), (dx,))`")
-    level = Level(machine)
+    machine = level.machine
 
     def seeded(x: Number, dx: Number) -> Number:
         dx = duals.cast(machine, _differentiable(_kind(machine, x)), dx)
         return duals.dual(level, x, {0: Maybe(_moves(machine, dx), dx)})
 
-    return level, nests.each_number(machine, seeded, primals, tangents)
+    return nests.each_number(machine, seeded, primals, tangents)
 
 
 def _moves(machine: Machine, tangent: Number) -> Bool:
@@ -137,7 +143,7 @@ def _kind(machine: Machine, x: Any) -> Kind:
 def _differentiable(kind: Kind) -> Kind:
     if rank(kind) < REAL:
         raise TypeError(
-            f"A derivative is taken with respect to a {describe(kind)}, which has none. Make it a "
+            f"A derivative is taken with respect to a value of type {describe(kind)}. Make it a "
             "float, or pass it as another argument"
         )
     return kind
@@ -207,7 +213,7 @@ def _block(level: Level, output: Any, own: Input) -> Any:
 def _slope(level: Level, y: Number, own: Input, position: int) -> Number:
     machine, kind = level.machine, _kind(level.machine, y)
     if rank(kind) < REAL:
-        raise TypeError(f"The function returns a {describe(kind)}, which has no derivative")
+        raise TypeError(f"A result of type {describe(kind)} has no derivative. Return a float")
     if rank(kind) == rank(own.kind) == COMPLEX:
         raise TypeError(
             "A complex function of a complex number need not have a derivative. Use `ht.jvp` for "

@@ -10,7 +10,8 @@ built_in(globals())
 
 
 def jvp(function: Function, has_aux: bool, primals: Any, tangents: Any) -> tuple[Any, ...]:
-    level, arguments = seeds.along(duals.current_machine(), primals, tangents)
+    level = seeds.new_level(duals.current_machine())
+    arguments = seeds.along(level, primals, tangents)
     result, aux = seeds.with_aux(function(*arguments), has_aux)
     pair = seeds.values(level, result), seeds.tangents(level, result)
     return (*pair, seeds.values(level, aux)) if has_aux else pair
@@ -20,8 +21,8 @@ def derivative(
     function: Function, wanted: str, argnums: Any, has_aux: bool, /, *arguments: Any, **named: Any
 ) -> Any:
     """`wanted` is "grad", "value_and_grad" or "jacobian"."""
-    chosen = seeds.chosen(arguments, argnums)
-    level, places, inputs = seeds.along_axes(duals.current_machine(), chosen)
+    level = seeds.new_level(duals.current_machine())
+    places, inputs = seeds.along_axes(level, seeds.chosen(arguments, argnums))
     arguments = seeds.replaced(arguments, argnums, inputs)
     result, aux = seeds.with_aux(function(*arguments, **named), has_aux)
     if wanted != "jacobian":
