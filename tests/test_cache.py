@@ -55,7 +55,7 @@ def entries(folder):
     return {path.name: path.stat().st_ino for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("spec", ["numba", "opencl"])
+@pytest.mark.parametrize("spec", ["numba", "opencl:work_items=true"])
 def test_second_process_compiles_nothing(run, folder, spec):
     required_device(spec)
     assert run(spec, PYTHONHASHSEED="1") == 70

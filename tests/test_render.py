@@ -37,6 +37,7 @@ def program(memories, body, scalars=(), lanes=1):
     made = SimpleNamespace(
         name="probe", fast=False, target=Target(lanes=lanes), items=1, function=function
     )
+    made.memories, made.layout = len(memories), SimpleNamespace(size=8 * len(scalars))
     made.generated = lambda generate, *settings: generate(made, *settings)
     return made
 

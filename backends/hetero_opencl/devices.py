@@ -74,7 +74,7 @@ def describe(device: cl.Device, which: str) -> DeviceInfo:
             atomics="cl_khr_int64_extended_atomics" in extensions,
             # Other runtimes may work on a copy of a host pointer's memory.
             host_memory=is_cpu(device) and device.platform.name == "Portable Computing Language",
-            mapped_memory=_has_fine_grained_svm(device),
+            mapped_memory=has_fine_grained_svm(device),
         ),
         hardware=_hardware(device),
         priority=_SIMULATOR_PRIORITY if _is_simulator(device) else _PRIORITY[_kind(device)],
@@ -128,7 +128,7 @@ def _kind(device: cl.Device) -> Literal["cpu", "gpu", "accelerator"]:
     return "gpu" if device.type & cl.device_type.GPU else "accelerator"
 
 
-def _has_fine_grained_svm(device: cl.Device) -> bool:
+def has_fine_grained_svm(device: cl.Device) -> bool:
     try:
         return bool(device.svm_capabilities & cl.device_svm_capabilities.FINE_GRAIN_BUFFER)
     except (cl.Error, AttributeError):  # before OpenCL 2.0

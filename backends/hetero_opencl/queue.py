@@ -27,12 +27,15 @@ from hetero.backend import (
     wait_until,
 )
 from hetero_opencl.build import compile_program, compile_source, source_of, takes_scalars_in_buffer
-from hetero_opencl.devices import is_cpu, is_nvidia
+from hetero_opencl.devices import has_fine_grained_svm, is_cpu, is_nvidia
 
 _READ_WRITE = cl.mem_flags.READ_WRITE
 _CONSTANT = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
 _STATUS: Any = cl.event_info.COMMAND_EXECUTION_STATUS
 _COMPLETE = int(cl.command_execution_status.COMPLETE)
+_FEW_BYTES = 128
+"""On a CPU, the host writes so small a memory itself to `overtake`: no thread is free to copy."""
+_MOST_GROUPS = 2**22
 _CLOCK_SECONDS = 10.0
 """How long the device's clock is trusted to keep step with the host's."""
 
@@ -96,6 +99,8 @@ class OpenCLQueue(Queue):
         weakref.finalize(self, _leak_if_busy, self._unfinished, self._queue)
 
     def allocate(self, nbytes: int) -> cl.Buffer:
+        if nbytes <= _FEW_BYTES and is_cpu(self._device) and has_fine_grained_svm(self._device):
+            return self.allocate_mapped(nbytes)[0]
         try:
             memory = cl.Buffer(self._context, _READ_WRITE, nbytes)
             if not is_cpu(self._device):  # a driver would put off allocating until the first use
@@ -187,6 +192,9 @@ class OpenCLQueue(Queue):
         self, executable: _Executable, groups: int, memories: Sequence[cl.Buffer], scalars: bytes
     ) -> Marker:
         kernel, items, scalars_in_buffer = executable
+        if groups == _MOST_GROUPS and len(self._unfinished) > 1:
+            # Even cancelled groups take time, and some runtimes go through them all at exit.
+            self._unfinished[-2][0].wait()
         if scalars_in_buffer:
             memories = *memories, cl.Buffer(self._context, _CONSTANT, hostbuf=scalars)
         else:
@@ -199,6 +207,9 @@ class OpenCLQueue(Queue):
         )
 
     def overtake(self, memory: cl.Buffer, host: Bytes) -> None:
+        if memory.hostbuf is not None:
+            np.asarray(memory.hostbuf)[: host.size] = host
+            return
         # A driver that makes the write wait for the kernels does no harm, unless we wait with it.
         side = cl.CommandQueue(self._context)
         marker = _Event(cl.enqueue_copy(side, memory, host, is_blocking=False), self._spin_seconds)

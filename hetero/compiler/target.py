@@ -38,3 +38,7 @@ class Target:
     """Set by the runtime, from the device's capabilities."""
     native_math: frozenset[str] = frozenset()
     """The functions, by their NumPy names, that fast mode takes from the device."""
+
+    def __repr__(self) -> str:
+        """The same in every process, as the cache's keys must be. A set's own is not."""
+        return f"Target({vars(self) | {'native_math': sorted(self.native_math)}})"
