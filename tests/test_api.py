@@ -17,7 +17,7 @@ EXPORTS = {
     "hetero.backend": """CONTRACT C_MATH FINISHED GPU_TUNABLE Backend Bytes
         Capabilities CudaExchange DeviceInfo Dialect Marker
         Program Queue Staging Target cached own_cores pci_hardware
-        positive_integer render_c wait_until core_count uuid_hardware NativeSource
+        positive_integer render_c wait_until core_count uuid_hardware NativeSource Launch Replays
         DeviceError DeviceMemoryError DeviceUnavailableError InputError KernelError""",
     "hetero.cli": """DeviceOption FastOption Files JsonOption collective note print_json
         print_shares print_table progress_bar replacing require_writable""",

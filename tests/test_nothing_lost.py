@@ -46,7 +46,7 @@ def cell(i, x):
     return x[i]
 
 
-@pytest.mark.parametrize("spec", ["numba", "opencl"])
+@pytest.mark.parametrize("spec", ["numba", "opencl:cpu"])
 def test_the_end_of_a_program(tmp_path, monkeypatch, spec):
     required_device(spec)
     monkeypatch.chdir(tmp_path)

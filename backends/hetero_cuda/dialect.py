@@ -16,8 +16,18 @@ _OPAQUE = """\
 __device__ inline unsigned opaque(unsigned x) { asm("mov.b32 %0, %0;" : "+r"(x)); return x; }
 """
 
+# In a graph, the next kernel may be started early, and then waits here for this one to end.
+_IN_TURN = """\
+__device__ inline void in_turn() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+}
+"""
+
 CUDA = Dialect(
-    prelude=_TYPEDEFS + _OPAQUE,
+    prelude=_TYPEDEFS + _OPAQUE + _IN_TURN,
+    opening=" in_turn();",
     spaces={"local": "__shared__"},
     rare="__builtin_expect({0}, 0)",
     barrier="__syncthreads()",

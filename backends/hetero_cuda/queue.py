@@ -39,6 +39,8 @@ from hetero_cuda.graphs import Graph
 from hetero_cuda.kernels import Executable, Kernel
 from hetero_cuda.nvrtc import compile_cubin, compile_native, source
 
+_EARLY_STARTS = 12030
+"""The first driver whose graphs can start a kernel before its predecessor has ended."""
 _CLOCK_SECONDS = 10.0
 """How long the card's clock is trusted to keep step with the host's."""
 
@@ -106,7 +108,7 @@ class CudaQueue(Queue):
 
     def compile(self, program: Program) -> Executable:
         kernel = Kernel(self._context, compile_cubin(program, self._architecture), program.name)
-        return Executable(kernel, program)
+        return Executable(kernel, program, int(self._stream))
 
     def compile_native(self, source: str, name: str) -> Kernel:
         return Kernel(self._context, compile_native(source, name, self._architecture), name)
@@ -137,20 +139,20 @@ class CudaQueue(Queue):
     def launch(
         self, executable: Executable, groups: int, memories: Sequence[int], scalars: bytes
     ) -> Marker:
-        executable.layout.pack_into(executable.parameters, 0, *memories, scalars)
-        function, items = executable.kernel.function, executable.items
-        arguments = function, groups, 1, 1, items, 1, 1, 0, self._stream, executable.pointers, 0
+        executable.grid[0] = groups
+        executable.fill_parameters(*memories, scalars)
         if self.timed or groups > executable.short:
-            return self._enqueue(cu.cuLaunchKernel, *arguments)
-        if (result := cu.cuLaunchKernel(*arguments))[0]:
-            check(result)
+            return self._enqueue(lambda: (cu.CUresult(executable.launch()),))
+        if failure := executable.launch():
+            check((cu.CUresult(failure),))
         batch = self._batch
         if batch is None or not batch.is_open:
             batch = self._batch = Batch(self._context, self._stream)
         return batch
 
     def record(self, launches: Sequence[Launch]) -> Graph:
-        return Graph(self._context, launches)
+        is_recent = self._architecture >= 90 and check(cu.cuDriverGetVersion()) >= _EARLY_STARTS
+        return Graph(self._context, launches, can_start_early=is_recent)
 
     def replay(self, recorded: Graph, times: int) -> Marker:
         for _ in range(times - 1):

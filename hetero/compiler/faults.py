@@ -27,7 +27,7 @@ from hetero.errors import (
 from hetero.language.promotion import REAL, Kind, LargeInt, concrete, describe, rank
 
 STATUS_WORDS = 11
-BASE = 10
+BASE = 1
 """The word that is added to each launch's sequence number. A replay moves it, as it can't those."""
 CLEAN = 2**64 - 1
 MAX_KEY = 2**47
@@ -132,22 +132,22 @@ def record(builder: Builder, status: ir.Memory, sequence: Value, report: Sequenc
     """Emit the code that files a report: a `headline`, and the value and the limit as uint64."""
     word, value, limit = report
     builder.effect("atomic_min", U64, builder.constant(0), sequence, detail=status)
-    builder.effect("atomic_min", U64, builder.constant(1), word, detail=status)
+    builder.effect("atomic_min", U64, builder.constant(2), word, detail=status)
     key = builder.op("and", word, CLEAN - (MAX_SITES - 1))
     with builder.counting(0, 8) as k:
         whole = builder.op("select", builder.op("lt", k, 4), value, limit)
         shift = builder.cast(builder.op("mul", builder.op("and", k, 3), _PIECE), U64)
         piece = builder.op("and", builder.op("shr", whole, shift), MAX_SITES - 1)
-        offset, entry = builder.op("add", k, 2), builder.op("or", key, piece)
+        offset, entry = builder.op("add", k, 3), builder.op("or", key, piece)
         builder.effect("atomic_min", U64, offset, entry, detail=status)
 
 
 def decode(status: Sequence[int], sites: Sequence[Site]) -> Fault:
     """The fault that `record` filed."""
-    key, site = divmod(status[1], MAX_SITES)
+    key, site = divmod(status[2], MAX_SITES)
     value, limit = (
         sum(word % MAX_SITES << _PIECE * k for k, word in enumerate(words))
-        for words in (status[2:6], status[6:10])
+        for words in (status[3:7], status[7:11])
     )
     signed = (value + sites[site].bias + 2**63) % 2**64 - 2**63
     return Fault(sites[site], key, signed, limit)

@@ -114,6 +114,11 @@ class Program:
         """For each of the kernel's arrays, the axes along which it is read away from the index."""
         return msgspec.json.decode(self.generated(_reach), type=dict[int, list[int]])
 
+    @cached_property
+    def overwritten(self) -> list[int]:
+        """The kernel's arrays in which each index is sure to store to its own cell."""
+        return msgspec.json.decode(self.generated(_overwritten), type=list[int])
+
     def _analysis(self, overlaps: tuple[Overlap, ...]) -> Analysis:
         if overlaps not in self._analyses:
             function, own = verified(self.traced.function, "the front end"), list[ir.Type]()
@@ -155,3 +160,7 @@ def _hazards(program: Program, overlaps: tuple[Overlap, ...], given: Given) -> s
 
 def _reach(program: Program) -> str:
     return msgspec.json.encode(program._analysis(()).reach()).decode()
+
+
+def _overwritten(program: Program) -> str:
+    return msgspec.json.encode(program._analysis(()).overwritten()).decode()

@@ -214,7 +214,7 @@ def test_reduce_refuses_to_drop_what_was_collected():
 
 def test_other_scales_do_not_merge():
     device, later = ht.device("numba"), range(ht.BLOCK, ht.BLOCK + 1)
-    with pytest.raises(ht.InputError, match="same reduction"):
+    with pytest.raises(ht.InputError, match="different jobs"):
         weigh(device, [1.0], 1).merge(weigh(device, [1.0], 2, later))
 
 

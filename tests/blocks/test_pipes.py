@@ -58,7 +58,8 @@ def test_overflow_cancels_the_consumer_and_the_pipe_can_be_filled_again(device):
     pipe.launch(lambda k, seen: ht.atomic.add(seen, 0, 1), seen)
     with pytest.raises(ht.LaunchError, match="capacity"):
         device.wait()
-    assert seen.numpy() == 0
+    with pytest.raises(ht.LaunchError, match="capacity"):
+        seen.numpy()
     pipe.fill(multiples, 10, 2)
     assert pipe.numpy().tolist() == [0, 2, 4, 6, 8]
 

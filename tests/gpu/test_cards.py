@@ -64,7 +64,10 @@ def test_ctrl_c_cancels_the_rest_of_a_long_launch(gpu):
         if x == 0 or i == 2**28 - 1:
             last[0] = 1
 
-    last = gpu.zeros(1)
+    def mend(i, cells):
+        cells[i] = 5
+
+    last = gpu.zeros(2)
     gpu.launch(slow, 1, 1, gpu.zeros(1)).wait()
     event = gpu.launch(slow, 2**28, 10**5, last)
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -75,6 +78,7 @@ def test_ctrl_c_cancels_the_rest_of_a_long_launch(gpu):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
-    assert last.numpy()[0] == 0
-    gpu.launch(increment, 1, last)
-    assert last.numpy()[0] == 1
+    with pytest.raises(ht.DeviceError, match="interrupted"):
+        last.numpy()
+    gpu.launch(mend, range(1, 2), last)  # which makes the cell that it leaves readable too
+    assert last.numpy().tolist() == [0, 5]

@@ -54,9 +54,8 @@ class Lowering(ABC):
             builder.store(self.report, builder.constant(lane), builder.constant(faults.CLEAN, U64))
         with builder.block(self.abandon):
             faulted = builder.load(status, builder.constant(0))
-            with builder.when(builder.op("ne", faulted, faults.CLEAN), rare=True):
-                number = faults.number(builder, status, sequence)
-                builder.exit_if(builder.op("lt", faulted, number), self.abandon)
+            cancelled = builder.op("lt", faulted, faults.number(builder, status, sequence))
+            builder.exit_if(cancelled, self.abandon, rare=True)
             self.body(function.body)
         if any(isinstance(statement, ir.Check) for statement in ir.walk(function.body)):
             self._file_reports(status, sequence)

@@ -108,6 +108,17 @@ class Analysis:
                 found.setdefault(access.array.number, set()).update(axes)
         return {number: sorted(axes) for number, axes in found.items() if axes}
 
+    def overwritten(self) -> list[int]:
+        """The arguments in which each index is sure to store to its own cell."""
+        sums, found = Polynomials(self.survey, self.size, Given()), set()
+        for access in (x for region in self.survey.regions for x in region.accesses):
+            actor, is_certain = access.place.actor, not access.place.guards
+            is_store = access.kind == Kind.STORE and not self.survey.in_groups
+            index = tuple(map(sums.of, actor.args[1:])) if actor else ()
+            if is_store and is_certain and sums.subscripts(access) == index:
+                found.add(access.array.number)
+        return sorted(found)
+
     def _scalars(self, sources: int) -> tuple[int, ...]:
         """Those of the kernel's own that are no offset or stride, which change no subscript."""
         extents = self.dependence.of(*(x for y in self.survey.arrays.values() for x in y.extents))

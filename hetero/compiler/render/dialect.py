@@ -82,8 +82,8 @@ class Dialect:
     That suits `Target()`. Compile it with `-ffp-contract=off` unless the program is `fast`, and
     with `-fno-strict-aliasing`, since two arguments may be views of one array.
 
-    Every field but `prelude`, `types`, the spaces, `float32_suffix` and `barrier` holds templates
-    for `str.format`, in which C's own braces are doubled.
+    Every field but `prelude`, `opening`, `types`, `spaces`, `float32_suffix` and `barrier` holds
+    templates for `str.format`, in which C's own braces are doubled.
     """
 
     prelude: str = _PRELUDE
@@ -95,6 +95,9 @@ class Dialect:
     The parameters are a pointer for each memory, then a `struct scalars` by value. That has the
     bytes given to `Queue.launch`, or 8 unused ones if there are none.
     """
+
+    opening: str = ""
+    """The kernel's first statement."""
 
     epilogue: str = ""
     """The text after the kernel, such as a caller with a fixed signature.

@@ -59,7 +59,13 @@ class _Renderer:
             "arguments": ", ".join([*map("memories[{}]".format, range(len(memories))), "*scalars"]),
         }
         head, epilogue = dialect.entry.format(**fields), dialect.epilogue.format(**fields)
-        kernel = [head + " {", *self._declarations, *self._value_declarations(), *self._lines, "}"]
+        kernel = [
+            head + " {" + dialect.opening,
+            *self._declarations,
+            *self._value_declarations(),
+            *self._lines,
+            "}",
+        ]
         return "\n".join([dialect.prelude, *self._scalars(), "", *kernel, epilogue])
 
     def _scalars(self) -> list[str]:

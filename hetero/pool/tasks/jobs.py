@@ -13,14 +13,12 @@ from hetero.compiler.identity.account import all_hold
 from hetero.compiler.signature import Parameter
 from hetero.errors import KernelError, UnsuitedError
 from hetero.language.groups import Groups, axes
-from hetero.language.kernel import Kernel
 from hetero.language.trees import leaves
 from hetero.pool.tasks.alternatives import Alternatives
 from hetero.pool.tasks.declared import Declared
 from hetero.pool.tasks.host import HostTask
 from hetero.pool.tasks.members import Member
 from hetero.pool.tasks.native import Native
-from hetero.pool.tasks.overwriting import stores_at_index
 from hetero.pool.tasks.placement import Job, Timings
 from hetero.pool.tasks.runners import DeviceRunner, HostRunner, KernelRunner, Runner
 from hetero.runtime.device import Device
@@ -95,12 +93,11 @@ class Jobs:
         runners = _where_accepted(members, prepare_on)
         plan: Plan = next(iter(runners.values())).plan
         premises = tuple({x for runner in runners.values() for x in runner.plan.premises})
-        modes, covered = [IN] * plan.prepared.program.facts.memories, _shape_from_zero(space)
+        program = plan.prepared.program
+        modes, covered = [IN] * len(buffers), _shape_from_zero(space)
         for slot in plan.writes:
-            modes[slot] = INOUT
-            if covered and slot not in plan.reads and not premises:
-                found = stores_at_index(Kernel(kernel).function, parameters, len(covered))
-                modes[slot] = OUT if slot in found else INOUT
+            is_whole = covered and slot not in plan.reads and slot in program.overwritten
+            modes[slot] = OUT if is_whole else INOUT
         timings = self._timings(kernel, parameters, space)
         return Job(
             plan.name, runners, modes, plan.reads, timings, covered, plan.guards, premises=premises

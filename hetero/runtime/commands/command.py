@@ -14,6 +14,16 @@ from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.sections import Section
 
 
+class _Own(threading.local):
+    """Quicker to ask than `threading.current_thread`."""
+
+    def __init__(self) -> None:
+        self.thread = threading.current_thread()
+
+
+_own = _Own()
+
+
 class Event(ABC):
     """Work that may still be running."""
 
@@ -75,7 +85,7 @@ class Command(Event):
         origin: Origin,
     ) -> None:
         self._wait, self.work, self.buffers, self.values = wait, work, buffers, values
-        self.origin, self.thread = origin, threading.current_thread()
+        self.origin, self.thread = origin, _own.thread
         self.marker = FINISHED
         self.sequence = 0
         """Its number while it is pending."""

@@ -23,9 +23,9 @@ class _UsersFiles(dict[str, bool]):
 _is_the_users = _UsersFiles()
 
 
-def origin() -> Origin:
-    """The innermost caller outside hetero."""
-    frame: FrameType | None = sys._getframe(2)
+def origin(depth: int = 2) -> Origin:
+    """The innermost caller outside hetero, which is known to be at least `depth` frames away."""
+    frame: FrameType | None = sys._getframe(depth)
     while frame and not _is_the_users[frame.f_code.co_filename]:
         frame = frame.f_back
     return (frame.f_code, frame.f_lasti) if frame else None

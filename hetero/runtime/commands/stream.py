@@ -63,20 +63,22 @@ class Stream:
             self.heap.require_own_process()
         if observers or not work.heeds_faults:
             self._before(work, buffers)
+        interrupt = None
         with self.lock:
             try:
                 outcome = self._issue(work, buffers, values)
-            except KeyboardInterrupt as interrupt:  # some of it may have been queued
-                outcome = interrupt
-            if outcome is FINISHED and not self.pending and self._first_word[0] == CLEAN:
-                return self.finished
-            command = Command(self.wait, work, buffers, values, origin())
-            self._enter(command, FINISHED if isinstance(outcome, KeyboardInterrupt) else outcome)
+            except KeyboardInterrupt as error:  # some of it may have been queued
+                outcome, interrupt = FINISHED, error
+            else:
+                if outcome is FINISHED and not self.pending and self._first_word[0] == CLEAN:
+                    return self.finished
+            command = Command(self.wait, work, buffers, values, origin(3))
+            self._enter(command, outcome)
             if probed and command.sequence:
                 command.probe = self._probe(command)
-        if isinstance(outcome, KeyboardInterrupt):
+        if interrupt:
             self.abandon()
-            raise outcome
+            raise interrupt
         if len(self.pending) > _MAX_PENDING:
             self.settle(command)
         return command
@@ -198,7 +200,7 @@ class Stream:
         if isinstance(outcome, BaseException):
             self._fail(command, outcome)
         else:
-            command.sequence, command.marker, command.probe = self._last, outcome, None
+            command.sequence, command.marker = self._base + self._sequence, outcome
             self.pending.append(command)
 
     def _fail(self, command: Command, error: BaseException) -> None:
@@ -241,6 +243,7 @@ class Stream:
             if any(buffer.allocation.owner is ON_LOAN for buffer in command.buffers):
                 self._fail(command, error)  # its arrays may be gone by now
             else:
+                command.probe = None
                 self._enter(command, self._issue(command.work, command.buffers, command.values))
 
     def _reset_status(self) -> Marker:

@@ -184,7 +184,7 @@ class Recording:
             memory = Allocation(stream.heap, Block(stream.status, 8 * faults.STATUS_WORDS), stream)
             status = Buffer(self._home, memory, np.dtype(np.uint64), (faults.STATUS_WORDS,))
             scalars: list[Any] = []
-            parameters = flatten((status[faults.BASE :], np.uint64(len(steps))), scalars, [])
+            parameters = flatten((status[faults.BASE :][:1], np.uint64(len(steps))), scalars, [])
             plan = self._planner.plan(_move_base, 1, parameters, [status], scalars, at_hand=False)
             # With the number 0, it is cancelled only once the base has passed a fault's number.
             launches.append(plan.as_launch([status], scalars, 0))

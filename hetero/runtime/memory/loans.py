@@ -118,11 +118,17 @@ class KnownLoans:
 
     def __init__(self) -> None:
         self._known: dict[Hashable, list[tuple[int, Buffer]]] = {}
+        self.were_wanted = False
+        """By the last launch, and so most likely by the next."""
 
     def recall(self, arguments: tuple[Any, ...]) -> Iterable[Any]:
         """The arguments, with buffers for their arrays if those are known."""
+        known = self._known.get(_key(arguments))
+        self.were_wanted = known is not None
+        if known is None:
+            return arguments
         lent = list(arguments)
-        for position, buffer in self._known.get(_key(arguments), ()):
+        for position, buffer in known:
             lent[position] = buffer
         return lent
 

@@ -33,7 +33,9 @@ def _pytorch(tensor: Any) -> Hashable:
     is_plain = tensor.layout is torch.strided and not (
         tensor.requires_grad or tensor.is_conj() or tensor.is_neg()
     )
-    if not is_plain or (tensor.is_cuda and torch.cuda.current_stream(tensor.device).cuda_stream):
+    # The public way to the current stream takes as long as a launch. Triton asks in this one.
+    stream_of = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+    if not is_plain or (tensor.is_cuda and (not stream_of or stream_of(tensor.get_device()))):
         return ()
     return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
 
