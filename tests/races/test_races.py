@@ -161,14 +161,21 @@ def test_a_check_that_the_data_decided_is_not_remembered(kernel_of, body):
 
 def test_views_of_one_array(serial, kernel_of):
     copy, wide = kernel_of("out[i] = p[i]"), np.zeros(8, np.int64)
-    square, count = np.arange(16).reshape(4, 4), as_strided(np.zeros(1, int), (64,), (0,))
+    square = np.arange(16).reshape(4, 4)
     for space, p, out in [((4, 4), square, square.T), (8, wide, wide.view(np.int32))]:
         with pytest.raises(ht.RaceError, match=r"as `(p|out)`"):
             serial.launch(copy, space, 0, p, out)
     with pytest.raises(ht.RaceError):
         serial.launch(copy, 7, 0, serial.from_dlpack(wide[1:]), serial.from_dlpack(wide[:-1]))
-    serial.launch(kernel_of("out[i] += 1"), 64, 0, wide, count)
+
+
+def test_a_view_that_overlaps_itself_does_so_on_a_card_too(kernel_of):
+    device, kernel = card(), kernel_of("out[i] += 1")
+    count, swapped = (as_strided(np.zeros(1, x), (64,), (0,)) for x in ("i8", ">i8"))
+    device.launch(kernel, 64, 0, 0, count)
     assert count[0] == 64
+    with pytest.raises(ht.InputError, match="overlaps itself"):
+        device.launch(kernel, 64, 0, 0, swapped)
 
 
 def test_vouching_keeps_the_other_checks(serial, kernel_of):

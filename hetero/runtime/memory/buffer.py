@@ -104,8 +104,8 @@ class Buffer:
         self.dtype, self.shape, self.extents = dtype, shape, (offset, *shape, *strides)
         is_contiguous = not shape or strides[-1] == 1 or shape[-1] <= 1
         self.array_type = array_type(dtype.type, len(shape), is_contiguous)
-        self.repeats = allocation.owner is not None and repeats_cells(self.extents)
-        """Whether it may overlap itself, as only another library's array can."""
+        self.repeats = repeats_cells(shape, strides)
+        """Whether it may overlap itself, as another library's array can."""
         if self.repeats and max(shape) > MAX_KEY:  # the compiler counts on it
             raise InputError(f"The shape {shape} is too large: the limit of an axis is 2**47.")
 

@@ -24,6 +24,7 @@ from hetero.runtime.memory.buffer import (
 )
 from hetero.runtime.memory.heap import Allocation, Heap
 from hetero.runtime.memory.structured import by_fields
+from hetero.runtime.memory.sections import repeats_cells
 from hetero.runtime.memory.whereabouts import finders
 
 ON_LOAN = object()
@@ -95,18 +96,15 @@ class Loan:
         buffer.read_only = _why_read_only(array)
         if any(other is not array and np.shares_memory(array, other) for other in cluster):
             buffer.read_only = "it overlaps another argument, and one is byte-swapped or unaligned"
+        elif _may_overlap_itself(array) and not buffer.read_only:
+            buffer.read_only = "it overlaps itself, and is byte-swapped or unaligned"
         self.copies[buffer] = array
         return buffer
 
 
 def _may_overlap_itself(array: NDArray[Any]) -> bool:
     """A packed copy would hide that from the search for races."""
-    reach = array.itemsize
-    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
-        if length > 1 and stride < reach:
-            return bool(array.size)
-        reach += stride * (length - 1)
-    return False
+    return repeats_cells(array.shape, array.strides, array.itemsize)
 
 
 class KnownLoans:

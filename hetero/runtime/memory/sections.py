@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,12 +98,12 @@ class Section:
         return as_strided(start, self.shape, self.strides)
 
 
-def repeats_cells(extents: Extents) -> bool:
+@lru_cache(1024)
+def repeats_cells(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int = 1) -> bool:
     """Whether a view may have some cell twice: its axes don't each step over the shorter ones."""
-    ndim, reach = len(extents) // 2, 0
-    shape, strides = extents[1 : 1 + ndim], extents[1 + ndim :]
+    reach = itemsize
     for stride, length in sorted(zip(map(abs, strides), shape, strict=True)):
-        if length > 1 and stride <= reach:
+        if length > 1 and stride < reach:
             return 0 not in shape
         reach += (length - 1) * stride
     return False

@@ -28,6 +28,11 @@ class View(NamedTuple):
         return Section(self.extents)
 
     @property
+    def repeats(self) -> bool:
+        cells = self.cells
+        return repeats_cells(cells.shape, cells.strides)
+
+    @property
     def bytes(self) -> Section:
         """By their addresses."""
         cells, size = self.cells, self.itemsize
@@ -41,7 +46,7 @@ def overlaps_among(
 ) -> tuple[Overlap, ...]:
     """The sets of `used` views that are joined by cells of the `changed` ones."""
     spans = {k: views[k].bytes for k in used if views[k].cells.size}
-    joined = {k: {k} for k in changed if k in spans and repeats_cells(views[k].extents)}
+    joined = {k: {k} for k in changed if k in spans and views[k].repeats}
     for a, b in itertools.combinations(spans, 2):
         if (a in changed or b in changed) and spans[a].overlaps(spans[b]):
             both = joined.get(a, {a}) | joined.get(b, {b})
@@ -52,6 +57,6 @@ def overlaps_among(
 
 def _grain(views: Sequence[View]) -> int:
     spans = [view.bytes for view in views]
-    if len({x.extents for x in spans}) == 1 and not repeats_cells(views[0].extents):
+    if len({x.extents for x in spans}) == 1 and not views[0].repeats:
         return 0
     return math.gcd(*(x.itemsize for x in views), *(x.low - spans[0].low for x in spans))
