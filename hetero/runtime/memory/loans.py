@@ -23,8 +23,8 @@ from hetero.runtime.memory.buffer import (
     require_unmasked,
 )
 from hetero.runtime.memory.heap import Allocation, Heap
-from hetero.runtime.memory.structured import by_fields
 from hetero.runtime.memory.sections import repeats_cells
+from hetero.runtime.memory.structured import by_fields
 from hetero.runtime.memory.whereabouts import finders
 
 ON_LOAN = object()
