@@ -15,7 +15,7 @@ fuzz: opencl
 	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba opencl@40 $(ARGS)
 
 races: opencl
-	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true $(ARGS)
+	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true@10 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

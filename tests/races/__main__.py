@@ -14,7 +14,7 @@ from .trials import problem_with
 
 def main():
     parser = argparse.ArgumentParser(description="Try random racy and race-free kernels.")
-    parser.add_argument("specs", nargs="+", metavar="SPEC")
+    parser.add_argument("specs", nargs="+", metavar="SPEC", help="SPEC@10 takes every tenth")
     parser.add_argument("--kernels", type=int, default=500, help="of each sort")
     parser.add_argument("--seed", type=int, default=0, help="that of the first kernel")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -26,11 +26,12 @@ def main():
         with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
             for wanted in (RACY, SAFE):
                 problems = pool.map(partial(problem_with, options.specs, wanted), seeds)
-                found = [x for x in zip(seeds, problems, strict=True) if x[1]]
-                for seed, problem in found:
-                    print(f"{wanted} seed {seed}: {problem}\n")
-                print(f"{len(seeds)} {wanted} kernels, {len(found)} failures", flush=True)
-                failures += len(found)
+                for done, (seed, problem) in enumerate(zip(seeds, problems, strict=True), 1):
+                    failures += bool(problem)
+                    if problem:
+                        print(f"{wanted} seed {seed}: {problem}\n", flush=True)
+                    if done % 50 == 0 or done == len(seeds):
+                        print(f"{done} {wanted} kernels, {failures} failures so far", flush=True)
     return bool(failures)
 
 

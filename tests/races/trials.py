@@ -40,6 +40,8 @@ def drawn(seed, wanted):
 
 def problem_with(specs, wanted, seed):
     """What went wrong with the kernel of a seed, or None."""
+    shares = (spec.partition("@") for spec in specs)
+    specs = [spec for spec, _, every in shares if seed % int(every or 1) == 0]
     program, start, first = drawn(seed, wanted)
     others = range(start + 1, start + (2 if program.reduces else _LAUNCHES))
     launches = [(start, first), *((k, expected(program, k)) for k in others), (start, first)]
