@@ -10,8 +10,9 @@ from hetero.compiler.identity.texts import Catalogue
 from hetero.compiler.premises import Oracle
 from hetero.compiler.signature import TupleType
 from hetero.language.promotion import KINDS
+from hetero.language.trees import ArrayRows
 
-_PLAIN = {f"{x.__module__}.{x.__name__}": x for x in (*KINDS.values(), tuple, list)}
+_PLAIN = {f"{x.__module__}.{x.__name__}": x for x in (*KINDS.values(), tuple, list, ArrayRows)}
 _NAMES = {kind: name for name, kind in _PLAIN.items()}
 
 

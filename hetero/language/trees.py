@@ -12,6 +12,10 @@ SEQUENCES = (tuple, list)
 _OWN_VALUES: set[type] = set()
 
 
+class ArrayRows(tuple[Any, ...]):
+    """The rows or the elements of a small array, where only tuples can go."""
+
+
 def kernel_value(cls: _C) -> _C:
     """Have one of hetero's frozen dataclasses count as a user's does. The rest are machinery."""
     _OWN_VALUES.add(cls)

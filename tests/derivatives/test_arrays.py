@@ -149,6 +149,20 @@ def test_a_function_may_change_its_input_which_is_a_copy():
     assert (ht.grad(function)(x).tolist(), x.tolist()) == ([8, 6], [1, 2])
 
 
+@pytest.mark.parametrize("spec", ["serial", "numba"])
+def test_a_gradient_in_an_array_can_be_reduced(spec):
+    def event(i, p, x):
+        def cost(p):
+            return (p[0] + p[1] * x[i]) ** 2
+
+        return ht.value_and_grad(cost)(p), ht.hessian(cost)(p)
+
+    device, p, x = ht.device(spec), np.array([1.0, 2]), np.arange(4.0)
+    (value, slopes), curvature = device.reduce(event, len(x), p, x)
+    assert (value, slopes.tolist(), curvature.tolist()) == (84, [32, 68], [[8, 12], [12, 28]])
+    assert device.reduce(event, 0, p, x)[1].tolist() == [[0, 0], [0, 0]]
+
+
 def test_too_long_an_input_is_refused():
     with pytest.raises(ht.KernelError, match="forward mode is the wrong tool"):
         ht.grad(np.sum)(np.ones(65))

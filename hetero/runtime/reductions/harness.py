@@ -8,6 +8,7 @@ from hetero.language.groups import Group
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Function, Index, Integer, Number
 from hetero.runtime.launching.harness import Axis, divide, index_at
+from hetero.runtime.reductions.array_results import in_rows
 
 STRANDS = 128
 BLOCK = 16384
@@ -46,7 +47,8 @@ class Blocks(NamedTuple):
 
 def sample(group: Group, blocks: Blocks, kernel: Function, arguments: Any) -> Any:
     """Never run: the compiler is asked what type it returns, which is that of the kernel."""
-    return kernel(index_at(blocks.leading, blocks.last, group.index, group.index), *arguments)
+    index = index_at(blocks.leading, blocks.last, group.index, group.index)
+    return in_rows(kernel(index, *arguments))
 
 
 def reduce_blocks(
@@ -205,7 +207,7 @@ def as_a_whole(op: Function, a: Any, b: Any) -> Any:
 
 
 def _typed(value: Any, identity: Any) -> Any:
-    pairs = zip(leaves(value), leaves(identity), strict=True)
+    pairs = zip(leaves(in_rows(value)), leaves(identity), strict=True)
     return shaped_like(identity, [type(model)(field) for field, model in pairs])
 
 

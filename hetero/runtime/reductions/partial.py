@@ -21,6 +21,7 @@ from hetero.errors import InputError
 from hetero.language.trees import leaves
 from hetero.runtime.collecting.collectors import Collector, Tally
 from hetero.runtime.reductions import packing
+from hetero.runtime.reductions.array_results import in_arrays
 from hetero.runtime.reductions.jobs import Job
 from hetero.runtime.reductions.reducers import Records, Reducer
 from hetero.runtime.reductions.shares import Share, added
@@ -95,12 +96,12 @@ class Partial:
             return self.reducer.value(fold(self.reducer, self.subtrees))
         if self.reducer.op in ("min", "max"):
             raise InputError(f"An empty space has no {self.reducer.op}. Test for that beforehand.")
-        return self.reducer.identity
+        return in_arrays(self.reducer.identity)
 
     @property
     def digest(self) -> str:
         """A hash of the bits of `value`, all NaNs counting as one."""
-        fields = leaves(self.value)
+        fields = [x for leaf in leaves(self.value) for x in np.ravel(leaf)]
         parts = (
             part for x in fields for part in ((x.real, x.imag) if np.iscomplexobj(x) else (x,))
         )

@@ -20,6 +20,7 @@ from hetero.language.promotion import KINDS, Kind, LargeInt, common, concrete
 from hetero.language.trees import is_tree, leaves, shaped_like
 from hetero.language.types import Function
 from hetero.runtime.reductions import exact, harness
+from hetero.runtime.reductions.array_results import in_arrays
 
 Records: TypeAlias = NDArray[np.uint64]
 """Any number of records, along the last axis."""
@@ -73,7 +74,7 @@ class Reducer:
             self.require_no_overflow(view)
         if isinstance(self.identity, np.generic):
             return record.view(self.dtypes[0])[0]
-        return shaped_like(self.identity, [view[()] for view in self.fields(record)])
+        return in_arrays(shaped_like(self.identity, [view[()] for view in self.fields(record)]))
 
     @staticmethod
     def require_no_overflow(sums: NDArray[Any]) -> None:

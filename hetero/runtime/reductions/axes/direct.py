@@ -12,6 +12,7 @@ from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.launching.variants import variants_of
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.loans import Loan
+from hetero.runtime.reductions.array_results import in_arrays
 from hetero.runtime.reductions.axes.folder import Folder, prepared_folder
 from hetero.runtime.reductions.axes.lines import Along
 from hetero.runtime.reductions.axes.outputs import arrays_for, require_exact
@@ -79,7 +80,7 @@ class Folding:
             raise
         self.bring_back()
         require_exact(reducer, arrays)
-        return shaped_like(reducer.identity, [x.reshape(lines.shape) for x in arrays])
+        return in_arrays(shaped_like(reducer.identity, [x.reshape(lines.shape) for x in arrays]))
 
     def store(self, out: Any) -> None:
         device, folder, reducer = self.device, self.folder, self.folder.reducer

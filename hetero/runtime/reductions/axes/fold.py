@@ -16,6 +16,7 @@ from hetero.language.kernel import built_in, static
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Function, Integer
 from hetero.runtime.launching.harness import Axis
+from hetero.runtime.reductions.array_results import in_rows
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
 
 built_in(globals())
@@ -71,7 +72,7 @@ class Operation(NamedTuple):
         return self.typed(self.combine(self.op, a, b))
 
     def typed(self, value: Any) -> Any:
-        pairs = zip(leaves(value), leaves(self.identity), strict=True)
+        pairs = zip(leaves(in_rows(value)), leaves(self.identity), strict=True)
         return shaped_like(self.identity, [type(model)(field) for field, model in pairs])
 
     def halved(self, totals: Any) -> Any:

@@ -14,6 +14,7 @@ from hetero.language.trees import leaves, shaped_like
 from hetero.runtime.commands.command import Event
 from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.memory.buffer import Buffer, as_bytes
+from hetero.runtime.reductions.array_results import in_arrays
 from hetero.runtime.reductions.axes.direct import Folding
 from hetero.runtime.reductions.axes.lines import AxisReduction
 from hetero.runtime.reductions.axes.outputs import arrays_for, require_exact
@@ -59,7 +60,7 @@ class AxisPartial(Partial):
         else:
             fields = [np.full(lines.cells, x) for x in leaves(reducer.identity)]
         require_exact(reducer, fields)
-        return shaped_like(reducer.identity, [x.reshape(lines.shape) for x in fields])
+        return in_arrays(shaped_like(reducer.identity, [x.reshape(lines.shape) for x in fields]))
 
     def merge(self, other: Partial, differing: Any = ()) -> AxisPartial:
         assert isinstance(other, AxisPartial)
