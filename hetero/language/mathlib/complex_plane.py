@@ -203,7 +203,7 @@ def _sinh_cosh(z: Complex) -> tuple[Complex, Complex]:
     odd_real = x if x == 0 and floats.isnan(sine) else odd * cosine * again
     even_imag = odd * sine * again
     if (x == 0 or y == 0) and floats.isnan(even_imag):
-        even_imag = floats.flip_sign(type(x)(0), floats.bits_of(x) ^ floats.bits_of(y))
+        even_imag = definite_copysign(type(x)(0), x) * definite_copysign(type(x)(1), y)
     return (
         _like(z, odd_real, y if y == 0 else even * sine * again),
         _like(z, even * cosine * again, even_imag),
