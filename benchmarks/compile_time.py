@@ -1,9 +1,10 @@
 """How cold compile time grows with a kernel's size, and how soon one past a limit is refused.
 
-python benchmarks/compile_time.py [--kind NAME] [SPEC…]
+python benchmarks/compile_time.py [--kind NAME | --warm] [SPEC…]
 """
 
 import argparse
+import multiprocessing
 import os
 import runpy
 import tempfile
@@ -63,6 +64,22 @@ def growth(spec: str) -> list[tuple[str, ...]]:
     ]
 
 
+def first_launch(spec: str) -> float:
+    """Of ten generators in one kernel, on a device that is open."""
+    device, setup, start = ht.device(spec), setup_for(Parameters()), time.perf_counter()
+    device.reduce(generators, 1, tuple(Philox(seed) for seed in range(SIZES[-1])), setup)
+    return time.perf_counter() - start
+
+
+def warm_start(spec: str) -> tuple[str, ...]:
+    """Two new processes, of which the first finds the cache empty."""
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ.update(HETERO_CACHE_DIR=empty, XDG_CACHE_HOME=empty, CUDA_CACHE_DISABLE="1")
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as processes:
+            cold, warm = (processes.apply(first_launch, [spec]) for _ in range(2))
+    return spec, f"{cold:.2f}", f"{warm:.3f}", f"{warm / cold:.3f}"
+
+
 def growth_of_kind(spec: str, name: str, folder: Path) -> list[tuple[str, ...]]:
     device, (source, sizes), rows = ht.device(spec), KINDS[name], []
     for size in sizes:
@@ -89,7 +106,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("specs", nargs="*", default=["numba", "opencl"], metavar="SPEC")
     parser.add_argument("--kind", choices=KINDS, help="only this kind of large kernel")
+    parser.add_argument("--warm", action="store_true", help="only a warm start, over a cold one")
     options = parser.parse_args()
+    if options.warm:
+        print_table(("device", "cold seconds", "warm", "ratio"), map(warm_start, options.specs))
+        return
     specs, kinds = options.specs, [options.kind] if options.kind else KINDS
     with tempfile.TemporaryDirectory() as empty:
         os.environ.update(HETERO_CACHE_DIR=empty, XDG_CACHE_HOME=empty, CUDA_CACHE_DISABLE="1")

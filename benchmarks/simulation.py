@@ -100,6 +100,7 @@ class Span:
     units: range
     shares: tuple[ht.Share, ...] = ()
     restored: Callable[[bytes], "Span"] | None = None
+    job = NOTHING.job
 
     @property
     def count(self) -> int:
@@ -111,8 +112,8 @@ class Span:
         assert self.units.stop == other.units.start
         return Span(range(self.units.start, other.units.stop))
 
-    def to_bytes(self) -> bytes:
-        return zeros_over(self.units).to_bytes()
+    def stored(self) -> object:
+        return zeros_over(self.units).stored()
 
 
 @dataclass(slots=True)
@@ -138,7 +139,9 @@ class Simulated(Link):
         self.crew = SimpleNamespace(
             reduction=reduction,
             agreement={},
-            any_job=lambda: None,
+            any_job=lambda: SimpleNamespace(
+                reduction=reduction, device=SimpleNamespace(fast=False)
+            ),
             nothing=Span(range(0), (), self._restored),
         )
         self.mail: list[tuple[float, int, Report]] = []
@@ -201,7 +204,7 @@ def simulate(workers: int, seconds: float, costs: Costs) -> dict[str, float]:
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "checkpoint")
-        total = master.lead(link, watch, ht.Checkpoint(path, key="", interval=0.5))
+        total = master.lead(link, watch, ht.Checkpoint(path, interval=0.5))
     assert total.units == link.crew.reduction.units
     useful = sum(share.seconds for share in total.shares)
     available = sum(min(link.clock, worker.hangs_at) for worker in link.workers)

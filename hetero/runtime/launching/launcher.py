@@ -116,17 +116,17 @@ class Launcher(Home):
             return kernel.launch_on(self, space, arguments)
         scalars: list[Any] = []
         buffers: list[Buffer] = []
+        loans, stream = self._loans, self.stream
         try:
-            parameters = flatten(arguments, scalars, buffers)
+            given = loans.recall(arguments) if loans.were_wanted else arguments
+            parameters = flatten(given, scalars, buffers)
         except ForeignArrayError:
-            scalars, buffers = [], []
-            try:
-                parameters = flatten(self._loans.recall(arguments), scalars, buffers)
-            except ForeignArrayError:
-                parameters = None
+            parameters = None
         if parameters is None:
+            if given is arguments and loans.recall(arguments) is not arguments:  # now wanted
+                return self.launch(kernel, space, *arguments)
             return self._launch_on_loan(kernel, space, arguments)
-        stream, plan = self.stream, self.planner.plan(kernel, space, parameters, buffers, scalars)
+        plan = self.planner.plan(kernel, space, parameters, buffers, scalars)
         event = self.lookouts.submit(plan, buffers, scalars)
         if (event is not stream.finished or stream.failures) and self.heap.has_imported(buffers):
             event.wait()
