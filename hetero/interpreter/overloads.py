@@ -12,7 +12,7 @@ from hetero.compiler.notes import CONVERT, METHOD, STORE, Meeting, Position
 from hetero.compiler.source import position
 from hetero.language.arrays.indexing import FromEnd
 from hetero.language.kernel import built_in
-from hetero.language.structures import counted_from_end
+from hetero.language.structures import by_fields, counted_from_end
 
 built_in(globals(), plain=True)
 
@@ -67,7 +67,7 @@ class Operand:
     __slots__ = ("_method", "_store", "_value")
 
     def __init__(self, value: Any, method: Callable[..., Any], store: Callable[..., Any]) -> None:
-        self._value, self._method, self._store = value, method, store
+        self._value, self._method, self._store = by_fields(value), method, store
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self._method(self._value, *arguments, **keywords)

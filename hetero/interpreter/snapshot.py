@@ -7,6 +7,8 @@ import numpy as np
 
 from hetero.compiler.identity.account import Account
 from hetero.interpreter.arrays import table
+from hetero.language.structures import by_fields
+from hetero.language.trees import leaves, shaped_like
 
 
 class Snapshot:
@@ -20,7 +22,7 @@ class Snapshot:
         }
         self._arrays = [x for x in account.reads if isinstance(x.owner, np.ndarray)]
         self.tables = {
-            id(x.owner): table(np.frombuffer(x.value[2], x.value[0]).reshape(x.value[1]))
+            id(x.owner): _table(np.frombuffer(x.value[2], x.value[0]).reshape(x.value[1]))
             for x in self._arrays
         }
 
@@ -30,3 +32,8 @@ class Snapshot:
     def closure(self, function: FunctionType) -> tuple[CellType, ...]:
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         return tuple(self._cells.get((function, name), cell) for name, cell in cells)
+
+
+def _table(cells: Any) -> Any:
+    fields = by_fields(cells)
+    return shaped_like(fields, [table(x) if type(x) is np.ndarray else x for x in leaves(fields)])

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from hetero.language import mathlib
-from hetero.language.kernel import built_in, static
+from hetero.language.kernel import built_in, memoized, static
 from hetero.language.mathlib.floats import rarely, signbit
-from hetero.language.promotion import Kind, common, concrete, describe
+from hetero.language.promotion import KINDS, Kind, common, concrete, describe, meeting
 from hetero.language.types import Bool, Complex, Function, Integer, Number, Real
 
 built_in(globals())
@@ -85,8 +85,24 @@ def all_of(values: Any) -> Bool:
     return True
 
 
+def _comparable(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The same numbers. If no one of their types can stand for all, each takes that of the sum."""
+    if not all(isinstance(item, (int, float, np.number)) for item in items):
+        return items
+    kind = _wider_kind(*[type(item) for item in items])
+    return items if kind is None else tuple([kind(item) for item in items])
+
+
+@static
+@memoized
+def _wider_kind(*kinds: Kind) -> Kind | None:
+    if not all(kind in KINDS for kind in kinds):
+        return None
+    return None if all(meeting(a, b) for a in kinds for b in kinds) else common(*kinds)
+
+
 def least(*values: Any, key: Function | None = None) -> Any:
-    items = values if len(values) > 1 else tuple(values[0])
+    items = _comparable(values if len(values) > 1 else tuple(values[0]))
     best = items[0]
     for item in items[1:]:
         best = item if (item < best if key is None else key(item) < key(best)) else best
@@ -94,7 +110,7 @@ def least(*values: Any, key: Function | None = None) -> Any:
 
 
 def greatest(*values: Any, key: Function | None = None) -> Any:
-    items = values if len(values) > 1 else tuple(values[0])
+    items = _comparable(values if len(values) > 1 else tuple(values[0]))
     best = items[0]
     for item in items[1:]:
         best = item if (item > best if key is None else key(item) > key(best)) else best

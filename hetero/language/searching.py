@@ -1,4 +1,4 @@
-"""Sorting one short array, and searching, interpolating and polynomials, in the kernel language."""
+"""Sorting short arrays, and searching, interpolating and polynomials, in the kernel language."""
 
 from typing import Any
 
@@ -123,35 +123,41 @@ def _order_pair(values: Array, order: Array | None, j: Integer, k: Integer) -> N
     values[j], values[k] = b if exchange else a, a if exchange else b
 
 
-def _flat(a: Any, axis: int | None, name: str) -> Array:
-    """A copy, to be sorted."""
-    values = _vector(np.ravel(a) if axis is None else a, name)
-    _refuse_unless(axis is None or axis in (0, -1), "A vector's only axis is 0")
-    return values.copy()
+def _rows(a: Any, axis: int | None) -> Array:
+    """A copy to be sorted, with that axis last."""
+    return np.asarray(a).flatten() if axis is None else np.swapaxes(a, axis, -1).copy()
+
+
+def _sort_rows(values: Array, order: Array | None) -> None:
+    if values.ndim == 1:
+        _sort(values, order)
+    else:
+        for k in range(len(values)):
+            _sort_rows(values[k], None if order is None else order[k])
 
 
 def sort(a: Any, axis: int | None = -1, kind: str | None = None, *, stable: Any = None) -> Array:
-    values = _flat(a, axis, "sort")
-    _sort(values, None)
-    return values
+    values = _rows(a, axis)
+    _sort_rows(values, None)
+    return values if axis is None else values.swapaxes(axis, -1)
 
 
 def argsort(a: Any, axis: int | None = -1, kind: str | None = None, *, stable: Any = None) -> Array:
     """It is stable, whichever kind is asked for."""
-    values = _flat(a, axis, "argsort")
-    order = np.arange(len(values))
-    _sort(values, order)
-    return order
+    values = _rows(a, axis)
+    order = np.full(values.shape, np.arange(values.shape[-1]))
+    _sort_rows(values, order)
+    return order if axis is None else order.swapaxes(axis, -1)
 
 
-def median(a: Any, axis: int | None = None) -> Real:
-    values = _flat(a, axis, "median")
-    _sort(values, None)
-    kind, n = values.dtype.type if values.dtype.kind == "f" else np.float64, len(values)
-    if n == 0:
-        return kind(np.nan)
-    low, high, last = kind(values[(n - 1) // 2]), kind(values[n // 2]), kind(values[n - 1])
-    return last if last != last else low if n & 1 else (low + high) / 2
+def median(a: Any, axis: int | None = None) -> Any:
+    values = _rows(a, None) if axis is None else np.moveaxis(a, axis, -1).copy()
+    _sort_rows(values, None)
+    n = values.shape[-1]
+    require(n > 0, "there is no median of nothing")
+    places = (n - 1) // 2, n // 2, n - 1
+    low, high, last = [(values[k] if values.ndim == 1 else values[..., k]) * 1.0 for k in places]
+    return np.where(last != last, last, np.where(n & 1 == 1, low, (low + high) / 2))
 
 
 SEARCHING: dict[Function, Function] = {

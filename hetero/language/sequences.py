@@ -57,7 +57,7 @@ def extreme(relation: Function) -> Function:
 def _sorted(iterable: Any, /, *, key: Function | None = None, reverse: Bool = False) -> Any:
     """By exchanges of neighbours, which keep equal items in order and take no branch."""
     done: Any = ()
-    for item in iterable:
+    for item in tuple(iterable):
         moving: Any = (item,) if key is None else (key(item), item)
         passed: Any = ()
         for other in reversed(done):
@@ -88,7 +88,7 @@ def _reduce(function: Function, iterable: Any, *initial: Any) -> Any:
 
 def _accumulate(iterable: Any, func: Function = operator.add, *, initial: Any = None) -> Any:
     totals: Any = () if initial is None else (initial,)
-    for item in iterable:
+    for item in tuple(iterable):
         totals = (*totals, func(totals[-1], item) if totals else item)
     return (total for total in totals)
 

@@ -7,7 +7,16 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hetero.language import arithmetic, functions, linalg, mathlib, scientific, searching, sequences
+from hetero.language import (
+    arithmetic,
+    conveniences,
+    functions,
+    linalg,
+    mathlib,
+    scientific,
+    searching,
+    sequences,
+)
 from hetero.language.functions import REAL_FUNCTIONS, portable, pythonic
 from hetero.language.kernel import built_in
 from hetero.language.primitives import fma
@@ -156,4 +165,5 @@ STANDINS = _Standins(
     | sequences.OF_SEQUENCES
     | searching.SEARCHING
     | linalg.LINEAR_ALGEBRA
+    | conveniences.CONVENIENCES
 )

@@ -105,6 +105,18 @@ def _fields(value: Any, dtype: np.dtype[Any]) -> Any:
     return tuple(value) if isinstance(value, (tuple, Element)) else (value,) * _count(dtype)
 
 
+def by_fields(value: Any) -> Any:
+    """One of NumPy's structured arrays, or an element of one, as views of its fields.
+
+    Anything else stays as it is.
+    """
+    if not (isinstance(value, np.ndarray | np.void) and value.dtype.names):
+        return value
+    if not value.ndim:
+        return by_fields(np.asarray(value)[None])[0]
+    return Structured(value.dtype, tuple(by_fields(value[name]) for name in value.dtype.names))
+
+
 def counted_from_end(owner: Any, negative: int) -> Any:
     """The key that stands for a negative literal among the subscripts of `owner`."""
     return _FromEnd(negative) if isinstance(owner, Structured) else negative

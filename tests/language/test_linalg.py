@@ -75,6 +75,21 @@ def test_sorting(n):
     check(formulas, values)
 
 
+def test_functions_made_of_others():
+    def formulas(a, n):
+        row = a[0].copy()
+        row.sort()
+        return (
+            *(row, a[1].argsort(), np.sort(a, axis=0), np.median(a, axis=1), np.take(a, [3, 0])),
+            *(np.kron(a, a[:1]), np.linalg.matrix_power(a, n), np.trapezoid(a, row)),
+            *(np.average(a, 0, a[1]), np.nanmean(np.sqrt(a)), np.allclose(a, a.T), np.less(a, 0)),
+            *(np.digitize(row, [0, 1]), np.append(row, n), np.column_stack((row, a))),
+        )
+
+    with np.errstate(invalid="ignore"):
+        check(formulas, RANDOM.normal(1, 1, (3, 2, 2)), np.array([0, 1, 6]), rtol=1e-14)
+
+
 @pytest.mark.parametrize("n", [1, 21])
 def test_searching_interpolation_and_polynomials(n):
     knots = np.sort(RANDOM.integers(0, 30, (4, n)).astype(float))

@@ -225,7 +225,13 @@ def sorting(i, x, a):
     by_size = sorted(enumerate(values), key=lambda pair: abs(pair[1]), reverse=True)
     vectors = sorted([Vector(x, 2), UNIT], key=operator.attrgetter("slope"))
     pairs = sorted([(x, 3), (1.5, 2), (x, i)])
-    return *sorted(values), *(k for k, _ in by_size), vectors[0].y, *(k for _, k in pairs)
+    return (
+        *sorted(values),
+        sorted(a)[1],
+        *(k for k, _ in by_size),
+        vectors[0].y,
+        *(k for _, k in pairs),
+    )
 
 
 def combinatorics(i, x, a):
@@ -253,6 +259,10 @@ def generators_of_any_length(i, x, a):
         max(abs(v - x) for v in a),
         min((a[k] for k in range(i)), default=9.0),
         max(a),
+        sum(a[k] for k in range(4) if a[k] > x),
+        min((v for v in (x, a[0], a[1]) if v > 1), default=0),
+        min((a[k], k) for k in range(3) if k != 1)[1],
+        max(np.int64(i), 2.5) + max(np.float32(x), a[0] / 7),
     )
 
 

@@ -47,6 +47,16 @@ def test_numpys_are_written_in_place(device, aligned):
     assert_same_bits(arrays, expected(aligned))
 
 
+TABLE = particles(aligned=False)
+
+
+def test_a_table_and_a_single_element(device):
+    def weight(i, one):
+        return TABLE[i]["x"] * one["v"][1] + sum(row["id"] for row in TABLE) + TABLE["v"][i, 0]
+
+    assert device.reduce(weight, range(3, 4), TABLE[2]) == weight(3, TABLE[2])
+
+
 def test_an_error_names_the_field(device):
     with pytest.raises(ht.OutOfRangeError, match=r'`p\["x"\]`, which has length 5'):
         device.reduce(lambda i, p: p[i]["x"], 6, particles(aligned=True))

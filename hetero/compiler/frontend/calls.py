@@ -37,7 +37,7 @@ from hetero.language.standins import STANDINS
 
 _ABOUT_TYPES = {np.dtype, np.finfo, np.iinfo}
 _SIZED_BY_DATA = {"argwhere", "compress", "extract", "flatnonzero", "nonzero", "unique"}
-_OPAQUE = "numpy.", "numba."
+_OPAQUE = "numpy.", "numba.", "scipy."
 """Their own functions are not for users to read about."""
 
 
@@ -52,7 +52,18 @@ def evaluate_call(t: Tracer, node: ast.Call) -> Any:
     t.visit(node)
     if (own := overloads.call(t, node, callee, arguments, keywords)) is not NotImplemented:
         return own
-    return call(t, callee, arguments, keywords)
+    try:
+        return call(t, callee, arguments, keywords)
+    except _Unknown as refusal:
+        if refusal.callee is not callee or t.frame.internal:
+            raise
+        raise _outside_the_language(callee, ast.unparse(node.func)) from None
+
+
+class _Unknown(Refusal):
+    """A callee is outside the language. Where it is called directly, it gets its written name."""
+
+    callee: Any
 
 
 def call(
@@ -103,7 +114,7 @@ def _asks_about_types(callee: Any, arguments: Sequence[Any]) -> bool:
     return callee in _ABOUT_TYPES or (callee in KINDS and [*map(type, arguments)] == [str])
 
 
-def _outside_the_language(callee: Any) -> Refusal:
+def _outside_the_language(callee: Any, written: str = "") -> Refusal:
     name = getattr(callee, "__name__", type(callee).__name__)
     remedy = "Write it as a plain Python function"
     if _is_random(callee):
@@ -112,7 +123,9 @@ def _outside_the_language(callee: Any) -> Refusal:
         remedy = "Declare it with `frozen=True`, and call it directly"
     elif name in _SIZED_BY_DATA:
         remedy = "The size of its result depends on the data. Use `np.where(mask, a, b)`, or a loop"
-    return Refusal(f"`{name}` is not in the kernel language. {remedy}")
+    refusal = _Unknown(f"`{written or name}` is not in the kernel language. {remedy}")
+    refusal.callee = callee
+    return refusal
 
 
 def _is_random(callee: Any) -> bool:

@@ -237,7 +237,7 @@ def _subscript(t: Tracer, node: ast.Subscript) -> Any:
     if any(isinstance(bound, Number) for bound in leaves(bounds)):
         calls.unroll_loops_behind(t, *bounds)
         if isinstance(index, Number) and isinstance(container, SEQUENCES):
-            return _choose(t, container, integer(t, index, "A subscript"))
+            return choose(t, container, integer(t, index, "A subscript"))
         raise Refusal("This subscript must be a constant")
     read = partial(calls.evaluate_static, type(container).__getitem__, container, index)
     if isinstance(container, Mapping):
@@ -246,7 +246,7 @@ def _subscript(t: Tracer, node: ast.Subscript) -> Any:
     return read()
 
 
-def _choose(t: Tracer, items: Any, index: Value) -> Any:
+def choose(t: Tracer, items: Any, index: Value) -> Any:
     """An item of a tuple, by a run-time subscript."""
     op, form = t.ir.op, reduce(forms.meet, map(forms.form_of, items)) if items else forms.UNSET
     if isinstance(form, forms.Clash):

@@ -14,6 +14,7 @@ from hetero.compiler.frontend import (
     calls,
     expansions,
     expressions,
+    forms,
     loops,
     operators,
     records,
@@ -22,7 +23,16 @@ from hetero.compiler.frontend import (
 from hetero.compiler.frontend.array_values import syntax
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.tracer import MAX_OPERATIONS, Frame, Tracer, too_large
-from hetero.compiler.frontend.values import Array, Number, OneShot, Range, Refusal, noun
+from hetero.compiler.frontend.values import (
+    Array,
+    Number,
+    OneShot,
+    Range,
+    Refusal,
+    RunTimeFilter,
+    is_number,
+    noun,
+)
 from hetero.compiler.notes import EVERY_TURN
 from hetero.compiler.source import assigned_names, position
 from hetero.language.arrays.indexing import row
@@ -62,17 +72,21 @@ def unrolled(t: Tracer, iterable: Any) -> Iterator[Any]:
         return iterable.items
     if isinstance(iterable, Element):
         return map(partial(_unnoted_item, t, iterable), range(len(iterable)))
-    if (found := walked(t, iterable)) is None:
+    if (found := counted(t, iterable)) is None:
         if (own := records.items(t, iterable)) is not None:
             return iter(own)
         raise Refusal(f"A tuple, a range or an array is needed here, not {noun(iterable)}")
-    bounds = [arrays.settled(t, bound) for bound in vars(found[0]).values()]
+    return _turns(t, *found)
+
+
+def _turns(t: Tracer, span: Range, item: Callable[[Any], Any]) -> Iterator[Any]:
+    bounds = [arrays.settled(t, bound) for bound in vars(span).values()]
     if (turns := constant_range(Range(*bounds))) is None:
-        calls.unroll_loops_behind(t, *vars(found[0]).values())
+        calls.unroll_loops_behind(t, *vars(span).values())
         raise Refusal("This is unrolled, so its length must be a constant. Use a `for` statement")
     if turns[MAX_OPERATIONS:]:
         raise too_large()
-    return map(found[1], turns)
+    return map(item, turns)
 
 
 def _unnoted_item(t: Tracer, structured: Structured | Element, position: Any) -> Any:
@@ -158,10 +172,31 @@ def comprehension(t: Tracer, node: ast.ListComp | ast.GeneratorExp) -> OneShot:
     frame = replace(t.frame, names=names, variables={}, parent=t.frame, returns=None, loops=[])
     source = expressions.evaluate(t, node.generators[0].iter)
     is_simple = isinstance(node, ast.GeneratorExp) and len(node.generators) == 1
-    if is_simple and has_run_time_length(source) and (found := counted(t, source)):
-        span, item = found
-        return OneShot(t.ir.body, walk=(span, lambda k: _yield(t, frame, node, item(k))))
-    return OneShot(t.ir.body, _produce(t, frame, node.elt, node.generators, unrolled(t, source)))
+    produce = partial(_produce, t, frame, node.elt, node.generators)
+    if not (is_simple and (found := counted(t, source) or _counted_tuple(t, source))):
+        return OneShot(t.ir.body, produce(unrolled(t, source)))
+    span, item = found
+
+    def when_pulled() -> Iterator[Any]:
+        yield from produce(_turns(t, span, item))
+
+    fresh = replace(frame, variables={})
+    is_filtered = bool(node.generators[0].ifs) and not isinstance(node.elt, ast.Tuple)
+    walk = span, lambda k: _yield(t, fresh, node, item(k))
+    return OneShot(t.ir.body, when_pulled(), walk=walk, is_filtered=is_filtered)
+
+
+def _counted_tuple(t: Tracer, items: Any) -> Counted | None:
+    """A tuple whose items are numbers of one type."""
+    if not (isinstance(items, SEQUENCES) and all(map(is_number, items))):
+        return None
+    if len(set(map(forms.form_of, items))) != 1:
+        return None
+
+    def item(k: Any) -> Any:
+        return expressions.choose(t, items, k.parts[0]) if isinstance(k, Number) else items[k]
+
+    return Range(0, len(items), 1), item
 
 
 def has_run_time_length(iterable: Any) -> bool:
@@ -172,17 +207,11 @@ def has_run_time_length(iterable: Any) -> bool:
             return length.op != "constant"
         case View(axes=[axis, *_]):
             return type(axis.length) is not int
+        case OneShot(walk=(span, _)):
+            return iterable.is_filtered or has_run_time_length(span)
         case OneShot():
-            return bool(iterable.walk) or isinstance(iterable.length, Number)
+            return isinstance(iterable.length, Number)
     return isinstance(iterable, Structured)
-
-
-def walked(t: Tracer, iterable: Any) -> Counted | None:
-    """Like `counted`, for a `for` statement: an item may end the turn instead."""
-    if isinstance(iterable, OneShot) and iterable.walk:
-        _consume(t, iterable)
-        return iterable.walk
-    return counted(t, iterable)
 
 
 def _yield(t: Tracer, generator: Frame, node: Any, item: Any) -> Any:
@@ -228,7 +257,7 @@ def _passes(t: Tracer, test: ast.expr) -> bool:
     condition = expressions.condition(t, test)
     if condition.op != "constant":
         calls.unroll_loops_behind(t, number(bool, condition))
-        raise Refusal("A comprehension can only filter on constants. Use `a if test else b`")
+        raise RunTimeFilter("A comprehension can only filter on constants. Use `a if test else b`")
     return bool(condition.detail)
 
 

@@ -10,7 +10,15 @@ from hetero.compiler.frontend import expressions, forms, groups, iteration, loos
 from hetero.compiler.frontend.casts import integer, number
 from hetero.compiler.frontend.joins import Join, note
 from hetero.compiler.frontend.tracer import LoopExits, Tracer
-from hetero.compiler.frontend.values import NeedsUnrolling, Range, Refusal, Sweep, Unusable
+from hetero.compiler.frontend.values import (
+    NeedsUnrolling,
+    OneShot,
+    Range,
+    Refusal,
+    RunTimeFilter,
+    Sweep,
+    Unusable,
+)
 from hetero.compiler.notes import EVERY_TURN
 from hetero.compiler.source import assigned_names, only_updated, position
 
@@ -24,7 +32,9 @@ def for_loop(t: Tracer, node: ast.For) -> None:
     with t.nested():
         if isinstance(iterable, Sweep):
             _items_loop(t, node, iterable)
-        elif counted := iteration.walked(t, iterable):
+        elif isinstance(iterable, OneShot) and iterable.walk:
+            _generator_loop(t, node, iteration.unrolled(t, iterable), *iterable.walk)
+        elif counted := iteration.counted(t, iterable):
             _counted_loop(t, node, *counted)
         else:
             _unroll(t, node, iteration.unrolled(t, iterable))
@@ -41,6 +51,19 @@ def while_loop(t: Tracer, node: ast.While) -> None:
     with t.nested():
         _repeat(t, node, assigned_names(node), breaks, turn)
     t.frame.variables = breaks.close()
+
+
+def _generator_loop(
+    t: Tracer, node: ast.For, items: Iterator[Any], span: Range, item: Callable[[Any], Any]
+) -> None:
+    """Unrolled, unless its length or a filter is known only at run time."""
+    if iteration.constant_range(span) is not None:
+        restore = t.snapshot()
+        try:
+            return _unroll(t, node, items)
+        except RunTimeFilter:
+            restore()
+    return _count(t, node, span, item, can_unroll=False)
 
 
 def _counted_loop(t: Tracer, node: ast.For, span: Range, item: Callable[[Any], Any]) -> None:

@@ -30,7 +30,16 @@ from hetero.compiler.identity.account import How
 from hetero.compiler.identity.texts import MISSING
 from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import INTEGER, KINDS, REAL, WEAK, component, rank
-from hetero.language.trees import SEQUENCES, branches, is_frozen, is_tree, remake
+from hetero.language.structures import by_fields
+from hetero.language.trees import (
+    SEQUENCES,
+    branches,
+    is_frozen,
+    is_tree,
+    leaves,
+    remake,
+    shaped_like,
+)
 
 
 def variable(t: Tracer, name: str) -> Any:
@@ -86,7 +95,10 @@ def adopt(t: Tracer, value: Any) -> Any:
         return Range(value.start, value.stop, value.step)
     if type(value) is np.ndarray:
         t.watch(value, "contents")
-        return t.arrays.table(value)
+    if type(value) in (np.ndarray, np.void):
+        fields = by_fields(value)
+        tables = [t.arrays.table(x) if isinstance(x, np.ndarray) else x for x in leaves(fields)]
+        return shaped_like(fields, tables)
     if hasattr(type(value), "__array__") and not isinstance(value, np.generic):
         raise Refusal(
             "A buffer must be an argument of the kernel. A table can be a plain NumPy array"

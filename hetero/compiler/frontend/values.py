@@ -101,7 +101,9 @@ class OneShot:
     length: Any = None
     item: Callable[[Any], Any] | None = None
     walk: tuple[Range, Callable[[Any], Any]] | None = None
-    """For a generator of run-time length, which only a `for` statement can take."""
+    """The items of a generator once more, for a `for` statement that can't unroll them."""
+    is_filtered: bool = False
+    """Whether it may drop items, and those may be numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +151,10 @@ class SetIf:
 
     value: Any
     condition: ir.Value
+
+
+class RunTimeFilter(Refusal):
+    """A comprehension drops items by a run-time value, which only a loop over it can follow."""
 
 
 class NeedsUnrolling(Exception):

@@ -128,6 +128,7 @@ FUNCTIONS: dict[Any, Operation] = {
 }
 
 METHODS: dict[str, Operation] = _FUNCTIONS_AND_METHODS | {
+    "argsort": lambda e, a, *given, **named: e.apply(np.argsort, a, *given, **named),
     "clip": _clip,
     "conj": lambda e, a: elementwise.call(e, np.conjugate, a),
     "conjugate": lambda e, a: elementwise.call(e, np.conjugate, a),
@@ -135,6 +136,7 @@ METHODS: dict[str, Operation] = _FUNCTIONS_AND_METHODS | {
     "flatten": shaping.flatten,
     "item": _item,
     "round": lambda e, a, decimals=0: elementwise.call(e, np.round, a, decimals),
+    "sort": lambda e, a, *given, **named: _fill(e, a, e.apply(np.sort, a, *given, **named)),
 }
 
 ATTRIBUTES: dict[str, Operation] = {

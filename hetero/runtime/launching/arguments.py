@@ -67,7 +67,7 @@ def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> 
         else:
             scalars.append(argument if rank(kind) == REAL else int(argument))
         return kind
-    if is_foreign(argument):
+    if is_foreign(argument) or (isinstance(argument, np.void) and argument.dtype.names):
         raise ForeignArrayError
     if isinstance(argument, _CONSTANTS) or (callable(argument) and isinstance(argument, Hashable)):
         return Constant(argument)

@@ -13,6 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from hetero.language.promotion import KINDS
+from hetero.language.structures import by_fields
 from hetero.language.trees import leaves, shaped_like
 from hetero.runtime.memory import exchange
 from hetero.runtime.memory.buffer import (
@@ -24,7 +25,6 @@ from hetero.runtime.memory.buffer import (
 )
 from hetero.runtime.memory.heap import Allocation, Heap
 from hetero.runtime.memory.sections import repeats_cells
-from hetero.runtime.memory.structured import by_fields
 from hetero.runtime.memory.whereabouts import finders
 
 ON_LOAN = object()

@@ -67,13 +67,6 @@ class StructuredBuffer(Structured):
         return (*keys, *[slice(None)] * self.dtype[field].ndim)
 
 
-def by_fields(argument: Any) -> Any:
-    """One of NumPy's structured arrays as views of its fields; anything else as it is."""
-    if not (isinstance(argument, np.ndarray) and argument.dtype.names and argument.ndim):
-        return argument
-    return Structured(argument.dtype, tuple(by_fields(argument[x]) for x in argument.dtype.names))
-
-
 def allocating_fields(allocate: _F) -> _F:
     """Let a device's `empty` or `zeros` take a structured dtype."""
 

@@ -10,12 +10,12 @@ from hetero.compiler.identity.account import Account
 from hetero.compiler.identity.jobs import SUMMARY, Identity, differences, identity_of
 from hetero.compiler.identity.texts import Catalogue, hashed, shortened
 from hetero.errors import InputError
+from hetero.language.structures import by_fields
 from hetero.language.trees import branches, field_names, is_tree
 from hetero.runtime.collecting.collectors import Collector
 from hetero.runtime.launching.wrapper import described, position_of
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.exchange import from_host, is_foreign, is_on_card
-from hetero.runtime.memory.structured import by_fields
 from hetero.runtime.reductions.reduction import Reduction
 
 _SMALL_BYTES = 1 << 12

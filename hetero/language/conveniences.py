@@ -1,0 +1,107 @@
+"""NumPy's functions that are a line or two of others, written in the kernel language."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from hetero.language.kernel import built_in
+from hetero.language.primitives import require
+from hetero.language.promotion import concrete
+from hetero.language.types import Array, Bool, Function, Integer, Number, Real
+
+built_in(globals())
+
+
+def allclose(a: Any, b: Any, rtol: Real = 1e-5, atol: Real = 1e-8, equal_nan: Bool = False) -> bool:
+    return bool(np.all(np.isclose(a, b, rtol, atol, equal_nan)))
+
+
+def append(arr: Any, values: Any) -> Array:
+    return np.concatenate((np.ravel(arr), np.ravel(values)))
+
+
+def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
+    if weights is None:
+        return np.mean(a, axis)
+    a, weights = np.asarray(a), np.asarray(weights)
+    if weights.ndim < a.ndim:
+        a, axis = np.moveaxis(a, axis, -1), -1
+    return np.sum(a * 1.0 * weights, axis) / np.sum(weights, axis)
+
+
+def column_stack(tup: Any) -> Array:
+    return np.hstack([np.asarray(x)[:, None] if np.ndim(x) == 1 else x for x in tup])
+
+
+def digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    bins = np.asarray(bins)
+    require(bins[0] <= bins[-1], "in a kernel, the bins of `digitize` must rise")
+    return np.searchsorted(bins, x, "left" if right else "right")
+
+
+def kron(a: Any, b: Any) -> Array:
+    a, b = np.asarray(a), np.asarray(b)
+    if a.ndim == b.ndim == 1:
+        return np.outer(a, b).flatten()
+    (p, q), (r, s) = a.shape, b.shape
+    return (a[:, None, :, None] * b[None, :, None, :]).reshape(p * r, q * s)
+
+
+def matrix_power(a: Any, n: Integer) -> Array:
+    require(n >= 0, "in a kernel, `matrix_power` takes no negative power. Apply `inv` first")
+    factor, result = np.array(a), np.eye(len(a), dtype=np.asarray(a).dtype)
+    while n > 0:
+        if n & 1:
+            result = result @ factor
+        factor, n = factor @ factor, n >> 1
+    return result
+
+
+def nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    a = np.asarray(a)
+    return np.sum(np.where(a == a, a, a.dtype.type(0)), axis, keepdims=keepdims)
+
+
+def nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    a = np.asarray(a) * 1.0
+    count = np.count_nonzero(a == a, axis, keepdims=keepdims)
+    return nansum(a, axis, keepdims=keepdims) / a.dtype.type(count)
+
+
+def take(a: Any, indices: Any) -> Any:
+    return np.ravel(a)[np.asarray(indices)]
+
+
+def trapezoid(y: Any, x: Any = None, dx: Real = 1.0) -> Any:
+    """Along the last axis."""
+    y = np.asarray(y)
+    return np.sum((dx if x is None else np.diff(x)) * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
+
+
+def _relation(compare: Function) -> Function:
+    def as_ufunc(a: Number, b: Number) -> Bool:
+        return np.bool(compare(a, b))
+
+    return as_ufunc
+
+
+CONVENIENCES: dict[Function, Function] = {
+    **{
+        getattr(np, function.__name__): function
+        for function in (
+            *(allclose, append, average, column_stack, digitize, kron),
+            *(nanmean, nansum, take, trapezoid),
+        )
+    },
+    np.equal: _relation(operator.eq),
+    np.greater: _relation(operator.gt),
+    np.greater_equal: _relation(operator.ge),
+    np.less: _relation(operator.lt),
+    np.less_equal: _relation(operator.le),
+    np.not_equal: _relation(operator.ne),
+    np.divmod: lambda a, b: (np.floor_divide(a, b), np.remainder(a, b)),
+    np.invert: lambda a: ~concrete(type(a))(a),
+    np.positive: lambda a: +concrete(type(a))(a),
+    np.linalg.matrix_power: matrix_power,
+}
