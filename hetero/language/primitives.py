@@ -1,6 +1,7 @@
 """The operations that kernels need and that neither Python nor NumPy has."""
 
 import ctypes
+import sys
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from hetero.language.types import Array, Bool, Function, Integer, Number, Real
 built_in(globals(), plain=True)
 
 # `math.fma` came only with Python 3.13, raises on overflow, and has no float32 form.
-_C_LIBRARY = ctypes.PyDLL(None)
+_C_LIBRARY = ctypes.PyDLL("ucrtbase" if sys.platform == "win32" else None)
 _fma64 = ctypes.PYFUNCTYPE(*[ctypes.c_double] * 4)(("fma", _C_LIBRARY))
 _fma32 = ctypes.PYFUNCTYPE(*[ctypes.c_float] * 4)(("fmaf", _C_LIBRARY))
 _FLOAT64 = np.float64
