@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run test fuzz races lint bench opencl
+.PHONY: run test fuzz fuzz-derivatives races lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -13,6 +13,9 @@ test: lint opencl
 
 fuzz: opencl
 	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba opencl@40 $(ARGS)
+
+fuzz-derivatives: opencl
+	$(BIN)/python -m tests.fuzz.derivatives --functions 2000 numba opencl $(ARGS)
 
 races: opencl
 	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true@10 $(ARGS)

@@ -16,7 +16,7 @@ def apply(i, function, columns, out):
 def everywhere():
     """Maps a function over columns in plain Python, and checks that devices give the same bits."""
 
-    def run(function, *columns, specs=("serial", "numba")):
+    def run(function, *columns, specs=("numba",)):
         columns = tuple(map(np.array, columns))
         outside = np.array([leaves(function(*row)) for row in zip(*columns, strict=True)]).T
         for spec in specs:

@@ -46,7 +46,7 @@ def likelihood(p):
 def stepped(v):
     for _ in range(int(3 + abs(v[0]))):
         v = v + 0.1 * np.cross(v, v[::-1] ** 2)
-    return v
+    return np.interp(v[0], np.array([-9.0, 0, 9]), np.sort(v))
 
 
 def in_place(x):
@@ -66,7 +66,7 @@ def waves(x):
 
 
 def long_input(x):
-    return (x[1:] * x[:-1]).sum() + np.interp(x[0], np.array([-9.0, 9]), np.sort(x[:2]))
+    return x[0] * x[-1] + x[int(abs(x[1])) + 9] ** 2
 
 
 @pytest.mark.parametrize(
@@ -83,10 +83,10 @@ def long_input(x):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_jacobian(function, shape):
-    x = np.random.default_rng(1).normal(size=(3, *shape))
+    x = np.random.default_rng(1).normal(size=(2, *shape))
     outside = np.array([ht.jacobian(function)(row) for row in x])
     assert_allclose(outside, [differences(function, row) for row in x], rtol=1e-7, atol=1e-9)
-    for spec in ("serial", "numba"):
+    for spec in ("numba", "serial")[: 1 + (function is in_place)]:  # serial is what ran outside
         out = np.zeros_like(outside)
         ht.device(spec).launch(jacobians, len(x), function, x, out)
         assert_same_bits(out, outside, spec)

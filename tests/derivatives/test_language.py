@@ -60,7 +60,7 @@ def test_control_flow(everywhere):
     def slopes(x):
         return ht.grad(newton)(abs(x)), ht.grad(early)(x), ht.grad(tabled)(x)
 
-    roots, squares, mixed = everywhere(slopes, X)
+    roots, squares, mixed = everywhere(slopes, X, specs=("serial", "numba"))
     assert_allclose(roots, 0.5 / np.sqrt(abs(X)), rtol=1e-14)
     assert_allclose(squares, 2 * X * [0, 0, 2, 4, 4])
     assert_allclose(mixed, np.array([-3, 1, 1, 0, 1]) + 2 + 2 * X)

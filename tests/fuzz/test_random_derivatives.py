@@ -1,4 +1,4 @@
-"""Gradients of random functions are right, with the same bits. `make fuzz` tries 2,000."""
+"""Gradients of random functions are right, with the same bits on every device."""
 
 import pytest
 

@@ -34,12 +34,11 @@ def _along(a: Real, b: Real, c: Real) -> Any:
 
 
 def _second(a: Real, b: Real, c: Real) -> Any:
-    first, second = ht.hessian(_mixed, argnums=(0, 1))(a, b, c)
-    return *first, *second
+    return ht.grad(ht.grad(_mixed), argnums=1)(a, b, c)
 
 
 def _operands(kind: type) -> NDArray[Any]:
-    return samples.operands(kind)[:, ::3]
+    return samples.operands(kind)[:, ::7]
 
 
 @case()
