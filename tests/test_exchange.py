@@ -61,7 +61,9 @@ def test_a_foreign_array_is_an_argument_on_any_device(hetero_device):
     assert np.from_dlpack(hetero_device.array(array), device="cpu").tolist() == array.tolist()
 
 
-@pytest.mark.parametrize("array", [[1, 2], np.zeros(2, ">f8"), np.zeros(2, "f2"), np.zeros(())])
+@pytest.mark.parametrize(
+    "array", [[1, 2], np.zeros(2, ">f8"), np.zeros(2, "f2"), np.zeros((1,) * 7)]
+)
 def test_what_cannot_be_shared_is_refused(array):
     with pytest.raises(ht.InputError):
         ht.device("serial").from_dlpack(array)

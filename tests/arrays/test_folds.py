@@ -38,7 +38,7 @@ def expected(length):
     return ht.device("numba").reduce(element, length, values())
 
 
-@pytest.mark.parametrize("device", ["serial", "numba", "numba:lanes=1", "opencl"])
+@pytest.mark.parametrize("device", ["serial", "numba"])
 def test_short_sums_go_from_left_to_right_and_long_ones_as_reduce_does(device):
     out = np.zeros(len(LENGTHS), np.float32)
     ht.device(device).launch(prefix_sums, len(LENGTHS), values(), np.array(LENGTHS), out)

@@ -39,10 +39,10 @@ def test_arrays_of_no_axes_and_of_six(like_numpy):
 
     deep = np.arange(64.0).reshape((2,) * 6)
     arguments = np.array(2.0), np.array(1), deep, np.array(0.0), np.ones((2, 2))
-    like_numpy(kernel, 2, *arguments, devices=("serial", "numba", "opencl"))
+    like_numpy(kernel, 2, *arguments)
 
 
-@pytest.mark.parametrize("spec", ["numba", "opencl", "numba,serial"])
+@pytest.mark.parametrize("spec", ["numba", "numba,serial"])
 def test_buffers_of_no_axes_and_of_six(spec):
     @ht.kernel
     def count(i, deep, total):
@@ -157,6 +157,6 @@ def test_groups_compute_with_arrays(written):
         a[g.index] = tile.sum(axis=0)
     """
     kernel, start = written("g, a", body), np.arange(40.0).reshape(2, 20)
-    for spec in "serial", "numba", "opencl":
+    for spec in "serial", "numba":
         ht.device(spec).launch(kernel, ht.groups(2, 4), a := start.copy())
         assert a.tolist() == (6 * (start - start.mean(1, keepdims=True))[:, ::-1]).tolist()

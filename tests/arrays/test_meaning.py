@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+DEVICES = "serial", "numba:lanes=1"
+"""Vectors take longer to compile. The random kernels and the conformance kit have them."""
+
 # Each works on the rows `x` and `y` and the square `m`, and may leave a result in `r`.
 PROGRAMS = {
     "overlapping stores": """
@@ -137,6 +140,13 @@ PROGRAMS = {
         z[1] = 2j
         r[:] = part + z.imag
     """,
+    "sizes from a loop, and shapes that are wrong where nothing runs": """
+        for k in range(len(x) - 2, len(x)):
+            r[:k] += np.arange(k)
+        np.fill_diagonal(m, r)
+        if i > 5:
+            r[:] = np.zeros(2) + np.zeros(3) + x[::0] + x[:0].min()
+    """,
     "private arrays": """
         p = ht.private(len(x), np.float64)
         p[i] = 1
@@ -153,4 +163,4 @@ def test_programs(written, like_numpy, name, length):
     body = "        x, y, m, r = a[i], b[i], c[i], out[i]" + PROGRAMS[name]
     rng = np.random.default_rng(5)
     a, b, c = (rng.normal(size=(3, *[length] * axes)) for axes in (1, 1, 2))
-    like_numpy(written("i, a, b, c, out", body), 3, a, b, c, np.zeros_like(a))
+    like_numpy(written("i, a, b, c, out", body), 3, a, b, c, np.zeros_like(a), devices=DEVICES)

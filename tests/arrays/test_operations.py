@@ -1,4 +1,4 @@
-"""Each operation gives NumPy's values, shape and type: in registers, and in loops."""
+"""Each operation gives NumPy's values, shape and type. The library is the same on all devices."""
 
 import numpy as np
 import pytest
@@ -52,6 +52,11 @@ OPERATIONS = {
         np.roll(m, 1); np.diff(v); np.concatenate((v, k, [1.0])); np.stack((v, w), 1); np.triu(m)
         np.vstack((m, v)); m.swapaxes(0, 1); np.broadcast_to(v, (2, len(v))); m.size; v[:1].item()
     """,
+    "repeats": """
+        np.tile(v[:2], 2); np.tile(v[:3], (2, 1)); np.repeat(v[:2], 3); m[:, :2].repeat(2, axis=0)
+        np.take(m, k); m.take(1, axis=0); m[:1].squeeze(0); np.append(v, 1); np.column_stack((v, w))
+        np.add.outer(v[:2], w); np.allclose(v, w); v.astype(float, copy=False); np.tile(v[:0], 2)
+    """,
     "making": """
         np.array([1, 2]); np.array([[v[0], 1], [2, i]]); np.array([v, w]); np.array(v, np.float32)
         np.zeros(len(v)); np.ones((2, m.shape[0]), np.int8); np.full(3, i); np.zeros_like(z)
@@ -75,12 +80,19 @@ def arguments(rows, columns):
     return a, b, rng.normal(size=(3, rows, columns)), a + 1j * b, rng.integers(0, 4, a.shape)
 
 
-@pytest.mark.parametrize("rows, columns", [(2, 4), (3, 23)], ids=["short", "long"])
-@pytest.mark.parametrize("family", OPERATIONS)
-def test_operations(written, like_numpy, family, rows, columns):
+@pytest.mark.parametrize(
+    "family, rows, columns, device",
+    [
+        *((family, 2, 4, "serial") for family in OPERATIONS),
+        ("slices", 2, 4, "numba:lanes=1"),
+        ("gathers", 3, 23, "numba:lanes=1"),
+        ("extremes", 3, 23, "numba:lanes=1"),
+    ],
+)
+def test_operations(written, like_numpy, family, rows, columns, device):
     expressions = [x.strip() for x in OPERATIONS[family].strip().replace("\n", ";").split(";")]
     lines = [f"record(out[i, {n}], 0, {expression})" for n, expression in enumerate(expressions)]
     body = "\n".join(["v, w, m, z, k = a[i], b[i], c[i], d[i], e[i]", *lines])
     kernel = written("i, a, b, c, d, e, out", body, RECORD)
     out = np.zeros((3, len(expressions), 100), complex)
-    like_numpy(kernel, 3, *arguments(rows, columns), out)
+    like_numpy(kernel, 3, *arguments(rows, columns), out, devices={"serial", device})

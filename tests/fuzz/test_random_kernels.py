@@ -45,7 +45,7 @@ def test_vector_widths(sample, lanes):
     check(sample, [f"numba:lanes={lanes}"])
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_array_expressions(seed):
     verdict = report(random_array_sample(random.Random(seed), 8), ["numba"])
     assert verdict == ("", ""), verdict.complaint

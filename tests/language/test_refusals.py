@@ -101,7 +101,7 @@ def test_only_functions_can_be_kernels(function):
 
 @pytest.mark.parametrize(
     "argument",
-    [np.ones(3, np.float16), np.ones((1,) * 5), np.array(["a"]), np.array([None]), {}, 2**64],
+    [np.ones(3, np.float16), np.ones((1,) * 7), np.array(["a"]), np.array([None]), {}, 2**64],
     ids=repr,
 )
 def test_arguments_outside_the_language(device, kernel_of, argument):

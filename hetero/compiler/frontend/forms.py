@@ -103,6 +103,8 @@ def meet(first: Form, second: Form) -> Form:
             return carrying.meet(first, second)
     if first == second:
         return first
+    if {type(first), type(second)} == {type, carrying.ArrayForm}:
+        return Clash("is a number on one path and an array on another. Begin it with `np.zeros`")
     return Clash(
         f"is {_noun(first)} on one path and {_noun(second)} on another. Give both one type"
     )

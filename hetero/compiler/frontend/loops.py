@@ -121,6 +121,7 @@ def _count(
 
     def turn(breaks: Join) -> ir.Counter:
         current = t.ir.read(counter)
+        t.arrays.note_between(current, start, stop)
         if can_unroll:
             t.counters[current] = node
         _turn(t, node, breaks, partial(enter, current))

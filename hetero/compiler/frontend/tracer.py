@@ -148,6 +148,11 @@ class Tracer:
         finally:
             self._depth -= level
 
+    def is_sure_to_run(self) -> bool:
+        """Whether this is in none of the user's branches or loops, nor after a `return`."""
+        own = [frame for frame in self.frames if not frame.internal]
+        return self._depth == len(own) and not any(x.returns and x.returns.edges for x in own)
+
     def snapshot(self) -> Callable[[], None]:
         """A function that undoes all the tracing from now until it is called."""
         frame, returns = self.frame, self.frame.returns

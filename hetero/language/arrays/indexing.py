@@ -201,6 +201,7 @@ def sliced(e: Engine, view: View, axis: int, bounds: slice) -> View:
 def range_length(e: Engine, start: Length, stop: Length, step: Length) -> Length:
     back = step < 0
     distance, stride = e.select(back, start - stop, stop - start), e.select(back, -1 * step, step)
+    stride = stride if stride != 0 else 1  # which has been reported
     if stride == 1:
         return e.greatest(distance, 0)
     return e.select(distance > 0, (e.greatest(distance, 1) - 1) // stride + 1, 0)

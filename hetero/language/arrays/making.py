@@ -13,8 +13,8 @@ from hetero.language.promotion import INTEGER, REAL, Kind, common, concrete, ran
 from hetero.language.trees import leaves
 
 
-def array(e: Engine, object: Any, dtype: Any = None) -> View:
-    if not e.is_array(object):
+def array(e: Engine, object: Any, dtype: Any = None, *, copy: Any = True) -> View:
+    if not (e.is_array(object) and constant(copy or False, "`copy`")):
         return asarray(e, object, dtype)
     return shaping.astype(e, object, kind_named(dtype, e.view(object).kind))
 
@@ -128,7 +128,7 @@ def arange(e: Engine, start: Any, stop: Any = None, step: Any = 1, dtype: Any = 
     is_finite = bool(step) and math.isfinite((stop - start) / step)
     e.require(is_finite, "the step of `arange` can't be zero, nor a bound infinite")
     first, by = e.cast(start, kind), e.cast(start + step, kind) - e.cast(start, kind)
-    count = max(0, math.ceil((stop - start) / step))
+    count = max(0, math.ceil((stop - start) / step)) if is_finite else 0
     return e.tabulate((count,), lambda k: e.binary("+", first, e.binary("*", e.number(k[0]), by)))
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from hetero.language import functions, primitives
 from hetero.language.arrays import elementwise, folds, indexing, making, products, shaping
 from hetero.language.arrays.engine import Engine, UnsupportedError
-from hetero.language.arrays.operands import as_view, is_array_like
-from hetero.language.promotion import CONCRETE, rank
+from hetero.language.arrays.operands import as_view, axis_number, is_array_like
+from hetero.language.promotion import COMPLEX, CONCRETE, rank
 
 Operation: TypeAlias = Callable[..., Any]
 
@@ -57,6 +57,33 @@ def _clip(e: Engine, a: Any, min: Any = None, max: Any = None, out: Any = None) 
     return elementwise.call(e, np.clip, a, min, max, out=out)
 
 
+def _take(e: Engine, a: Any, indices: Any, axis: Any = None) -> Any:
+    view = shaping.flat(e, a) if axis is None else as_view(e, a)
+    before = [slice(None)] * axis_number(axis or 0, view.ndim)
+    taken = indexing.select(e, view, [*before, indices]).read()
+    return shaping.copy(e, taken) if e.is_array(taken) else taken
+
+
+def _fill_diagonal(e: Engine, a: Any, val: Any) -> None:
+    if not e.is_array(a) or e.view(a).ndim != 2:
+        raise UnsupportedError("In a kernel, `fill_diagonal` takes a matrix")
+    _fill(e, shaping.diagonal(e, a), val)
+
+
+def _all_close(e: Engine, a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    return e.cast(folds.logical("*", e, elementwise.call(e, np.isclose, a, b, rtol, atol)), bool)
+
+
+def _outer(function: np.ufunc, e: Engine, a: Any, b: Any, /) -> Any:
+    left, right = as_view(e, a), as_view(e, b)
+    left = left.with_axes([*left.axes, *[left.still()] * right.ndim])
+    return elementwise.call(e, function, left, right)
+
+
+def _conjugate(e: Engine, a: Any) -> Any:
+    return elementwise.call(e, np.conjugate, a) if rank(e.view(a).kind) == COMPLEX else a
+
+
 _FUNCTIONS_AND_METHODS: dict[str, Operation] = {
     "all": partial(folds.logical, "*"),
     "any": partial(folds.logical, "+"),
@@ -74,9 +101,12 @@ _FUNCTIONS_AND_METHODS: dict[str, Operation] = {
     "prod": partial(folds.accumulate, "*"),
     "ravel": shaping.ravel,
     "reshape": shaping.reshape,
+    "repeat": shaping.repeat,
+    "squeeze": shaping.squeeze,
     "std": partial(folds.spread, True),
     "sum": partial(folds.accumulate, "+"),
     "swapaxes": shaping.swapaxes,
+    "take": _take,
     "trace": products.trace,
     "transpose": shaping.transpose,
     "var": partial(folds.spread, False),
@@ -87,12 +117,19 @@ FUNCTIONS: dict[Any, Operation] = {
     **{getattr(np, name): operation for name, operation in _FUNCTIONS_AND_METHODS.items()},
     **{getattr(np, name): partial(making.uniform, name) for name in _UNIFORM},
     **{getattr(np, f"{name}_like"): partial(making.uniform_like, name) for name in _UNIFORM},
+    **{
+        f.outer: partial(_outer, f)
+        for f in (np.add, np.subtract, np.multiply, np.minimum, np.maximum)
+    },
+    np.allclose: _all_close,
     np.amax: _FUNCTIONS_AND_METHODS["max"],
     np.amin: _FUNCTIONS_AND_METHODS["min"],
+    np.append: lambda e, arr, values, axis=None: shaping.concatenate(e, (arr, values), axis),
     np.arange: making.arange,
     np.array: making.array,
     np.asarray: making.asarray,
     np.broadcast_to: shaping.broadcast_to,
+    np.column_stack: shaping.column_stack,
     np.concatenate: shaping.concatenate,
     np.count_nonzero: folds.count_nonzero,
     np.cross: products.cross,
@@ -101,6 +138,7 @@ FUNCTIONS: dict[Any, Operation] = {
     np.einsum: products.einsum,
     np.expand_dims: shaping.expand_dims,
     np.eye: making.eye,
+    np.fill_diagonal: _fill_diagonal,
     np.flip: shaping.flip,
     np.full: making.full,
     np.full_like: making.full_like,
@@ -119,6 +157,7 @@ FUNCTIONS: dict[Any, Operation] = {
     np.size: lambda e, a: e.number(as_view(e, a).size),
     np.stack: shaping.stack,
     np.tensordot: products.tensordot,
+    np.tile: shaping.tile,
     np.tril: partial(making.triangle, False),
     np.triu: partial(making.triangle, True),
     np.vdot: products.vdot,
@@ -130,8 +169,8 @@ FUNCTIONS: dict[Any, Operation] = {
 METHODS: dict[str, Operation] = _FUNCTIONS_AND_METHODS | {
     "argsort": lambda e, a, *given, **named: e.apply(np.argsort, a, *given, **named),
     "clip": _clip,
-    "conj": lambda e, a: elementwise.call(e, np.conjugate, a),
-    "conjugate": lambda e, a: elementwise.call(e, np.conjugate, a),
+    "conj": _conjugate,
+    "conjugate": _conjugate,
     "fill": _fill,
     "flatten": shaping.flatten,
     "item": _item,

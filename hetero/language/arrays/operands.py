@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hetero.language import from_numba
 from hetero.language.arrays.engine import Engine, UnsupportedError
 from hetero.language.arrays.views import Axis, Length, Lengths, View
 from hetero.language.promotion import KINDS, Kind, common, concrete
@@ -154,7 +155,7 @@ def kind_named(dtype: Any, default: Kind = np.float64) -> Kind:
     if dtype is None:
         return default
     try:
-        return KINDS[np.dtype(dtype).type]
+        return KINDS[np.dtype(from_numba.plain(dtype)).type]
     except (TypeError, KeyError):
         raise UnsupportedError(
             "A `dtype` must be one of NumPy's number types, but float16"

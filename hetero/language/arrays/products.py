@@ -102,7 +102,9 @@ def outer(e: Engine, a: Any, b: Any) -> Any:
 def cross(e: Engine, a: Any, b: Any) -> Any:
     a, b = as_view(e, a), as_view(e, b)
     for view in (a, b):
-        e.require(bool(view.axes) and e.equal(view.shape[-1], 3), _NOT_THREE)
+        if not view.axes:
+            raise UnsupportedError("`cross` takes vectors, not numbers")
+        e.require(e.equal(view.shape[-1], 3), _NOT_THREE)
     shape = (*common_shape(e, [a.shape[:-1], b.shape[:-1]]), 3)
     a, b = (
         stretched(e, x.with_axes([*x.axes[:-1], Axis(3, x.axes[-1].steps)]), shape) for x in (a, b)

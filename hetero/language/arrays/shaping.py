@@ -72,8 +72,10 @@ def copy(e: Engine, a: Any) -> View:
     return e.tabulate(view.shape, view.at)
 
 
-def astype(e: Engine, x: Any, dtype: Any, /) -> View:
+def astype(e: Engine, x: Any, /, dtype: Any, *, copy: Any = True) -> View:
     view, kind = as_view(e, x), kind_named(dtype)
+    if kind is view.kind and not constant(copy, "`copy`"):
+        return view
     return e.tabulate(view.shape, lambda index: e.cast(view.at(index), kind))
 
 
@@ -138,6 +140,48 @@ def expand_dims(e: Engine, a: Any, axis: Any) -> View:
     view = as_view(e, a)
     k = axis_number(axis, view.ndim + 1)
     return view.with_axes([*view.axes[:k], view.still(), *view.axes[k:]])
+
+
+def squeeze(e: Engine, a: Any, axis: Any = None) -> View:
+    view = as_view(e, a)
+    if axis is None:
+        raise UnsupportedError("In a kernel, `squeeze` needs an `axis`")
+    for k in sorted(axis_numbers(axis, view.ndim), reverse=True):
+        e.require(e.equal(view.shape[k], 1), "an axis that is squeezed out must have length 1")
+        view = view.fixed(k, 0)
+    return view
+
+
+def _spread(e: Engine, view: View, counts: Sequence[Any], *, outer: bool) -> View:
+    """Each axis so many times over: whole if `outer`, and else element by element."""
+    times = [e.settled(e.length(count, "A count")) for count in counts]
+    e.require_bounded(tuple(times), "tile" if outer else "repeat")
+    for count in times:
+        e.require(e.settled(count >= 0), "negative dimensions are not allowed")
+
+    def element(index: Lengths) -> Any:
+        places = zip(index, view.shape, times, strict=True)
+        return view.at(
+            tuple(
+                [index_at(k, (count, n) if outer else (n, count))[outer] for k, n, count in places]
+            )
+        )
+
+    return e.tabulate(
+        tuple([n * count for n, count in zip(view.shape, times, strict=True)]), element
+    )
+
+
+def tile(e: Engine, A: Any, reps: Any) -> View:
+    view, counts = as_view(e, A), leaves(reps)
+    view = view.with_axes([*[view.still()] * (len(counts) - view.ndim), *view.axes])
+    return _spread(e, view, (1,) * (view.ndim - len(counts)) + counts, outer=True)
+
+
+def repeat(e: Engine, a: Any, repeats: Any, axis: Any = None) -> View:
+    view = flat(e, a) if axis is None else as_view(e, a)
+    along = axis_number(axis or 0, view.ndim)
+    return _spread(e, view, [repeats if k == along else 1 for k in range(view.ndim)], outer=False)
 
 
 def broadcast_to(e: Engine, array: Any, shape: Any) -> View:
@@ -228,3 +272,8 @@ def joined(ndim: int, axis: int, e: Engine, tup: Any) -> View:
     """`hstack` and `vstack`: the arrays get at least `ndim` axes, and are joined along `axis`."""
     views = [x.with_axes([*[x.still()] * (ndim - x.ndim), *x.axes]) for x in _several(e, tup)]
     return concatenate(e, views, min(axis, views[0].ndim - 1))
+
+
+def column_stack(e: Engine, tup: Any) -> View:
+    views = [x.with_axes([*x.axes, *[x.still()] * (2 - x.ndim)]) for x in _several(e, tup)]
+    return concatenate(e, views, 1)

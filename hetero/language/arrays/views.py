@@ -129,6 +129,7 @@ def index_at(position: Length, shape: Lengths) -> Lengths:
     """The inverse of `flat_position`."""
     index = []
     for length in reversed(shape[1:]):
+        length = length if length != 0 else 1  # an empty array is still asked for a sample
         index.append(position % length)
         position = position // length
     return (position, *reversed(index)) if shape else ()

@@ -18,7 +18,7 @@ from hetero.compiler.frontend.array_values.lengths import Bounds, Symbol, formul
 from hetero.compiler.frontend.casts import integer, number, truth
 from hetero.compiler.frontend.dual_memory import Planes, open_levels
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Array, Refusal, ShapeRefusal, kind_of
+from hetero.compiler.frontend.values import Array, Number, Refusal, ShapeRefusal, kind_of
 from hetero.compiler.premises import Question
 from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler.source import position
@@ -80,10 +80,10 @@ class TracingEngine(Engine):
         return kind_of(plain(element))
 
     def apply(self, function: Function, /, *elements: Any, **named: Any) -> Any:
-        return self._unnoted(calls.call, function, elements, named)
+        return self._unnoted(calls.call, function, list(map(_firm, elements)), named)
 
     def binary(self, symbol: str, a: Any, b: Any) -> Any:
-        return self._unnoted(expressions.operate, symbol, a, b)
+        return self._unnoted(expressions.operate, symbol, _firm(a), _firm(b))
 
     def _unnoted(self, trace: Callable[..., Any], *arguments: Any) -> Any:
         """An interpreter runs the library's code elsewhere, and so has no use for notes on it."""
@@ -116,7 +116,7 @@ class TracingEngine(Engine):
 
     def require(self, condition: Length, problem: str, a: Length = 0, b: Length = 0) -> None:
         builder = self.t.ir
-        if condition is False and type(a) is type(b) is int:
+        if condition is False and type(a) is type(b) is int and self.t.is_sure_to_run():
             raise ShapeRefusal(problem.format(value=max(a, b), limit=min(a, b)))
         if condition is not True:
             with builder.when(builder.op("not", raw(builder, condition)), rare=True):
@@ -140,6 +140,9 @@ class TracingEngine(Engine):
     def note_ceiling(self, length: Length, ceiling: Length) -> None:
         if isinstance(length, Symbol) and length != ceiling:
             self.w.bounds.ceilings.setdefault(length.value, []).append(raw(self.t.ir, ceiling))
+
+    def note_between(self, counter: ir.Value, start: ir.Value, stop: ir.Value) -> None:
+        self.w.bounds.examples[counter] = [start, stop]
 
     def require_bounded(self, shape: Lengths, name: str) -> None:
         if any(formula(n) is None and self.w.bounds.room(n) == math.inf for n in shape):
@@ -173,7 +176,7 @@ class TracingEngine(Engine):
         if mutable or key in w.findings.kept:
             return self._kept(key, kind, shape, element, trial.cost)
         if unrolls(shape, trial.cost):
-            elements = list(map(element, indices(shape)))
+            elements = [_firm(element(index)) for index in indices(shape)]
             return View.of(Listed(w, key, kind, shape, elements), shape)
         if trial.can_fault:
             self._each(shape, element, trial.cost)
@@ -182,7 +185,7 @@ class TracingEngine(Engine):
     def listed(self, shape: tuple[int, ...], elements: Sequence[Any], kind: Kind) -> View:
         key = self._key()
         if key not in self.w.findings.kept:
-            return View.of(Listed(self.w, key, kind, shape, elements), shape)
+            return View.of(Listed(self.w, key, kind, shape, list(map(_firm, elements))), shape)
 
         def element(index: Lengths) -> Any:
             return elements[flat_position(index, shape)]
@@ -283,6 +286,11 @@ _OUTGROWN = (
     "an array grows in a loop, and has reached the length {value} where there is room for {limit}. "
     "Make it once, at its full size"
 )
+
+
+def _firm(value: Any) -> Any:
+    """In an array a number is NumPy's, and wraps, whatever it was on the path that led there."""
+    return replace(value, loose=0) if isinstance(value, Number) and value.loose else value
 
 
 def _unbounded(what: str) -> Refusal:

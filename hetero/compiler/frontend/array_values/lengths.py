@@ -122,7 +122,7 @@ class Bounds:
         """Those of them that are the lengths of axes."""
         self.ceilings: dict[ir.Value, list[ir.Value]] = {}
         self.examples: dict[ir.Value, list[ir.Value]] = {}
-        """What a length was on the paths that met. In a loop it may still outgrow them."""
+        """What a length was on the paths that met, or its loop's bounds. It may outgrow them."""
 
     def span(self, length: Length) -> Span:
         """Sure bounds, for which only the lengths of short axes count."""
