@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run test fuzz fuzz-derivatives races lint bench opencl
+.PHONY: run test fuzz fuzz-derivatives races pulls lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -16,6 +16,9 @@ fuzz: opencl
 
 fuzz-derivatives: opencl
 	$(BIN)/python -m tests.fuzz.derivatives --functions 2000 numba opencl $(ARGS)
+
+pulls: .venv/installed-dev
+	$(BIN)/python -m tests.physics.pulls $(ARGS)
 
 races: opencl
 	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true@10 $(ARGS)

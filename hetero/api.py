@@ -28,8 +28,9 @@ from hetero.language.primitives import fma, private, vouch
 from hetero.pool.choosing import device
 from hetero.pool.pool import Pool
 from hetero.pool.tasks import accumulating, alternatives, host_task, native
+from hetero.runtime.collecting.bins import Bins, Histogram
 from hetero.runtime.collecting.filling import Filler
-from hetero.runtime.collecting.histograms import Bins, Histogram, Histograms
+from hetero.runtime.collecting.histograms import Histograms
 from hetero.runtime.collecting.records import Emitter, Records
 from hetero.runtime.commands.command import Event
 from hetero.runtime.device import Device

@@ -29,7 +29,8 @@ EXPORTS = {
         integrate integrate_many load_map sort""",
     "hetero_kernels.channels": """BreitWigner Mixture PowerLaw Uniform mixture""",
     "hetero_kernels.random": """Stream normal2 philox stream uniform2 uniform4 words""",
-    "hetero_kernels.phase_space": """Momentum Vector cross dot rambo volume""",
+    "hetero_kernels.phase_space": """Momentum Vector cross dot n_body rambo two_body volume""",
+    "hetero_kernels.events": """Batch Events Particle unweight""",
     "hetero_kernels.linalg": """ONE_GROUP cholesky lu matmul matmul_space product_space
         solve_lower solve_transposed solve_upper_from_right
         subtract_product subtract_transposed_product""",

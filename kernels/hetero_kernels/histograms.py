@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import hetero as ht
+from hetero import Bins, Histograms
 from hetero.language.mathlib.floats import rarely
 from hetero.language.types import Array, Integer, Number, Real
 from hetero.runtime.collecting.filling import nearest_integer
-from hetero.runtime.collecting.histograms import Bins, Histograms
 from hetero_kernels.operands import Operand, Where, flat_buffers, parallelism, require_real, spread
 from hetero_kernels.reductions import extreme
 

@@ -1,6 +1,6 @@
 """What the algorithms share: their arguments as flat buffers, and the size of their groups."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +14,24 @@ from hetero.runtime.memory.loans import Loan
 
 Where: TypeAlias = ht.Device | ht.Pool
 Operand: TypeAlias = ht.Buffer | ArrayLike
+Engine: TypeAlias = ht.Device | ht.Pool | ht.Cluster
+"""Whatever can run a reduction."""
+Progress: TypeAlias = Callable[[int, int], object]
+
+
+def require_engine(device: Any) -> None:
+    if not isinstance(device, Engine):
+        raise ht.InputError(
+            f"The first argument is {device!r:.60}. Give one from `ht.device` or `ht.cluster`."
+        )
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """An int from an int, or from a float such as 1e6."""
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    if not (is_number and low <= value <= high and value % 1 == 0):
+        raise ht.InputError(f"{name} is {value!r}. Give a whole number from {low:,} to {high:,}.")
+    return int(value)
 
 
 @contextmanager

@@ -283,7 +283,7 @@ def test_refusals(kernel, collector, message):
         lambda: ht.Histograms(10, (0, 1)),
         lambda: ht.Histograms((ht.Bins(10**5, 0, 1),) * 2),
         lambda: ht.Histograms(LINE, max_weight=-1),
-        lambda: ht.Histograms(LINE, max_weight=(1, math.inf)),
+        lambda: ht.Histograms(LINE, max_weight=(1, math.nan)),
         lambda: ht.Records((), 1),
         lambda: ht.Records(str, 1),
         lambda: ht.Records(int, -1),

@@ -5,21 +5,26 @@ cases one may miss a bound by chance: it is then judged again, on five times as 
 """
 
 import argparse
+import math
 import multiprocessing
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 import hetero as ht
 from hetero.cli import print_table
+from hetero_apps.threephoton import Parameters, generate
 from hetero_kernels import integrate
 
 from . import integrands
 
 MEAN, WIDTHS = 0.2, (0.8, 1.2)
+CUTS = [(0.9, 4.559), (0.99, 1), (0.999, 0.1), (0.9999, 0.01)]
+CUTS += [(0.9, 1.61), (0.9, 1.59), (0.966, 4.559), (0.967, 4.559)]  # where the sampling changes
 
 
 @cache
@@ -40,12 +45,26 @@ def integral(dimension, family, evaluations, seeds):
     return rows
 
 
+def qed(beam_cut, min_energy, seeds):
+    """The generator with no flag but the cuts, against a long run with adapted sampling."""
+    parameters = Parameters(
+        10**5, beam_cut=beam_cut, min_energy=min_energy, beta_plus=0, beta_minus=0
+    )
+    long_run = replace(parameters, events=2 * 10**7, seed=0, sampling="adapted")
+    truth, rows = generate(long_run, device()).cross_section, []
+    for seed in seeds:
+        value, error = generate(replace(parameters, seed=seed), device()).cross_section
+        rows.append(((value - truth.value) / math.hypot(error, truth.error), error / value, False))
+    return rows
+
+
 def cases(options):
     """By name: a function, all its arguments but the seeds, and the number of those."""
-    return {
+    integrals = {
         f"{dimension}-D {family}": (integral, (dimension, family, options.evaluations), 200)
         for dimension, family in reversed(integrands.CASES)
     }
+    return integrals | {f"QED with the cuts {cuts}": (qed, cuts, 100) for cuts in CUTS}
 
 
 def is_honest(rows):

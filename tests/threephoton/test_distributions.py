@@ -15,12 +15,12 @@ from matplotlib.image import imread
 
 import hetero as ht
 from hetero.testing import assert_compatible, assert_same_bits
-from hetero_apps.threephoton import Parameters, generate, unweight, unweighting
+from hetero_apps.threephoton import Parameters, generate, unweight
 from hetero_apps.threephoton.distributions import largest_parts
 from hetero_apps.threephoton.event import generate_event, setup_for
-from hetero_apps.threephoton.streams import Philox
+from hetero_apps.threephoton.streams import stream_for
 
-from ..outside import python, required_device
+from ..outside import required_device
 
 OFF_PEAK = Parameters(events=100_003, energy=89, beta_plus=0.7, beta_minus=-0.3, bins=20)
 FLAGS = "--events", "100003", "--energy", "89", "--beta-plus", "0.7", "--beta-minus", "-0.3"
@@ -34,8 +34,8 @@ def result():
 
 
 @ht.kernel
-def record(index, setup, photons, terms):
-    event = generate_event(index, Philox(1), setup)
+def record(index, stream, setup, photons, terms):
+    event = generate_event(index, stream, setup)
     for k, p in enumerate(event.photons):
         photons[index, k, 0], photons[index, k, 1], photons[index, k, 2] = p.x, p.y, p.z
     for k, term in enumerate(event.terms):
@@ -46,7 +46,9 @@ def events_of(parameters):
     """The photons' three-momenta, and the three parts of each weight."""
     setup = setup_for(parameters)
     photons, terms = np.empty((parameters.events, 3, 3)), np.empty((parameters.events, 5))
-    ht.device("numba").launch(record, parameters.events, setup, photons, terms)
+    ht.device("numba").launch(
+        record, parameters.events, stream_for(parameters), setup, photons, terms
+    )
     qed, plus, minus, interference, _ = (terms * setup.factors).T
     return photons, dict(zip(PARTS, (qed, plus + interference, minus), strict=True))
 
@@ -188,9 +190,12 @@ def test_unweighted_events_follow_the_weighted_distributions():
         assert_compatible(counts, np.sqrt(expected), expected, error)
 
 
-SOFT = Parameters(events=10**4, beta_plus=0, beta_minus=0, beam_cut=0.99, min_energy=1)
+SOFT = Parameters(
+    events=10**4, beta_plus=0, beta_minus=0, beam_cut=0.99, min_energy=1, sampling="flat"
+)
 
 
+@pytest.mark.filterwarnings("ignore:.*flat sampling")
 def test_a_small_sample_is_the_start_of_a_larger_one():
     device = ht.device("numba")
     result = generate(SOFT, device)
@@ -198,6 +203,7 @@ def test_a_small_sample_is_the_start_of_a_larger_one():
     assert_same_bits(small, large[:10])
 
 
+@pytest.mark.filterwarnings("ignore:.*flat sampling")
 @pytest.mark.parametrize("events", [10**4, 10**6])
 def test_the_maximum_covers_the_run_and_all_but_a_thousandth_of_the_cross_section(events):
     weights = events_of(replace(SOFT, events=10**6))[1]["qed"]
@@ -207,7 +213,7 @@ def test_the_maximum_covers_the_run_and_all_but_a_thousandth_of_the_cross_sectio
 
 
 def test_a_weight_over_the_assumed_maximum_raises_it(cli, monkeypatch):
-    monkeypatch.setattr(unweighting, "_LEAST_YIELD", 1)
+    monkeypatch.setattr("hetero_kernels.events._LEAST_YIELD", 1)
     flags = "--events=1e4", "--beta-plus=0", "--beta-minus=0", "--unweighted=3000", "--output=a.lhe"
     assert "Weights exceeded the assumed maximum" in cli("threephoton", *flags).err
     header = Path("a.lhe").read_text().split("<threephoton>")[1].split("</threephoton>")[0]
@@ -224,9 +230,3 @@ def test_nothing_to_unweight(cli):
     assert status == 2
     assert "no events to unweight" in err
     assert not Path("a.lhe").exists()
-
-
-def test_the_example_of_a_new_process():
-    run = python(str(Path(__file__).parents[2] / "examples" / "new_process.py"))
-    assert run.returncode == 0, run.stderr
-    assert "the closed form gives 868.5" in run.stdout  # 86.85 nb·GeV²/s

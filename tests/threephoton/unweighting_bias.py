@@ -1,6 +1,6 @@
 """Many small unweighted samples against weighted events, in a tail that a low maximum starves.
 
-`pytest -s tests/threephoton/unweighting_bias.py`, which takes about ten CPU minutes.
+`pytest -s tests/threephoton/unweighting_bias.py`, which takes about two CPU minutes.
 """
 
 import math

@@ -25,7 +25,7 @@ from hetero_apps.threephoton.outputs import Outputs
 from hetero_apps.threephoton.parameters import MAX_EVENTS, Parameters, require_finite_cuts
 from hetero_apps.threephoton.report import describe_unweighting, print_result, print_scan
 from hetero_apps.threephoton.result import Result
-from hetero_apps.threephoton.run import Engine, checked_precision, checkpoint_for, generate
+from hetero_apps.threephoton.run import Engine, checked_precision, generate, resuming
 from hetero_apps.threephoton.scans import parse_scan
 from hetero_apps.threephoton.unweighting import checked_count, unweight
 
@@ -79,8 +79,10 @@ def threephoton(
     outputs.declare(bool(count))
     files.writes("--checkpoint", checkpoint)
     files.require_one_job((points, goal, count))
-    saved = checkpoint_for(checkpoint, points, outputs.need_distributions) if checkpoint else None
     cluster = ht.cluster(device, fast=stored.fast if fast is None else fast)
+    saved = None
+    if checkpoint:
+        saved, points = resuming(checkpoint, points, outputs.need_distributions, cluster)
 
     results = []
     with saved or nullcontext():
@@ -121,7 +123,7 @@ def threephoton(
 
 def _points(
     stored: Input, flags: Mapping[str, Any], scan: str | None
-) -> tuple[str | None, tuple[Parameters, ...]]:
+) -> tuple[str | None, Sequence[Parameters]]:
     """The name of the parameter that is scanned, if one is, and the parameters of each run."""
     name, points = stored.scanned, tuple(point.updated(flags) for point in stored.points)
     if scan is not None:

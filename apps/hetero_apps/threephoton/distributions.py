@@ -12,6 +12,7 @@ from hetero_apps.threephoton.couplings import weight_factors
 from hetero_apps.threephoton.event import Parts, weight_parts
 from hetero_apps.threephoton.observables import SHAPES, Extent, extents, histogram_name
 from hetero_apps.threephoton.parameters import Parameters
+from hetero_apps.threephoton.sampling import FLAT_SHARE, largest_qed_sum
 
 if TYPE_CHECKING:
     from hist import Hist
@@ -38,15 +39,16 @@ def empty_histograms(parameters: Parameters) -> ht.Histograms:
 def largest_parts(parameters: Parameters) -> Parts:
     """Bounds on the parts of an event's weight, which set the histograms' fixed-point scale."""
     s = parameters.energy * parameters.energy
-    # QED's sum is at most 24s/(p⊥a² p⊥b²), where one of two photons has at least √s/4.
-    # It is 432/s for three equal photons across the beam.
-    sine2 = max(
-        1 - parameters.beam_cut * parameters.beam_cut, math.prod([parameters.plane_cut] * 2)
-    )
-    softest = parameters.min_energy * sine2
-    qed = 384 / max(softest * softest, s / _QED_RANGE)
     # Each |s_ij|² is at most s.
     plus, minus = (factor * math.prod([s] * 5) for factor in (24, 144))
+    if parameters.sampled == "adapted":
+        qed, plus, minus = largest_qed_sum(parameters), plus / FLAT_SHARE, minus / FLAT_SHARE
+    else:
+        # QED's sum is at most 24s/(p⊥a² p⊥b²), where one of two photons has at least √s/4.
+        # It is 432/s for three equal photons across the beam.
+        cuts = parameters.beam_cut, parameters.plane_cut
+        softest = parameters.min_energy * max(1 - cuts[0] * cuts[0], cuts[1] * cuts[1])
+        qed = 384 / max(softest * softest, s / _QED_RANGE)
     interference = 2 * math.sqrt(qed * plus)
     factors = Terms(*map(abs, weight_factors(parameters)))
     return weight_parts(factors, Terms(qed, plus, minus, interference, interference))

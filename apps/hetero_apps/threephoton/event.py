@@ -11,7 +11,7 @@ from hetero_apps.threephoton.fused import real_dot
 from hetero_apps.threephoton.observables import coordinates
 from hetero_apps.threephoton.parameters import Parameters
 from hetero_apps.threephoton.streams import Stream
-from hetero_kernels.phase_space import Momentum, cross, dot, rambo
+from hetero_kernels.phase_space import Momentum, cross, dot
 
 
 class Setup(NamedTuple):
@@ -32,7 +32,7 @@ class Event(NamedTuple):
     photons: Sequence[Momentum]
     selected: Bool
     terms: Terms
-    """The helicity sums."""
+    """The helicity sums, times the weight of the sampling."""
     weight: Real
     """In pb: the cross-section is the mean weight."""
 
@@ -75,9 +75,11 @@ def passes_cuts(photons: Sequence[Momentum], setup: Setup) -> Bool:
 
 def generate_event(index: Integer, stream: Stream, setup: Setup) -> Event:
     """The event with this number."""
-    photons = rambo(setup.energy, [stream.uniforms(index, k) for k in range(3)])
+    photons, weight = stream.photons(index, setup.energy)
     selected = passes_cuts(photons, setup)
     terms = helicity_sums(photons, setup.energy) if selected else Terms(0.0, 0.0, 0.0, 0.0, 0.0)
+    if weight is not None and selected:
+        terms = Terms(*[weight * term for term in terms])
     return Event(photons, selected, terms, real_dot(setup.factors, terms))
 
 

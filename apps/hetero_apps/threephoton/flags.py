@@ -43,6 +43,9 @@ def _flag(name: str) -> inspect.Parameter:
         annotation = Annotated[bool | None, option]
     else:  # as text, so that flags and files have one parser
         described = f"{meta.description} (default: {getattr(Parameters, name)})"
-        annotation = Annotated[str | None, typer.Option(f"--{flag}", metavar="N", help=described)]
+        option = typer.Option(
+            f"--{flag}", metavar="N" if kind in (int, float) else "WORD", help=described
+        )
+        annotation = Annotated[str | None, option]
     only_keyword = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, only_keyword, default=None, annotation=annotation)

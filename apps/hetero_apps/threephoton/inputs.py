@@ -120,7 +120,11 @@ def _stored_parameters(document: Any, text: str) -> Parameters:
             parameters = _parameters(values, text)
         case _:
             raise InputError(f"it has no format and parameters. {_ADVICE}")
-    for name in FIELDS:
+    # The run is repeated as it was sampled, which was flat before files told.
+    recorded = parse("sampling", document.get("sampling", "flat"))
+    if parameters.sampling == "auto" and parameters.sampled != recorded:
+        parameters = parameters.updated({"sampling": recorded})
+    for name in [name for name in FIELDS if name != "sampling"]:
         if name in document and parse(name, document[name]) != getattr(parameters, name):
             flag = name.replace("_", "-")
             raise _at_key(name, text, f"it has two values of {name}. To change it, use --{flag}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -11,6 +11,8 @@ from hetero.settings import check_fields, checked, declared, suggestion
 
 MAX_EVENTS = 2**47
 _MAX_SEED = 2**64 - 1
+_HIGHEST_FLAT_PEAK = 300
+"""Of √s/(E sin²θ), whose square the QED term peaks as. It is 105 at the default cuts."""
 
 
 def _within(low: float, high: float, meaning: str, unit: str | None = None) -> Meta:
@@ -49,6 +51,10 @@ class Parameters:
     legacy: Annotated[
         bool, Meta(description="reproduce the original program, with its random numbers")
     ] = False
+    sampling: Annotated[
+        Literal["auto", "flat", "adapted"],
+        Meta(description="flat, adapted to the QED peaks, or auto: adapted if the cuts need it"),
+    ] = "auto"
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -56,6 +62,31 @@ class Parameters:
             raise InputError(f"seed is {self.seed}. It must be at most {_MAX_SEED}.")
         if self.legacy and self.seed != Parameters.seed:
             raise InputError("legacy has one stream of random numbers, so it takes no seed.")
+        if self.sampling == "adapted" and self.legacy:
+            raise InputError("legacy has the original's flat sampling. Unset one of the two.")
+        if self.sampling == "adapted" and not (self.min_energy and self.least_sine2):
+            raise InputError(
+                "Adapted sampling follows the QED peaks up to the cuts, and there are none. "
+                "Keep beam_cut below 1 and min_energy above 0."
+            )
+
+    @property
+    def least_sine2(self) -> float:
+        """sin² of the least angle to the beam. A photon lies in the plane, so its cut counts."""
+        return max((1 - self.beam_cut) * (1 + self.beam_cut), self.plane_cut * self.plane_cut)
+
+    @property
+    def is_peaked(self) -> bool:
+        """Whether the cuts let in QED peaks too high for flat sampling's error to be trusted."""
+        softest = self.min_energy * self.least_sine2
+        return self.alpha > 0 and 0 < softest * _HIGHEST_FLAT_PEAK < self.energy
+
+    @property
+    def sampled(self) -> str:
+        """How events are drawn: `flat` or `adapted`."""
+        if self.sampling != "auto":
+            return self.sampling
+        return "adapted" if self.is_peaked and not self.legacy else "flat"
 
     def updated(self, values: Mapping[str, Any]) -> "Parameters":
         """A copy with other values, by names as users spell them."""

@@ -120,11 +120,14 @@ def _lines(result: Result, shape: Sequence[str], axes: Axes) -> None:
     for histogram, label in zip(histograms, _PARTS.values(), strict=True):
         errors = np.sqrt(histogram.view()["variance"])
         mplhep.histplot(histogram, yerr=errors, ax=axes, label=label, flow="none", linewidth=1)
-    axes.set(xlabel=histogram.axes[0].label, ylabel=histogram.label)
     values = np.array([histogram.values() for histogram in histograms])
+    # The parts share their events, so their variances don't give the total's.
+    total = values.sum(axis=0)
+    axes.stairs(total, histogram.axes[0].edges, color="black", linewidth=1, label="total")
+    axes.set(xlabel=histogram.axes[0].label, ylabel=histogram.label)
     # Interference can make a part negative.
     if shape[0] in _LOGARITHMIC and values.min() >= 0 and values.any():
-        axes.set(yscale="log", ylim=(1e-5 * values.max(), 2 * values.max()))
+        axes.set(yscale="log", ylim=(1e-5 * total.max(), 2 * total.max()))
     _add_legend(axes)
 
 

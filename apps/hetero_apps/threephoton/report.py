@@ -13,6 +13,7 @@ def print_result(result: Result) -> None:
     """One run in full."""
     p = result.parameters
     stream = "the original program's numbers and conventions" if p.legacy else f"seed {p.seed}"
+    stream += "; adapted sampling" if p.sampled == "adapted" else ""
     print(f"e⁺e⁻ → γγγ at √s = {p.energy} GeV, β₊ = {p.beta_plus:g}, β₋ = {p.beta_minus:g}")
     print(f"{p.events} events, {result.selected} selected; {stream}\n")
     print(f"σ = {result.cross_section.value:.14g} ± {result.cross_section.error:.4g} pb")

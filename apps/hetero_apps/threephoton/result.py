@@ -10,12 +10,14 @@ from hetero_apps.threephoton.amplitudes import Terms
 from hetero_apps.threephoton.couplings import helicity_factors, term_factors, weight_factors
 from hetero_apps.threephoton.event import Sums, weight_parts
 from hetero_apps.threephoton.parameters import Parameters
+from hetero_apps.threephoton.sampling import largest_qed_sum
 
 if TYPE_CHECKING:
     from hist import Hist
 
 FORMAT = 1
 """The version of the JSON and CSV layouts."""
+_FEWEST_WEIGHTS = 100
 
 
 class Estimate(NamedTuple):
@@ -58,7 +60,22 @@ class Result:
     @property
     def short_of_goal(self) -> bool:
         """Whether the run stopped before it had the precision that was asked for."""
-        return self.goal is not None and not self.cross_section.relative_error <= self.goal
+        if self.goal is None:
+            return False
+        return not (self.cross_section.relative_error <= self.goal and self.dominance <= 1)
+
+    @property
+    def dominance(self) -> float:
+        """Above 1, a few weights make the variance, or would once they turned up.
+
+        It is the factor by which the events fall short of that no longer being so.
+        """
+        squares, qed = float(self.sums.squared_weight), weight_factors(self.parameters).qed
+        largest = qed and qed * largest_qed_sum(self.parameters)
+        fewest = _FEWEST_WEIGHTS * _ratio(
+            squares, float(self.sums.weight) * float(self.sums.weight)
+        )
+        return max(_ratio(largest * largest, squares), fewest)
 
     @property
     def selected(self) -> int:
@@ -132,6 +149,7 @@ class Result:
             "parameters": asdict(self.parameters),
             "seed": self.parameters.seed,
             "events": self.parameters.events,
+            "sampling": self.parameters.sampled,
             "fast": self.fast,
             "goal": self.goal,
             "short_of_goal": self.short_of_goal,

@@ -5,7 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from typing import TypeAlias
 
@@ -28,6 +28,7 @@ _PHYSICS = 1  # raise it when events change their meaning, so that old checkpoin
 _MAX_GROWTH = 16  # from one look at the error to the next, as early estimates are rough
 _OVERSHOOT = 1.01  # so that the last look seldom falls just short
 _HOPELESS_EVENTS = 2**26  # with σ still zero, no precision will be reached
+_HOPELESS_DOMINANCE = 1e4
 
 
 def generate(
@@ -48,15 +49,22 @@ def generate(
     require_finite_cuts(parameters)
     if histograms:
         require_extra("plot", "Filling histograms", "hist")
+    device = device or ht.device()
     if isinstance(checkpoint, str | os.PathLike):
-        checkpoint = checkpoint_for(checkpoint, [parameters], histograms)
+        checkpoint, (parameters,) = resuming(checkpoint, [parameters], histograms, device)
+    if parameters.is_peaked and parameters.sampled == "flat":
+        warnings.warn(
+            "With these cuts, flat sampling seldom meets the QED peaks, so σ and its error may "
+            "both be far too small. Use adapted sampling.",
+            stacklevel=2,
+        )
 
-    run = _Run(parameters, device or ht.device(), histograms, checkpoint, progress)
+    run = _Run(parameters, device, histograms, checkpoint, progress)
     with checkpoint or nullcontext():
         if goal is None:
             result = run.extend(parameters.events, parameters.events)
         else:
-            result = replace(_refine(run, goal, parse("events", max_events)), goal=goal)
+            result = _refine(run, goal, parse("events", max_events))
     if not result.selected:
         warnings.warn("No event passed the cuts, so σ = 0. Loosen them.", stacklevel=2)
     if histograms and run.total:
@@ -69,11 +77,27 @@ def checked_precision(precision: float | str | None) -> float | None:
     return None if precision is None else float(checked("precision", precision, _PRECISION))
 
 
-def checkpoint_for(
+def resuming(
+    path: str | os.PathLike[str], points: Sequence[Parameters], histograms: bool, device: Engine
+) -> tuple[ht.Checkpoint, Sequence[Parameters]]:
+    """The checkpoint for these runs, and the runs: if the file began them flat, they stay so."""
+    flat = [replace(x, sampling="flat") if x.sampling == "auto" else x for x in points]
+    if any(a.sampled != b.sampled for a, b in zip(points, flat, strict=True)):
+        is_flat = False
+        if not (isinstance(device, ht.Cluster) and device.rank):
+            with suppress(ht.InputError):  # it is of another job, and the run will say so
+                is_flat = _checkpoint_for(path, flat, histograms).load() is not None
+        if device.allgather(is_flat)[0] if isinstance(device, ht.Cluster) else is_flat:
+            points = flat
+    return _checkpoint_for(path, points, histograms), points
+
+
+def _checkpoint_for(
     path: str | os.PathLike[str], points: Iterable[Parameters], histograms: bool
 ) -> ht.Checkpoint:
-    """A checkpoint for these runs, whatever their numbers of events or their precision."""
-    runs = [asdict(point) | {"events": None} for point in points]
+    """Its key leaves out the numbers of events. Flat sampling goes unsaid, as in format 1."""
+    runs = [asdict(point) | {"events": None, "sampling": point.sampled} for point in points]
+    runs = [{name: x for name, x in run.items() if x != "flat"} for run in runs]
     job = {"threephoton": _PHYSICS, "histograms": histograms, "runs": runs}
     return ht.Checkpoint(path, key=job)
 
@@ -148,15 +172,27 @@ def _refine(run: _Run, precision: float, max_events: int) -> Result:
     """Extend the run in steps that follow from the sums alone, and so are the same anywhere."""
     events = needed = min(ht.BLOCK, max_events)
     while True:
-        result = run.extend(events, min(needed, max_events))
-        if result.cross_section.relative_error <= precision:
+        result = replace(run.extend(events, min(needed, max_events)), goal=precision)
+        if not result.short_of_goal:
             return result
-        ratio = result.cross_section.relative_error / precision
-        if events == max_events or (math.isnan(ratio) and events >= _HOPELESS_EVENTS):
+        ratio, remedy = result.cross_section.relative_error / precision, ""
+        if events == max_events:
+            remedy = "Allow more events."
+        elif events >= _HOPELESS_EVENTS and math.isnan(ratio):
+            remedy = "σ is 0: loosen the cuts."
+        elif events >= _HOPELESS_EVENTS and result.dominance > _HOPELESS_DOMINANCE:
+            remedy = (
+                "Use adapted sampling."
+                if result.parameters.sampled == "flat"
+                else "Loosen the cuts."
+            )
+        if remedy:
+            cause = " A few weights make the error." if result.dominance > 1 else ""
             shortfall = f"Stopped at {events} events, short of a precision of {precision:g}."
-            remedy = "Allow more events." if events == max_events else "σ is 0: loosen the cuts."
-            warnings.warn(f"{shortfall} {remedy}", stacklevel=3)
+            warnings.warn(f"{shortfall}{cause} {remedy}", stacklevel=3)
             return result
         growth = _MAX_GROWTH if math.isnan(ratio) else _OVERSHOOT * ratio * ratio
+        if ratio <= 1:
+            growth = min(max(result.dominance, 2), _MAX_GROWTH)
         needed = math.ceil(events * growth / ht.BLOCK) * ht.BLOCK
         events = min(needed, _MAX_GROWTH * events, max_events)

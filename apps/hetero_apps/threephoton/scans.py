@@ -56,6 +56,6 @@ def _cells(result: Result, first_column: str) -> Iterable[tuple[str, object]]:
     for name, term in document["terms"].items():
         for key, value in term.items():
             yield f"{name}_{key}", value
-    yield from document["parameters"].items()
+    yield from (document["parameters"] | {"sampling": document["sampling"]}).items()
     yield from (("digest", result.digest), ("format", FORMAT))
     yield from ((key, document[key]) for key in ("fast", "short_of_goal"))

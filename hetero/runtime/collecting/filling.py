@@ -25,7 +25,7 @@ from hetero.language.groups import Group
 from hetero.language.kernel import built_in, static
 from hetero.language.mathlib.floats import power_of_two, rarely
 from hetero.language.trees import leaves
-from hetero.language.types import Array, Integer, Real
+from hetero.language.types import Array, Function, Integer, Real
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
 
 built_in(globals())
@@ -68,11 +68,28 @@ class Ruler(NamedTuple):
         return place if x <= type(x)(self.high) else self.bins + 1.0
 
 
+class UnevenRuler(NamedTuple):
+    """Bins of any widths."""
+
+    bins: Real
+    high: Real
+    lows: Array
+    """The lower edges, in a table whose length is a power of two above their number."""
+
+    def place(self, x: Real) -> Real:
+        """As `Ruler.place`, by a bisection that takes the same steps for every point."""
+        wide, passed, step = np.float64(x), np.int64(0), len(self.lows) >> 1
+        while step:
+            passed += step if self.lows[passed + step - 1] <= wide else 0
+            step >>= 1
+        return np.float64(passed) if wide <= self.high else self.bins + 1.0
+
+
 class Binning(NamedTuple):
     """One histogram, whose cells start at `first`."""
 
     first: Real
-    rulers: tuple[Ruler, ...]
+    rulers: tuple[Ruler | UnevenRuler, ...]
 
     def cell(self, point: Any) -> Integer:
         places = [ruler.place(x) for ruler, x in zip(self.rulers, leaves(point), strict=True)]
@@ -238,6 +255,30 @@ class Filler(NamedTuple):
             for k in range(len(tables.listed_scales)):  # one copy of this code serves them all
                 self._note_with_care(k, notes.weights[k, item])
 
+    def fill_together(self, *fills: Sequence[Any]) -> None:
+        """Fills of one event, each its points and then its weight, such as counter-events.
+
+        Those that share a bin are added up before they are squared, so the bin's error is right.
+        """
+        tables = self.notes.tables
+        weights = [_checked(tables, fill[:-1], fill[-1]) for fill in fills]
+        assert len(tables.scales) > 0, "fill_together needs weights, and so a max_weight"
+        for number, binning in enumerate(tables.binnings):
+            cells = [binning.cell(fill[number]) for fill in fills]
+            for first, cell in enumerate(cells):
+                if all(cell != earlier for earlier in cells[:first]):
+                    for k in range(len(tables.scales)):
+                        later = zip(cells[first:], weights[first:], strict=True)
+                        parts = [np.float64(w[k]) if at == cell else 0.0 for at, w in later]
+                        self._add_checked(k, sum(parts), cell)
+
+    def _add_checked(self, k: int, weight: Real, cell: Integer) -> None:
+        tables = self.notes.tables
+        if not abs(weight) <= tables.scales[k].limit:
+            atomic.max(tables.excess, (0, k), abs(weight).view(np.uint64))
+        elif weight != 0:
+            self._add_directly(k, weight, 1, lambda _: cell)
+
     def _is_deep(self, weight: Real, factor: Real) -> Any:
         """Whether a weight belongs in the bands."""
         has_bands = self.notes.tables.bands is not None
@@ -250,27 +291,35 @@ class Filler(NamedTuple):
             atomic.max(tables.excess, (0, k), abs(weight).view(np.uint64))
         self.notes.weights[k, self.item] = weight * factor
         if self._is_deep(weight, factor):
-            self._add_to_bands(k, weight)
+            self._add_directly(k, weight, tables.count, lambda n: self.notes.cells[n, self.item])
             self.notes.weights[k, self.item] = 0
 
-    def _add_to_bands(self, k: Integer, weight: Real) -> None:
+    def _add_directly(self, k: Integer, weight: Real, count: Integer, cell: Function) -> None:
+        """Add to the cells `cell(0)` and so on, in the band that suits the weight, if any."""
         tables = self.notes.tables
-        bands: Array = tables.bands
         fraction, exponent = math.frexp(weight)
         top = nearest_integer(tables.listed_scales[k, 2])
-        for turn in range(2 * tables.count):
+        for turn in range(2 * count):
             power = 1 + (turn & 1)
             drop = np.int32(power * (top - np.int64(exponent)))
+            scaled, word = fraction * fraction if power == 2 else fraction, k * WORDS_PER_WEIGHT
+            word += 2 * (power - 1)
+            if tables.bands is None:
+                _add_digits(self.notes.shared, cell(turn >> 1), word, scaled, min(drop, 200))
+                continue
             band, shift = divmod(drop, BAND_BITS)
-            if band < len(bands):
-                scaled = fraction * fraction if power == 2 else fraction
-                scaled *= power_of_two(np.float64(DIGIT_BITS - shift))
-                high, cells = np.rint(scaled), [self.notes.cells[turn >> 1, self.item]]
-                word = k * WORDS_PER_WEIGHT + 2 * (power - 1)
-                add_wide(bands[band], cells, word, nearest_integer(high))
-                add_wide(bands[band], cells, word + 1, nearest_integer((scaled - high) * _DIGIT))
+            if band < len(tables.bands):
+                _add_digits(tables.bands[band], cell(turn >> 1), word, scaled, shift)
             elif power * np.int64(exponent) > NEGLIGIBLE:
                 atomic.max(tables.excess, (1, k), abs(weight).view(np.uint64))
+
+
+def _add_digits(sums: Array, cell: Integer, word: Integer, fraction: Real, shift: Integer) -> None:
+    """Add fraction × 2 ** -shift to a word and the next."""
+    scaled = fraction * power_of_two(np.float64(DIGIT_BITS - shift))
+    high = np.rint(scaled)
+    add_wide(sums, [cell], word, nearest_integer(high))
+    add_wide(sums, [cell], word + 1, nearest_integer((scaled - high) * _DIGIT))
 
 
 @static

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +16,11 @@ from hetero.errors import InputError, KernelOverflowError
 from hetero.host.floats import standard_floats
 from hetero.language.trees import leaves
 from hetero.runtime.collecting import filling
+from hetero.runtime.collecting.bins import LEAST_EXPONENT, MAX_WORDS, Bins, Histogram, UnevenBins
 from hetero.runtime.collecting.collectors import Collector, Tally, fetched
 from hetero.runtime.collecting.filling import BAND_BITS, DIGIT_BITS, Binning, Ruler, Scale, Tables
 from hetero.runtime.launching.launcher import Launcher
 
-_MAX_WORDS = 1 << 26
 _MAX_OWN_WORDS = 1 << 27
 """In the tables of all groups together, of which only those that get work are ever touched."""
 _SHARED_WORDS = 1 << 22
@@ -29,50 +28,10 @@ _MAX_COPIES = 256
 """On a GPU a table is copied until it reaches either of these, and so stays in the cache."""
 _MAX_SCRATCH_CELLS = 4096
 """For each histogram, on a GPU. More would take longer to empty than a block takes to fill them."""
-_LEAST_EXPONENT = -1022
+_UNBOUNDED = 2.0**64
+"""The limit of the weights if `max_weight` is infinite."""
 _FEW_BANDS, _BAND_WORDS, _MOST_BAND_WORDS = 12, 1 << 19, 1 << 24
 """A table gets all the bands that fit in the first size, and a few if they fit in the second."""
-
-
-@dataclass(frozen=True)
-class Bins:
-    """`count` equal bins from `low` to `high`. As in NumPy, the last one includes `high`."""
-
-    count: int
-    low: float
-    high: float
-
-    def __post_init__(self) -> None:
-        try:
-            count, low, high = operator.index(self.count), float(self.low), float(self.high)
-        except (TypeError, ValueError, OverflowError):
-            raise InputError(f"{self} is wrong. Give an int and two real numbers.") from None
-        vars(self).update(count=count, low=low, high=high)
-        if not 1 <= count <= _MAX_WORDS:
-            raise InputError(f"{self} is wrong. Give from 1 to {_MAX_WORDS:,} bins.")
-        least_width = max(4 * math.ulp(max(abs(low), abs(high))), 2.0**_LEAST_EXPONENT)
-        if not least_width <= (high - low) / count < math.inf:
-            raise InputError(
-                f"{self} has no distinct edges. Give a finite range with `low` well below `high`."
-            )
-
-    @property
-    def edges(self) -> NDArray[np.float64]:
-        return np.linspace(self.low, self.high, self.count + 1)
-
-
-class Histogram(NamedTuple):
-    """A filled histogram.
-
-    Each axis of `sums` and `squares` has a bin for underflow first, and one for overflow and NaN
-    last. With a tuple of weights, an axis for those comes before the others.
-    """
-
-    edges: tuple[NDArray[np.float64], ...]
-    sums: NDArray[Any]
-    """The sums of the weights; without weights, int64 counts."""
-    squares: NDArray[Any]
-    """The sums of the squared weights."""
 
 
 @dataclass(frozen=True, init=False)
@@ -95,11 +54,13 @@ class Histograms(Collector):
         axes = tuple(leaves(shape) for shape in shapes)
         if not (axes and all(axes) and all(isinstance(x, Bins) for x in leaves(axes))):
             raise InputError("Give each histogram as an `ht.Bins`, or as a tuple of them.")
-        vars(self).update(shapes=axes, max_weight=_checked_limits(max_weight), exact=bool(exact))
-        if math.prod(self._table_shape) > _MAX_WORDS:
+        vars(self).update(
+            shapes=axes, max_weight=_checked_limits(max_weight, exact), exact=bool(exact)
+        )
+        if math.prod(self._table_shape) > MAX_WORDS:
             raise InputError(
                 f"These histograms have {self._table_shape[0]:,} bins, overflow bins included. "
-                f"Keep them to {_MAX_WORDS // self._table_shape[1]:,}."
+                f"Keep them to {MAX_WORDS // self._table_shape[1]:,}."
             )
 
     def gatherer(self, device: Launcher, groups: int) -> _Gatherer:
@@ -175,7 +136,7 @@ class _Gatherer:
         elif math.prod(own_shape) <= _MAX_OWN_WORDS:
             own = device.empty(own_shape, np.int64)
         binnings = tuple(
-            Binning(float(first), tuple(map(_ruler, axes)))
+            Binning(float(first), tuple(_ruler(axis, device) for axis in axes))
             for axes, first in zip(histograms.shapes, histograms._firsts, strict=False)
         )
         scales = tuple(Scale(x, 2.0 ** -_exponent(x)) for x in self._limits)
@@ -241,25 +202,35 @@ def _added(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     return total
 
 
-def _ruler(bins: Bins) -> Ruler:
+def _ruler(bins: Bins, device: Launcher) -> Ruler | filling.UnevenRuler:
+    if isinstance(bins, UnevenBins):
+        # NaNs, which no point is above, fill the edges up to a power of two.
+        edges = np.full(1 << bins.count.bit_length(), np.nan)
+        edges[: bins.count] = bins.bounds[:-1]
+        return filling.UnevenRuler(float(bins.count), bins.high, device.array(edges))
     span = bins.high - bins.low
     return Ruler(float(bins.count), bins.low, bins.high, span / bins.count, bins.count / span)
 
 
 def _exponent(limit: float) -> int:
     """That of the least power of two above `limit`."""
-    return max(math.frexp(limit)[1], _LEAST_EXPONENT)
+    return max(math.frexp(limit)[1], LEAST_EXPONENT)
 
 
-def _checked_limits(max_weight: Any) -> float | tuple[float, ...] | None:
+def _checked_limits(max_weight: Any, exact: bool) -> float | tuple[float, ...] | None:
     if max_weight is None:
         return None
     try:
         limits = tuple(map(float, leaves(max_weight)))
     except (TypeError, ValueError, OverflowError):
         limits = ()
-    if not limits or not all(0 <= limit < math.inf for limit in limits):
+    if not limits or not all(limit >= 0 for limit in limits):
         raise InputError(
-            f"`max_weight` is {max_weight!r}. Give a finite number from 0 up, or a tuple of them."
+            f"`max_weight` is {max_weight!r}. Give a number from 0 up, or a tuple of them."
         )
+    if math.inf in limits and not exact:
+        raise InputError(
+            "With `exact=False`, weights are rounded to their bound. Give a finite one."
+        )
+    limits = tuple(_UNBOUNDED if limit == math.inf else limit for limit in limits)
     return limits if isinstance(max_weight, tuple | list) else limits[0]

@@ -16,8 +16,9 @@ from hetero_kernels.integration import mixing, schedule
 from hetero_kernels.integration.limits import Limits, checked_limits
 from hetero_kernels.integration.maps import Map, even_map
 from hetero_kernels.integration.results import Estimate, Integral
-from hetero_kernels.integration.sampler import Engine, Meter, Progress, Sampler
+from hetero_kernels.integration.sampler import Meter, Sampler
 from hetero_kernels.integration.sampling import Integrand, shape_of
+from hetero_kernels.operands import Engine, Progress, require_engine, whole_number
 
 Where: TypeAlias = ht.Checkpoint | str | os.PathLike[str] | None
 
@@ -45,8 +46,8 @@ def integrate(
     `evaluations` is the whole budget. With a `precision`, the run ends once the relative error is
     that small. `map` is one to start from, which stays as it is unless `adapt`.
     """
-    _require_engine(device, f)
-    seed = _whole("seed", seed, 0, 2**64 - 1)
+    _require_job(device, f)
+    seed = whole_number("seed", seed, 0, 2**64 - 1)
     if precision is not None and not (isinstance(precision, numbers.Real) and 0 < precision < 1):
         raise ht.InputError(f"`precision` is {precision!r}. Give a relative error such as 1e-4.")
     channels = limits if isinstance(limits, Mixture) else None
@@ -111,14 +112,14 @@ def integrate_many(
 
     `evaluations` is the budget of each. A limit may be an array that broadcasts to the shape.
     """
-    _require_engine(device, f)
-    seed = _whole("seed", seed, 0, 2**64 - 1)
+    _require_job(device, f)
+    seed = whole_number("seed", seed, 0, 2**64 - 1)
     given = shape if isinstance(shape, tuple) and shape else (shape,)
-    lengths = tuple(_whole("A length in `shape`", length, 1, 2**31 - 1) for length in given)
-    count = _whole("The number of integrals", math.prod(lengths), 1, 2**31 - 1)
+    lengths = tuple(whole_number("A length in `shape`", length, 1, 2**31 - 1) for length in given)
+    count = whole_number("The number of integrals", math.prod(lengths), 1, 2**31 - 1)
     bounds = checked_limits(limits, lengths)
     budget = _budget(evaluations, bounds)
-    _whole("The number of evaluations in all", count * budget, 1, _MOST_EVALUATIONS)
+    whole_number("The number of evaluations in all", count * budget, 1, _MOST_EVALUATIONS)
     form = lengths if isinstance(shape, tuple) else None
     if np.shape(_returned(device, Integrand(_numbered, (f, 0, form, arguments)), bounds)):
         raise ht.InputError(
@@ -220,24 +221,14 @@ def _held(checkpoint: Where) -> AbstractContextManager[ht.Checkpoint | None]:
     return checkpoint if isinstance(checkpoint, ht.Checkpoint) else ht.Checkpoint(checkpoint)
 
 
-def _require_engine(device: Any, f: Any) -> None:
-    if not isinstance(device, ht.Device | ht.Pool | ht.Cluster):
-        raise ht.InputError(
-            f"The first argument is {device!r:.60}. Give one from `ht.device` or `ht.cluster`."
-        )
+def _require_job(device: Any, f: Any) -> None:
+    require_engine(device)
     if not callable(f):
         raise ht.InputError(f"The integrand is {f!r:.60}. Give a function of a tuple x.")
 
 
-def _whole(name: str, value: Any, low: int, high: int) -> int:
-    is_number = isinstance(value, int | float | np.integer | np.floating)
-    if not (is_number and low <= value <= high and value % 1 == 0):
-        raise ht.InputError(f"{name} is {value!r}. Give a whole number from {low:,} to {high:,}.")
-    return int(value)
-
-
 def _budget(evaluations: Any, limits: Limits) -> int:
-    budget = _whole("`evaluations`", evaluations, 0, _MOST_EVALUATIONS)
+    budget = whole_number("`evaluations`", evaluations, 0, _MOST_EVALUATIONS)
     if budget < (least := schedule.least_budget(len(limits.stretches))):
         raise ht.InputError(
             f"{budget:,} evaluations are too few to adapt with. Allow {least:,} or more."

@@ -12,7 +12,8 @@ import hetero as ht
 from hetero.language.types import Function, Integer, Real
 from hetero_kernels import random
 from hetero_kernels.channels import Mixture
-from hetero_kernels.integration.sampler import Engine, Meter
+from hetero_kernels.integration.sampler import Meter
+from hetero_kernels.operands import Engine
 
 _STEPS = 8
 _STEP_SHARE, _LARGEST_STEP = 1 / 100, 2**20

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -20,9 +20,7 @@ from hetero_kernels.integration.sampling import (
     first_fault,
 )
 from hetero_kernels.integration.strata import MOST_BOXES, Strata, strata
-
-Engine: TypeAlias = ht.Device | ht.Pool | ht.Cluster
-Progress: TypeAlias = Callable[[int, int], object]
+from hetero_kernels.operands import Engine, Progress
 
 _POINTS_PER_BOX, _CELLS_PER_BOX = 64, 4
 _SAMPLED_CELLS, _RECORDS = 4096, 2**15
