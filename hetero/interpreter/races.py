@@ -103,16 +103,26 @@ class Claimant:
         own, line = [x for x in self._sites if x.array == self._array.number], _line()
         here = [x for x in own if x.span and x.span[:2] == line]
         if verb != claims.ATOMICALLY and (updates := [x for x in here if x.verb == claims.UPDATES]):
-            return updates[0] if verb == claims.WRITES else None
+            reads = (x for x in here if x.verb == verb and x.span and x.span[2:] == _columns())
+            return updates[0] if verb == claims.WRITES else next(reads, None)
         return next((x for x in (*here, *own) if x.verb == verb), None)
 
 
-def _line() -> tuple[str, int] | None:
+def _frame() -> FrameType | None:
     """That of the user's code which is running."""
     frame: FrameType | None = sys._getframe(2)
     while frame and (is_built_in(frame.f_globals) or not runs_rewritten(frame)):
         frame = frame.f_back
-    return (frame.f_code.co_filename, frame.f_lineno) if frame else None
+    return frame
+
+
+def _line() -> tuple[str, int] | None:
+    return (frame.f_code.co_filename, frame.f_lineno) if (frame := _frame()) else None
+
+
+def _columns() -> tuple[int | None, int | None] | None:
+    frame = _frame()
+    return frame and list(frame.f_code.co_positions())[frame.f_lasti // 2][2:]
 
 
 def _bits(value: Any) -> list[int]:

@@ -132,7 +132,7 @@ class Writer:
         name, dtype = [*NAMES, "tile"][k], np.dtype(self.arrays[k][0])
         is_integer, cell = dtype.kind in "iu", self.cell(k, n)
         other = self.cell(draw.randrange(len(self.arrays)), n)
-        loaded = f"{other} & 63" if is_integer else f"{other}.real"
+        loaded = f"{other} >> 1 & 63" if is_integer else f"{other}.real"
         number = draw.choice(["1", "s", f"{n} % 50", f"table[{n}] % 50", loaded, loaded])
         value = f"np.{dtype.name}({number})"
         symbols = ["=", "=", "=", "+=", "+="] + ["-=", "|=", "&=", "^=", "+="] * is_integer

@@ -66,6 +66,7 @@ RACES = [
     (4, "out[i] = out[i + 1]", "index 1, this writes cell [1] of `out`, which index 0 reads"),
     (4, "if i == 3: out[0] = 5\nelse: ht.atomic.add(out, 0, 1)", "atomically updates too"),
     (4, "ht.atomic.add(out, 9, 1)\nout[i] = out[9]", "cell [9]"),
+    (4, "p[i] += p[i + 1]", "index 1, this updates cell [1] of `p`, which index 0 reads"),
     (4, "v = out[9]\nif i == 3: out[9] = v", "reads it here"),
     (4, "out[i * (s - 4)] = i", "cell [0]"),
     (range(5, 9), "out[i // 2] = i", "index 7, this writes cell [3] of `out`, which index 6"),
@@ -165,6 +166,7 @@ def test_views_of_one_array(serial, kernel_of):
     for space, p, out in [((4, 4), square, square.T), (8, wide, wide.view(np.int32))]:
         with pytest.raises(ht.RaceError, match=r"as `(p|out)`"):
             serial.launch(copy, space, 0, p, out)
+    serial.launch(copy, 1, 0, wide.view(np.int32)[1:], wide[1:])  # they start half a cell apart
     with pytest.raises(ht.RaceError):
         serial.launch(copy, 7, 0, serial.from_dlpack(wide[1:]), serial.from_dlpack(wide[:-1]))
 

@@ -5,6 +5,7 @@ the device too, so a kernel sees its own writes through either.
 """
 
 import ctypes
+import mmap
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
@@ -77,6 +78,8 @@ class Loan:
         heap, in_place = self._heap, self._heap.in_place
         bounds = [byte_bounds(array) for array in cluster]
         low, high = min(start for start, _ in bounds), max(end for _, end in bounds)
+        widest = max(cluster, key=lambda array: array.itemsize)  # offsets count its elements too
+        low -= min((low - widest.ctypes.data) % widest.itemsize, low % mmap.PAGESIZE)
         if not all(_is_addressable(x, low) for x in cluster) or (
             len(cluster) == 1 and not in_place and not _may_overlap_itself(cluster[0])
         ):
