@@ -1,0 +1,1 @@
+"""The jobs of everyday.py: each is written the natural way, for hetero and for its peers."""
