@@ -33,6 +33,7 @@ bench: .venv/bench/installed
 	@sh .ci/install-packages g++ libllvm15 || echo "Dr.Jit needs LLVM, and the yardsticks g++."
 	.venv/bench/bin/python benchmarks/compare.py $(ARGS)
 	$(if $(filter-out --gpu,$(ARGS)),,.venv/bench/bin/python benchmarks/everyday.py --rounds 5 --output docs/figures $(ARGS))
+	$(if $(filter-out --gpu,$(ARGS)),,.venv/bench/bin/python benchmarks/everyday.py --rounds 5 --output docs/figures $(ARGS))
 
 # A runtime can list a device and yet fail every build, so the probe compiles a kernel.
 OPENCL_WORKS := $(BIN)/hetero threephoton --events 1 --device opencl >/dev/null 2>&1

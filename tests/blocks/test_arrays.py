@@ -76,9 +76,9 @@ def test_sort_and_histogram_on_every_device(any_device):
     assert_same_histogram(any_device, keys, 7, (0, 630))
 
 
-@pytest.mark.parametrize("size", [1, 2688, 10_007])
+@pytest.mark.parametrize("size", [1, 2816, 10_007])
 def test_threads_sort_stably_over_several_tiles(size):
-    keys = np.random.default_rng(3).integers(-2000, 2000, size, np.int16)
+    keys = np.random.default_rng(3).integers(-2000, 2000, size)
     order = argsort(required_device(GPU_STYLE), keys).numpy()
     assert_array_equal(order, np.argsort(keys, stable=True))
 
