@@ -13,8 +13,9 @@ rm -rf wheel
 "${PIP[@]}" wheel --no-deps --wheel-dir wheel "$ROOT"
 install=("${PIP[@]}" install --upgrade --target python/Lib/site-packages)
 if ! cmp -s "$ROOT/pyproject.toml" pyproject.toml; then
+    # pip judges markers by the system that it runs on. A later typer needs a DLL that Wine 8 lacks.
     "${install[@]}" --only-binary :all: --python-version 3.11 --platform win_amd64 \
-        --no-warn-conflicts wheel/*.whl colorama # pip judges markers by the system that it runs on
+        --no-warn-conflicts wheel/*.whl colorama 'typer==0.18.*'
     cp "$ROOT/pyproject.toml" .
 fi
 "${install[@]}" --no-deps wheel/*.whl
