@@ -3,7 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run test fuzz fuzz-derivatives races pulls lint bench opencl
+MACHINES := arm windows intel-opencl hosts slurm lowest
+
+.PHONY: $(MACHINES) run test fuzz fuzz-derivatives races pulls lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -22,6 +24,9 @@ pulls: .venv/installed-dev
 
 races: opencl
 	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true@10 $(ARGS)
+
+$(MACHINES): .venv/installed-dev
+	tools/machines/$@.sh $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
