@@ -85,3 +85,12 @@ def test_an_axis_too_long_for_exact_ints_is_refused(device, kernel_of):
     huge = np.broadcast_to(np.int8(1), 2**60)
     with pytest.raises(ht.InputError, match=r"2\*\*47"):
         device.launch(kernel_of("out[i] = 64 * len(a)"), 1, huge, np.zeros(1))
+
+
+def test_the_limit_on_numbers_counts_the_kernels_own(device):
+    def total(i, numbers):
+        return numbers[0] + numbers[-1]
+
+    assert device.reduce(total, (2, 3), (0.5,) * 448) == 6
+    with pytest.raises(ht.InputError, match=r"hold 449 numbers.*limit is 448"):
+        device.reduce(total, 2, (0.5,) * 447 + (1j,))

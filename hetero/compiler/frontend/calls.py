@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler import source
-from hetero.compiler.frontend import expressions, intrinsics, names, overloads, sharing, statements
+from hetero.compiler.frontend import (
+    expressions,
+    intrinsics,
+    names,
+    overloads,
+    sharing,
+    statements,
+    templates,
+)
 from hetero.compiler.frontend.array_values import syntax
 from hetero.compiler.frontend.joins import Join
 from hetero.compiler.frontend.tracer import Frame, Tracer
@@ -43,7 +51,8 @@ _OPAQUE = "numpy.", "numba.", "scipy."
 
 def evaluate_call(t: Tracer, node: ast.Call) -> Any:
     callee = expressions.evaluate(t, node.func)
-    arguments, keywords = expressions.spread(t, node.args), {}
+    arguments = expressions.spread(t, node.args)
+    keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = expressions.evaluate(t, keyword.value)
         if keyword.arg is None and not isinstance(value, Keywords):
@@ -106,6 +115,8 @@ def call(
     callee = STANDINS.get(callee, callee)
     if not isinstance(callee, FunctionType) or f"{callee.__module__}.".startswith(_OPAQUE):
         raise _outside_the_language(callee)
+    if not keywords and templates.applies(callee, arguments):
+        return templates.copied(t, callee, arguments, partial(_helper, t, callee, keywords={}))
     return _helper(t, callee, arguments, keywords)
 
 

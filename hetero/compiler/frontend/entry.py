@@ -106,7 +106,7 @@ def _run(call: Call, findings: Findings, checked: bool, native_math: frozenset[s
     t = Tracer(call.kernel, Account(call.constants()), checked, native)
     t.arrays = engine = TracingEngine(t, findings)
     scalars: list[ir.Type] = []
-    counts = [_count_scalars(parameter) for parameter in call.parameters]
+    counts = [signature.scalar_count(parameter) for parameter in call.parameters]
     extents: list[list[ir.Value]] = []
     *others, own = [len([*signature.array_names(x, "")]) for x in call.parameters]
     unknown = sum(others) + own - len(call.layouts)
@@ -147,12 +147,6 @@ def _run(call: Call, findings: Findings, checked: bool, native_math: frozenset[s
     notes = Notes.gather(t.notes + settle_demands(t.ir.body))
     form, premises = forms.form_of(result), tuple(sorted(findings.answers.items()))
     return Traced(function, form, tuple(t.sites), t.account, notes, t.bounded, premises)
-
-
-def _count_scalars(parameter: Parameter) -> int:
-    types: list[ir.Type] = []
-    signature.build(parameter, lambda leaf: types.extend(signature.slots(leaf)))
-    return len(types)
 
 
 def _argument(t: Tracer, parameter: Parameter, values: list[ir.Value]) -> Any:

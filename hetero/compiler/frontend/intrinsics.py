@@ -22,6 +22,7 @@ from hetero.compiler.frontend import (
     sharing,
 )
 from hetero.compiler.frontend.casts import cast, number, parts_as, truth
+from hetero.compiler.frontend.templates import LIBRARY
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import (
     SYMBOLIC,
@@ -32,7 +33,7 @@ from hetero.compiler.frontend.values import (
     kind_of,
     noun,
 )
-from hetero.language import atomic, mathlib, primitives
+from hetero.language import atomic, primitives
 from hetero.language.derivatives.duals import current_machine
 from hetero.language.mathlib.floats import rarely
 from hetero.language.promotion import COMPLEX, KINDS, REAL, Kind, common, rank
@@ -41,7 +42,6 @@ from hetero.language.trees import leaves
 Implementation = Callable[..., Any]
 
 _FLOAT_OPS = {getattr(np, op): op for op in ("sqrt", "floor", "ceil", "trunc", "rint", "fmod")}
-_LIBRARY = {*mathlib.REAL.values(), *mathlib.COMPLEX.values()}
 
 
 def find(t: Tracer, callee: Any, arguments: Sequence[Any]) -> Implementation | None:
@@ -52,7 +52,7 @@ def find(t: Tracer, callee: Any, arguments: Sequence[Any]) -> Implementation | N
         if not exact:
             return None
         return _fmod if callee is np.fmod else _float_op(_FLOAT_OPS[callee])
-    if callee in _LIBRARY and all(type(argument) in KINDS for argument in arguments):
+    if callee in LIBRARY and all(type(argument) in KINDS for argument in arguments):
         return _at_once(callee)
     if callee in t.native_math:
         return _float_op("native", t.native_math[callee])

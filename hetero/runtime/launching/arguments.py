@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.compiler.signature import Constant, Parameter, TupleType, scalar_count
 from hetero.errors import InputError
 from hetero.language.promotion import COMPLEX, KINDS, REAL, LargeInt, rank
 from hetero.language.structures import Structured
@@ -16,7 +16,8 @@ from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.exchange import is_foreign
 
 MAX_SCALARS = 448
-"""With the memories, this fits in the 4 kB that GPUs take as a kernel's parameters."""
+_FOR_THE_HARNESS = 48
+"""With the memories, the two fit in the 4 kB that GPUs take as a kernel's parameters."""
 
 _MANY_ARRAYS = 4
 _CONSTANTS = (str, type(None), np.dtype, ModuleType, Enum)
@@ -50,7 +51,7 @@ def flatten(
 def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> Parameter:
     if isinstance(argument, tuple | list):
         if len(argument) > MAX_SCALARS:
-            raise too_many_scalars()
+            raise too_many_scalars(len(argument))
         return TupleType(type(argument), flatten(argument, scalars, buffers))
     if is_frozen(type(argument)):
         cls = Structured if isinstance(argument, Structured) else type(argument)
@@ -94,8 +95,21 @@ def shared_layouts(buffers: Sequence[Buffer]) -> tuple[int, ...]:
     )
 
 
-def too_many_scalars() -> InputError:
+def require_few_scalars(parameters: tuple[Parameter, ...]) -> None:
+    """For a harness's parameters, of which the kernel's own come last."""
+    *others, own = map(scalar_count, parameters)
+    if own > MAX_SCALARS:
+        raise too_many_scalars(own)
+    if own + sum(others) > MAX_SCALARS + _FOR_THE_HARNESS:
+        raise InputError(
+            f"The arguments, the space and the fields of the result hold {own + sum(others)} "
+            f"numbers, and the limit is {MAX_SCALARS + _FOR_THE_HARNESS}. Pass long lists as "
+            "arrays, or reduce the fields in several calls."
+        )
+
+
+def too_many_scalars(count: int) -> InputError:
     return InputError(
-        f"The arguments hold over {MAX_SCALARS} numbers, counting the arrays' shapes and strides. "
-        "Pass long lists as arrays."
+        f"The arguments hold {count} numbers, counting the arrays' shapes and strides, and the "
+        f"limit is {MAX_SCALARS}. Pass long lists as arrays."
     )

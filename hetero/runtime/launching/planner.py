@@ -22,10 +22,9 @@ from hetero.runtime.commands.observers import Record, report
 from hetero.runtime.commands.stream import Stream
 from hetero.runtime.launching import spaces
 from hetero.runtime.launching.arguments import (
-    MAX_SCALARS,
     flatten,
+    require_few_scalars,
     shared_layouts,
-    too_many_scalars,
 )
 from hetero.runtime.launching.evidence import are_met, oracle_for
 from hetero.runtime.launching.prepared import Plan, PreparedLaunch, problem_with, shortcoming_for
@@ -133,9 +132,8 @@ class Planner:
                 found: PreparedLaunch | None = variants.programs.get(key)
                 if found and all_hold(found.guards) and (not oracle or hold(premises, oracle)):
                     return found
+            require_few_scalars(call.parameters)
             start, program = time.perf_counter(), Program(call, target, oracle, fast=self._fast)
-            if len(program.facts.scalars) > MAX_SCALARS:
-                raise too_many_scalars()
             refusal = f"The kernel `{call.kernel.__name__}` can't run on {self._info.spec}."
             if lack := shortcoming_for(program, self._info.capabilities):
                 raise UnsuitedError(f"{refusal} {lack}")
