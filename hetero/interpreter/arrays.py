@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hetero.compiler import faults
 from hetero.interpreter.numbers import cast, compare, stored, wrapped
-from hetero.language.arrays import elementwise, indexing, names
+from hetero.language.arrays import elementwise, indexing, making, names
 from hetero.language.arrays.engine import Element, Engine, Folding
 from hetero.language.arrays.indexing import FromEnd, Selection
 from hetero.language.arrays.views import Length, Lengths, View, flat_position
@@ -70,6 +70,8 @@ class Bound:
     operation: names.Operation
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if arguments and type(first := arguments[0]) is range:
+            arguments = making.arange(ENGINE, first.start, first.stop, first.step), *arguments[1:]
         return self.operation(ENGINE, *arguments, **keywords)
 
 

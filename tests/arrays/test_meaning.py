@@ -147,6 +147,10 @@ PROGRAMS = {
         if i > 5:
             r[:] = np.zeros(2) + np.zeros(3) + x[::0] + x[:0].min()
     """,
+    "comprehensions": """
+        r[:] = np.array([x[k] if k % 2 else 0 for k in range(len(x))])
+        x[0] = np.sum([p * (m[0] * q).max() for p, q in zip(x, y * 2)])
+    """,
     "private arrays": """
         p = ht.private(len(x), np.float64)
         p[i] = 1

@@ -53,6 +53,7 @@ OPERATIONS = {
         np.vstack((m, v)); m.swapaxes(0, 1); np.broadcast_to(v, (2, len(v))); m.size; v[:1].item()
     """,
     "repeats": """
+        np.add.reduce(m); np.ascontiguousarray(m.T); np.array(range(3)); np.sum(range(len(v)))
         np.tile(v[:2], 2); np.tile(v[:3], (2, 1)); np.repeat(v[:2], 3); m[:, :2].repeat(2, axis=0)
         np.take(m, k); m.take(1, axis=0); m[:1].squeeze(0); np.append(v, 1); np.column_stack((v, w))
         np.add.outer(v[:2], w); np.allclose(v, w); v.astype(float, copy=False); np.tile(v[:0], 2)

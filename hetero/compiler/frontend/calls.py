@@ -51,7 +51,7 @@ _OPAQUE = "numpy.", "numba.", "scipy."
 
 def evaluate_call(t: Tracer, node: ast.Call) -> Any:
     callee = expressions.evaluate(t, node.func)
-    arguments = expressions.spread(t, node.args)
+    arguments = syntax.positional(t, callee, node.args)
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = expressions.evaluate(t, keyword.value)

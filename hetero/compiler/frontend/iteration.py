@@ -37,6 +37,7 @@ from hetero.compiler.notes import EVERY_TURN
 from hetero.compiler.source import assigned_names, position
 from hetero.language.arrays.indexing import row
 from hetero.language.arrays.views import View
+from hetero.language.promotion import concrete
 from hetero.language.structures import Element, Structured
 from hetero.language.trees import SEQUENCES
 
@@ -168,9 +169,7 @@ def make_reversed(t: Tracer, sequence: Any) -> OneShot:
 
 def comprehension(t: Tracer, node: ast.ListComp | ast.GeneratorExp) -> OneShot:
     """The items of a comprehension, each traced when it is pulled, as a generator's are run."""
-    names = frozenset(x for clause in node.generators for x in assigned_names(clause.target))
-    frame = replace(t.frame, names=names, variables={}, parent=t.frame, returns=None, loops=[])
-    source = expressions.evaluate(t, node.generators[0].iter)
+    frame, source = _scope(t, node), expressions.evaluate(t, node.generators[0].iter)
     is_simple = isinstance(node, ast.GeneratorExp) and len(node.generators) == 1
     produce = partial(_produce, t, frame, node.elt, node.generators)
     if not (is_simple and (found := counted(t, source) or _counted_tuple(t, source))):
@@ -184,6 +183,30 @@ def comprehension(t: Tracer, node: ast.ListComp | ast.GeneratorExp) -> OneShot:
     is_filtered = bool(node.generators[0].ifs) and not isinstance(node.elt, ast.Tuple)
     walk = span, lambda k: _yield(t, fresh, node, item(k))
     return OneShot(t.ir.body, when_pulled(), walk=walk, is_filtered=is_filtered)
+
+
+def _scope(t: Tracer, node: ast.ListComp | ast.GeneratorExp) -> Frame:
+    names = frozenset(x for clause in node.generators for x in assigned_names(clause.target))
+    return replace(t.frame, names=names, variables={}, parent=t.frame, returns=None, loops=[])
+
+
+def list_for_numpy(t: Tracer, node: ast.ListComp) -> Any:
+    """A comprehension that is about to become an array. If it is not short, it is a loop."""
+    (clause, *others), e, frame = node.generators, t.arrays, _scope(t, node)
+    source = expressions.evaluate(t, clause.iter)
+    if others or clause.ifs or not (_is_counted(source) and has_run_time_length(source)):
+        return list(_produce(t, frame, node.elt, node.generators, unrolled(t, source)))
+    size, item = ordinal(t, source)
+    count = e.settled(e.length(size, "A length"))
+    if type(count) is int:
+        return list(_produce(t, frame, node.elt, node.generators, map(item, range(count))))
+
+    def element(index: Any) -> Any:
+        value = _yield(t, replace(frame, variables={}), node, item(e.number(index[0])))
+        return e.cast(value, concrete(e.kind(value)))
+
+    t.visit(node)
+    return e.tabulate((count,), element, mutable=True)
 
 
 def _counted_tuple(t: Tracer, items: Any) -> Counted | None:

@@ -24,6 +24,11 @@ def asarray(e: Engine, a: Any, dtype: Any = None) -> View:
     return view if kind_named(dtype, view.kind) is view.kind else shaping.astype(e, view, dtype)
 
 
+def contiguous(e: Engine, a: Any, dtype: Any = None) -> View:
+    view = asarray(e, a, dtype)
+    return shaping.reshape(e, shaping.ravel(e, view), tuple(map(e.number, view.shape or (1,))))
+
+
 def _shape(e: Engine, shape: Any, name: str) -> Lengths:
     lengths = tuple([e.settled(e.length(x, "A length")) for x in leaves(shape)])
     e.require_bounded(lengths, name)

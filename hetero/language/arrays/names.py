@@ -80,6 +80,10 @@ def _outer(function: np.ufunc, e: Engine, a: Any, b: Any, /) -> Any:
     return elementwise.call(e, function, left, right)
 
 
+def _reduce(name: str, e: Engine, array: Any, axis: Any = 0, *, keepdims: Any = False) -> Any:
+    return _FUNCTIONS_AND_METHODS[name](e, array, axis, keepdims=keepdims)
+
+
 def _conjugate(e: Engine, a: Any) -> Any:
     return elementwise.call(e, np.conjugate, a) if rank(e.view(a).kind) == COMPLEX else a
 
@@ -111,6 +115,7 @@ _FUNCTIONS_AND_METHODS: dict[str, Operation] = {
     "transpose": shaping.transpose,
     "var": partial(folds.spread, False),
 }
+_FOLDED = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
 _UNIFORM = "zeros", "ones", "empty"
 
 FUNCTIONS: dict[Any, Operation] = {
@@ -121,12 +126,14 @@ FUNCTIONS: dict[Any, Operation] = {
         f.outer: partial(_outer, f)
         for f in (np.add, np.subtract, np.multiply, np.minimum, np.maximum)
     },
+    **{function.reduce: partial(_reduce, name) for name, function in _FOLDED.items()},
     np.allclose: _all_close,
     np.amax: _FUNCTIONS_AND_METHODS["max"],
     np.amin: _FUNCTIONS_AND_METHODS["min"],
     np.append: lambda e, arr, values, axis=None: shaping.concatenate(e, (arr, values), axis),
     np.arange: making.arange,
     np.array: making.array,
+    np.ascontiguousarray: making.contiguous,
     np.asarray: making.asarray,
     np.broadcast_to: shaping.broadcast_to,
     np.column_stack: shaping.column_stack,

@@ -74,11 +74,13 @@ class Flow:
         t, builder = self.t, self.t.ir
         before = self.on_trial, self.weight, builder.size, t.bounded
         notes, self.on_trial = len(t.notes), True
-        with builder.inside() as body:
-            value = element(tuple([Symbol(self.unknown(), builder) for _ in shape]))
-            form = self.form_of(value)
-        cost = builder.size - before[2] + self.weight - before[1]
-        self.on_trial, self.weight, builder.size, t.bounded = before
+        try:
+            with builder.inside() as body:
+                value = element(tuple([Symbol(self.unknown(), builder) for _ in shape]))
+                form = self.form_of(value)
+            cost = builder.size - before[2] + self.weight - before[1]
+        finally:
+            self.on_trial, self.weight, builder.size, t.bounded = before
         del t.notes[notes:]
         return Trial(form, cost, any(map(_can_fault, ir.walk(body))))
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from hetero.compiler.frontend import arrays, expressions
+from hetero.compiler.frontend import arrays, expressions, iteration
 from hetero.compiler.frontend.tracer import Tracer
-from hetero.compiler.frontend.values import Array, Intrinsic, PerItem, Refusal, is_number
+from hetero.compiler.frontend.values import Array, Intrinsic, PerItem, Range, Refusal, is_number
 from hetero.compiler.identity.texts import MISSING
 from hetero.compiler.source import counts_from_end
-from hetero.language.arrays import elementwise, indexing, names
+from hetero.language.arrays import elementwise, indexing, making, names
 from hetero.language.arrays.indexing import FromEnd, Selection
 from hetero.language.trees import leaves
 
@@ -81,6 +81,14 @@ def target(t: Tracer, container: Any, items: list[Any]) -> Cells:
     return Cells(indexing.select(t.arrays, *leading(t, container, items)))
 
 
+def positional(t: Tracer, callee: Any, nodes: list[ast.expr]) -> list[Any]:
+    """A call's positional arguments."""
+    is_numpys = type(callee).__hash__ is not None and callee in names.FUNCTIONS
+    if is_numpys and nodes and isinstance(nodes[0], ast.ListComp):
+        return [iteration.list_for_numpy(t, nodes[0]), *expressions.spread(t, nodes[1:])]
+    return expressions.spread(t, nodes)
+
+
 def attribute(t: Tracer, array: Any, name: str) -> Any:
     if name in names.METHODS:
         return Intrinsic(partial(_method, name), array)
@@ -98,6 +106,8 @@ def run(
     arguments: Sequence[Any],
     keywords: Mapping[str, Any],
 ) -> Any:
+    if arguments and isinstance(first := arguments[0], Range):
+        arguments = making.arange(t.arrays, first.start, first.stop, first.step), *arguments[1:]
     try:
         inspect.signature(operation).bind(t.arrays, *arguments, **keywords)
     except TypeError as error:
