@@ -94,3 +94,12 @@ def test_the_limit_on_numbers_counts_the_kernels_own(device):
     assert device.reduce(total, (2, 3), (0.5,) * 448) == 6
     with pytest.raises(ht.InputError, match=r"hold 449 numbers.*limit is 448"):
         device.reduce(total, 2, (0.5,) * 447 + (1j,))
+
+
+def test_a_reduced_kernel_has_private_arrays_of_any_size(device):
+    def total(i, x):
+        row, large = ht.private(x.shape[1], np.float64), ht.private(4096, np.complex128)
+        row[-1], large[i] = 2, 1
+        return row[-1] + large[i].real
+
+    assert device.reduce(total, 3, np.zeros((2, 40))) == 9

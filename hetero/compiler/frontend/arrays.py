@@ -188,8 +188,8 @@ def private(t: Tracer, shape: Any, dtype: Any) -> Array | View:
     if is_differentiated := bool(dual_memory.open_levels(t)):
         assert t.frame.node
         t.notes.append(Note(t.frame.path, (position(t.frame.node), "after"), RESULT, View))
-    if t.item is not None or is_differentiated:
-        calls.unroll_loops_behind(t, *leaves(shape))
+    calls.unroll_loops_behind(t, *leaves(shape))
+    if t.item is not None or is_differentiated or any(type(n) is Number for n in leaves(shape)):
         return making.private(t.arrays, shape, dtype)
     array = allocate(t, "local", shape, dtype)
     if not array.shape:

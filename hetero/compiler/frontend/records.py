@@ -24,6 +24,7 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.identity.texts import MISSING
 from hetero.language import enums, methods
+from hetero.language.structures import Element, Structured
 from hetero.language.trees import field_names, is_frozen
 from hetero.language.types import Function
 
@@ -83,6 +84,13 @@ def getter(t: Tracer, owner: Any, name: Any) -> Function | None:
 
 def attribute(t: Tracer, owner: Any, name: str) -> Any:
     cls = class_of(owner)
+    is_structured = cls in (Element, Structured) and not t.frame.internal
+    if (
+        is_structured
+        and name in owner.dtype.names
+        and name not in ("dtype", "ndim", "shape", "size")
+    ):
+        raise Refusal(f'A field of a structured array is a subscript. Write `["{name}"]`')
     if name in field_names(cls):
         found = getattr(owner, name)
         return names.adopt(t, found) if isinstance(found, np.ndarray | range) else found
