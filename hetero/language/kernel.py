@@ -78,7 +78,7 @@ def built_in(scope: dict[str, Any], *, plain: bool = False) -> None:
 
 def is_built_in(scope: dict[str, Any]) -> bool:
     """Whether these globals were marked by `built_in`."""
-    return _BUILT_IN in scope or scope.get("__name__") == "hetero.runtime.reductions.harness"
+    return _BUILT_IN in scope
 
 
 def is_internal(function: Callable[..., Any]) -> bool:

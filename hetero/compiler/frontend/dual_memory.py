@@ -48,7 +48,7 @@ class Planes:
     @cached_property
     def flags(self) -> list[bool]:
         """For each plane, whether it holds flags."""
-        return list(_flags(self.form and self.form.outline))
+        return list(_flags(self.form.outline if self.form else None))
 
     def joined(self, t: Tracer, cells: list[Any]) -> Any:
         """An element, from its cell in each plane."""

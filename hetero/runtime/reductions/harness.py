@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetero.language.groups import Group
+from hetero.language.kernel import built_in
 from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Function, Index, Integer, Number
 from hetero.runtime.launching.harness import Axis, divide, index_at
 from hetero.runtime.reductions.array_results import in_rows
+
+built_in(globals())
 
 STRANDS = 128
 BLOCK = 16384
