@@ -23,10 +23,16 @@ from hetero.runtime.launching.variants import remember
 from hetero.runtime.mapping import elements
 from hetero.runtime.mapping.broadcasting import Strided, common_shape, walk_of
 from hetero.runtime.memory import exchange
-from hetero.runtime.memory.buffer import Buffer, Home, as_array, checked_dtype, require_unmasked
+from hetero.runtime.memory.buffer import (
+    MAX_AXES,
+    Buffer,
+    Home,
+    as_array,
+    checked_dtype,
+    require_unmasked,
+)
 from hetero.runtime.memory.outputs import checked_out
 
-_MOST_AXES = 4
 _MOST_KNOWN = 256
 _ARRAYS = (Buffer, np.ndarray)
 
@@ -95,7 +101,7 @@ class Mapping(Home):
             self._launch_over(mapped.kernel, function, fields, given)
         if out is not None:
             return out
-        return shaped_like(form, fields if shape else [field[()] for field in fields])
+        return shaped_like(form, [x if shape or type(x) is Buffer else x[()] for x in fields])
 
     def _operand(self, x: Any) -> Any:
         if type(x) in (list, tuple, range):
@@ -122,7 +128,7 @@ class Mapping(Home):
         views = [*map(_viewed, arrays, layouts)]
         rest = zip(views[len(out) :], axes[len(out) :], strict=True)
         pairs = [next(rest) if isinstance(x, _ARRAYS) else (x, None) for x in operands]
-        if len(space) <= _MOST_AXES:
+        if len(space) <= MAX_AXES:
             values, marks = tuple([x for x, _ in pairs]), tuple([x for _, x in pairs])
             self.launch(kernel, space, function, tuple(views[: len(out)]), values, marks)
             return

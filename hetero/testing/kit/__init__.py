@@ -22,6 +22,7 @@ RUNGS = (
     "atomics",
     "groups",
     "reductions",
+    "axes",
     "expressions",
     "errors",
     "races",
