@@ -5,7 +5,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check --editable
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test fuzz fuzz-derivatives races pulls lint bench opencl
+.PHONY: $(MACHINES) run test fuzz fuzz-arrays fuzz-derivatives races pulls lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -15,6 +15,9 @@ test: lint opencl
 
 fuzz: opencl
 	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba opencl@40 $(ARGS)
+
+fuzz-arrays: opencl
+	$(BIN)/python -m tests.fuzz --arrays --kernels 5000 --size 8 numba:lanes=1 numba@5 opencl@50 $(ARGS)
 
 fuzz-derivatives: opencl
 	$(BIN)/python -m tests.fuzz.derivatives --functions 2000 numba opencl $(ARGS)

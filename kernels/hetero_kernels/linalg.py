@@ -79,9 +79,7 @@ def _add_products(sums: Array, slab_a: Array, slab_b: Array, y: Integer, x: Inte
 
 def _store(sums: Array, c: Array, top: Integer, left: Integer) -> None:
     """Through a copy, since a run-time subscript would keep `sums` out of a GPU's registers."""
-    copy = ht.private((_EACH, _EACH), c.dtype)
-    for cell in _CELLS:
-        copy[cell] = sums[cell]
+    copy = sums.copy()
     for i in range(min(_EACH, len(c) - top)):
         for j, column in enumerate(range(left, min(left + _BLOCK, c.shape[1]), _SIDE)):
             c[top + i, column] = copy[i, j]

@@ -277,7 +277,8 @@ class _Whole:
             records = _new_records(job.device, job.reducer, len(self._units))
             for kernel, space, *arguments in joining.to_one(job.reducer, records, self._units):
                 scalars: list[Any] = []
-                parameters = flatten(arguments, scalars, buffers := [])
+                buffers: list[Buffer] = []
+                parameters = flatten(arguments, scalars, buffers)
                 plan = job.device.planner.plan(
                     kernel, space, parameters, buffers, scalars, at_hand=False
                 )
