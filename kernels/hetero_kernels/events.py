@@ -47,7 +47,7 @@ class _Weights(NamedTuple):
 
 
 def _joined(a: _Weights, b: _Weights) -> _Weights:
-    sums = [a[k] + b[k] for k in range(3)]
+    sums = a.total + b.total, a.squares + b.squares, a.sizes + b.sizes
     extremes = max(a.largest, b.largest), min(a.least, b.least), max(a.particles, b.particles)
     return _Weights(*sums, *extremes)
 

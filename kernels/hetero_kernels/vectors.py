@@ -20,8 +20,6 @@ class Vector(NamedTuple):
     y: Real
     z: Real
 
-    __array_priority__ = 1  # type: ignore[misc]  # so NumPy's numbers leave `a * v` to us
-
     def __add__(self, other: "Vector") -> "Vector":  # type: ignore[override]
         return Vector(self.x + other.x, self.y + other.y, self.z + other.z)
 
@@ -36,7 +34,7 @@ class Vector(NamedTuple):
         return Vector(self.x * factor, self.y * factor, self.z * factor)
 
     def __rmul__(self, factor: Real) -> "Vector":
-        return self * factor
+        return self.__mul__(factor)
 
     def __truediv__(self, divisor: Real) -> "Vector":
         return Vector(self.x / divisor, self.y / divisor, self.z / divisor)
@@ -56,7 +54,7 @@ class Vector(NamedTuple):
         return np.sqrt(self.dot(self))
 
     def unit(self) -> "Vector":
-        return self * (1 / self.mag)
+        return self.__mul__(1 / self.mag)
 
 
 class Momentum(NamedTuple):
@@ -66,8 +64,6 @@ class Momentum(NamedTuple):
     x: Real
     y: Real
     z: Real
-
-    __array_priority__ = 1  # type: ignore[misc]
 
     def __add__(self, other: "Momentum") -> "Momentum":  # type: ignore[override]
         return Momentum(self.e + other.e, self.x + other.x, self.y + other.y, self.z + other.z)
@@ -88,7 +84,7 @@ class Momentum(NamedTuple):
         return Momentum(self.e * factor, self.x * factor, self.y * factor, self.z * factor)
 
     def __rmul__(self, factor: Real) -> "Momentum":
-        return self * factor
+        return self.__mul__(factor)
 
     def __truediv__(self, divisor: Real) -> "Momentum":
         return Momentum(self.e / divisor, self.x / divisor, self.y / divisor, self.z / divisor)
@@ -221,6 +217,11 @@ class Momentum(NamedTuple):
         if parts["E"].ndim:
             return vector.array({name: x.astype(float) for name, x in parts.items()})
         return vector.obj(E=float(self.e), px=float(self.x), py=float(self.y), pz=float(self.z))
+
+
+for _kind in Vector, Momentum:
+    # Without this, a NumPy number times one of them would be an array.
+    _kind.__array_priority__ = 1  # type: ignore[union-attr]
 
 
 def boosted(p: Momentum, frame: Momentum, mass: Real) -> Momentum:

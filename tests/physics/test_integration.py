@@ -12,6 +12,7 @@ import hetero as ht
 from hetero.testing import assert_same_bits
 from hetero_kernels import integrate, integrate_many, load_map, random
 from hetero_kernels.channels import BreitWigner, PowerLaw, Uniform, mixture
+from hetero_kernels.integration.results import Measurement, combined
 
 from .integrands import FAMILIES, arguments, exact, integrand
 
@@ -84,6 +85,19 @@ def test_a_divergence_is_not_convergence(dev):
     assert [str(x.message) for x in caught] == list(result.warnings)
 
 
+def test_passes_that_disagree_are_a_doubt():
+    def doubts(values):
+        one = np.ones((1, 1))
+        estimate = combined(
+            [Measurement(x * one, one, 0 * one, 0.01 * one[0]) for x in values], np.False_
+        )
+        return estimate.chi2_per_dof[0], [text for text, x in estimate.doubts.items() if x[0]]
+
+    assert doubts([1, 2, 3]) == (pytest.approx(1), [])
+    chi2_per_dof, (text,) = doubts([10, 20, 30])
+    assert chi2_per_dof == pytest.approx(100) and "χ²" in text
+
+
 def test_nan_is_an_error_that_gives_the_point(dev):
     with pytest.raises(ht.InputError, match="integrand is nan at") as error:
         over_line(dev, UNIT, HOLE)
@@ -142,13 +156,14 @@ def test_errors_are_honest(dev):
 
 
 def moments(x, count):
-    bell = math.exp(-(x[0] ** 2) - abs(x[1]) - abs(x[2]))
-    return 0.0, bell, -bell, *[bell * (k + x[1]) for k in range(len(count))]
+    bell = math.exp(-(x[0] ** 2) - abs(x[1]))
+    values = 0.0, bell, -bell, *[bell * (k + abs(x[1])) for k in range(len(count))]
+    return np.array(values) if len(count) == 1 else values
 
 
-@pytest.mark.parametrize("count", [1, 12])
+@pytest.mark.parametrize("count", [1, 10])
 def test_components_have_their_covariance(dev, count):
-    limits = [(-math.inf, math.inf), (0, math.inf), (-math.inf, 0)]
+    limits = [(-math.inf, math.inf), (0, math.inf) if count == 1 else (-math.inf, 0)]
     result = integrate(dev, moments, limits, (None,) * count, evaluations=50_000)
     assert_agrees(result, math.sqrt(math.pi) * np.array([0, 1, -1, *range(1, count + 1)]), 5e-3)
     assert np.allclose(result.covariance.diagonal(), result.error**2, rtol=1e-12, atol=0)

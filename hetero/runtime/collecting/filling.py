@@ -255,7 +255,7 @@ class Filler(NamedTuple):
             for k in range(len(tables.listed_scales)):  # one copy of this code serves them all
                 self._note_with_care(k, notes.weights[k, item])
 
-    def fill_together(self, *fills: Sequence[Any]) -> None:
+    def fill_together(self, *fills: tuple[Any, ...]) -> None:
         """Fills of one event, each its points and then its weight, such as counter-events.
 
         Those that share a bin are added up before they are squared, so the bin's error is right.

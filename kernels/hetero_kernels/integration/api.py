@@ -48,8 +48,10 @@ def integrate(
     """
     _require_job(device, f)
     seed = whole_number("seed", seed, 0, 2**64 - 1)
-    if precision is not None and not (isinstance(precision, numbers.Real) and 0 < precision < 1):
-        raise ht.InputError(f"`precision` is {precision!r}. Give a relative error such as 1e-4.")
+    if precision is not None and not (
+        isinstance(precision, numbers.Real) and 1e-13 <= precision < 1
+    ):
+        raise ht.InputError(f"`precision` is {precision!r}. Give a relative error from 1e-13 to 1.")
     channels = limits if isinstance(limits, Mixture) else None
     bounds = checked_limits([(0, 1)] * channels.dimension if channels else limits)
     if evaluations is None:

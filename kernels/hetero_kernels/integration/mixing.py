@@ -13,6 +13,7 @@ from hetero.language.types import Function, Integer, Real
 from hetero_kernels import random
 from hetero_kernels.channels import Mixture
 from hetero_kernels.integration.sampler import Meter
+from hetero_kernels.integration.sampling import has_parts, parts
 from hetero_kernels.operands import Engine
 
 _STEPS = 8
@@ -27,8 +28,8 @@ def mixed(u: Any, _: Integer, f: Function, channels: Mixture, arguments: tuple[A
     """The integrand over the unit cube whose integral is that of f over the channels."""
     x, weight = channels.point(u)
     value = f(x, *arguments)
-    if isinstance(value, tuple):
-        return tuple([0.0 if weight == 0 else v * weight for v in value])
+    if has_parts(value):
+        return tuple([0.0 if weight == 0 else v * weight for v in parts(value)])
     return 0.0 if weight == 0 else value * weight
 
 
@@ -40,9 +41,7 @@ def variance_slopes(
     first, fours = _FIRST_DRAW + 32 * step, range((channels.dimension + 3) // 4)
     uniforms = [u for k in fours for u in random.uniform4(seed, index, first + k)]
     x, weight = channels.point(uniforms[: channels.dimension])
-    value = f(x, *arguments)
-    parts = [v * weight for v in (value if isinstance(value, tuple) else (value,))]
-    square = sum([w * w for w in parts])
+    square = sum([(v * weight) ** 2 for v in parts(f(x, *arguments))])
     slopes = [square * (weight * channel.density(x)) for channel in channels.channels]
     return tuple([0.0 if weight == 0 else slope for slope in slopes])
 

@@ -168,7 +168,7 @@ def _through(old: Map, numbers: NDArray[np.intp], places: Floats) -> Floats:
     t[raised] = np.cumprod(repeated, axis=1)[range(len(repeated)), powers[raised].astype(int) - 1]
     start, width, slopes = (_taken(old.pieces[..., k], numbers) for k in range(3))
     near = start + width * spline(t, *unpacked(slopes))[0]
-    return np.where(is_last, 1 - near, near)
+    return np.asarray(np.where(is_last, 1 - near, near))
 
 
 def _spaced(inner: Floats) -> Floats:
@@ -177,7 +177,7 @@ def _spaced(inner: Floats) -> Floats:
     edges = np.concatenate([zero, inner, zero + 1], axis=-1)
     least = np.maximum(edges[..., 1:] * _LEAST_RELATIVE_WIDTH, _LEAST_WIDTH)
     tops = np.cumsum(np.maximum(np.diff(edges), least), axis=-1)
-    return np.concatenate([zero, tops / tops[..., -1:]], axis=-1, dtype=np.float64)
+    return np.asarray(np.concatenate([zero, tops / tops[..., -1:]], axis=-1))
 
 
 def _power(sizes: Floats, edges: Floats) -> Floats:

@@ -21,14 +21,22 @@ _DRAWS = MAX_DIMENSION // 4
 
 
 class Integrand(NamedTuple):
-    """The user's function. `call(x, integral, *arguments)` gives a number or a tuple."""
+    """The user's function. `call(x, integral, *arguments)` gives a number or several."""
 
     call: Function
     arguments: tuple[Any, ...]
 
     def at(self, x: tuple[Real, ...], integral: Integer) -> tuple[Real, ...]:
-        value = self.call(x, integral, *self.arguments)
-        return tuple([np.float64(v) for v in (value if isinstance(value, tuple) else (value,))])
+        return tuple([np.float64(v) for v in parts(self.call(x, integral, *self.arguments))])
+
+
+def has_parts(value: Any) -> bool:
+    return isinstance(value, (tuple, list, np.ndarray))
+
+
+def parts(value: Any) -> tuple[Any, ...]:
+    """The components of what an integrand returns."""
+    return tuple(value) if has_parts(value) else (value,)
 
 
 class Pass(NamedTuple):
@@ -117,7 +125,8 @@ class Sums(NamedTuple):
 def shape_of(index: Integer, integrand: Integrand, axes: tuple[None, ...]) -> Any:
     """Never run: a reduction over nothing shows what the integrand returns."""
     x = tuple([np.float64(index) for _ in axes])
-    return integrand.call(x, np.int32(index), *integrand.arguments)
+    value = integrand.call(x, np.int64(index), *integrand.arguments)
+    return tuple(value) if has_parts(value) else value
 
 
 @ht.kernel

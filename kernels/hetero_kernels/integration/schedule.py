@@ -62,7 +62,9 @@ def reach(sampler: Sampler, precision: float, limit: int, *, adapt: bool) -> Est
             estimate, left = _combined(sampler, passes), limit - meter.done
             ratio = float(estimate.relative_error[0]) / precision
             is_doubtful = any(np.any(doubt) for doubt in estimate.doubts.values())
-            is_hopeless = budget >= _HOPELESS and (is_doubtful or ratio * precision > 0.2)
+            is_settled = ratio <= 1 or ratio * precision > 0.2  # the latter is compatible with 0
+            is_hopeless = budget >= (_HOPELESS if is_settled else 16 * _HOPELESS)
+            is_hopeless &= is_settled or is_doubtful
             if (ratio <= 1 and not is_doubtful) or is_hopeless or left < size:
                 return estimate
             needed = 1.1 * ratio * math.sqrt(math.sqrt(ratio))  # the error falls nearly as 1/N
