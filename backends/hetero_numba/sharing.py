@@ -7,7 +7,7 @@ import time
 
 from hetero.backend import Program
 from hetero_numba import machine
-from hetero_numba.entries import ARGUMENTS, ENTRY, GRAIN, JOB_WORDS, NEXT, entries
+from hetero_numba.entries import ARGUMENTS, ENTRY, GRAIN, GROUPS, JOB_WORDS, NEXT, entries
 from hetero_numba.layer import layer
 
 ALONE_SECONDS = 10e-6
@@ -94,7 +94,7 @@ class Sharing:
         if groups == 1 or (is_short and (self._saved < 0 or is_trial)):
             threads = 1
         job, cells = self._job, ctypes.create_string_buffer(arguments)
-        job[ENTRY : ARGUMENTS + 1] = code.address, groups, ctypes.addressof(cells)
+        job[ENTRY], job[GROUPS], job[ARGUMENTS] = code.address, groups, ctypes.addressof(cells)
         job[GRAIN], job[NEXT] = grain_for(code.latest, groups, threads), 0
 
         start = time.perf_counter()

@@ -79,7 +79,7 @@ class Context:
 
     def runnable(self, function: Any) -> Callable[..., Any]:
         """What to call for a function that is to run in this context."""
-        match function := from_numba.plain(function):
+        match function := from_numba.as_called(function, primitives.each_element):
             case Kernel():
                 return self.runnable(function.function)
             case MethodType():

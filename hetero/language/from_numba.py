@@ -1,5 +1,7 @@
 """What numba's functions and types mean in a kernel. Nothing here imports numba."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,3 +27,10 @@ def plain(value: Any) -> Any:
         if cls.__name__ in ("Number", "Boolean") and value.name in np.sctypeDict:
             return np.dtype(value.name).type
     return value
+
+
+def as_called(value: Any, each_element: Callable[..., Any]) -> Any:
+    """Like `plain`, but a `@vectorize` function takes arrays too, by way of `each_element`."""
+    if type(value).__name__ == "DUFunc" and _is_numbas(type(value)):
+        return partial(each_element, plain(value))
+    return plain(value)

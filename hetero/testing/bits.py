@@ -139,10 +139,8 @@ def _compare(actual: Any, expected: Any, where: str, tolerance: _Tolerance) -> D
     if not (isinstance(actual, Parts) or isinstance(expected, Parts)):
         return _compare_arrays(actual, expected, where, tolerance)
     if not (isinstance(actual, Parts) and isinstance(expected, Parts)):
-        kinds = (
-            x.kind if isinstance(x, Parts) else "an array or a number" for x in (actual, expected)
-        )
-        return Difference(f"{where}'s layout", *kinds)
+        one, other = (getattr(x, "kind", "an array or a number") for x in (actual, expected))
+        return Difference(f"{where}'s layout", one, other)
     if actual.items.keys() != expected.items.keys():
         return Difference(f"{where}'s layout", list(actual.items), list(expected.items))
     for key, part in expected.items.items():

@@ -55,5 +55,6 @@ def _items(value: Any) -> Iterable[tuple[str, Any]] | None:
 
 def _is_plain_object(value: Any) -> bool:
     """One that is equal to itself alone, and so would be whatever it held."""
-    by_identity = type(value).__eq__ is object.__eq__ and not hasattr(value, "__array__")
+    cls: Any = type(value)
+    by_identity = cls.__eq__ is object.__eq__ and not hasattr(value, "__array__")
     return by_identity and hasattr(value, "__dict__") and not callable(value)

@@ -38,6 +38,8 @@ def test_they_mean_what_their_python_means(hetero_device):
     casts = a[:, 0].astype("f4") * 0.1 + np.arange(250, 254, dtype="u1") + (np.arange(4) > 0)
     expected = [0.5 + 2 * (a**3).sum(1), np.maximum(a[:, 1] - 1.5, 0), casts]
     assert np.array_equal(out.T, expected)
+    total = hetero_device.reduce(lambda i, a: ramp(a[i], 1.5).sum(), 4, a)
+    assert total == np.maximum(a - 1.5, 0).sum()
 
 
 @pytest.mark.parametrize("spec", ["serial", "numba"])
@@ -69,7 +71,7 @@ def whose(n):
 
 
 @pytest.mark.parametrize(
-    ("helper", "line", "clue"), [(counted, 2, "seen = {}"), (whose, 2, "`get_thread_id` is not")]
+    ("helper", "line", "clue"), [(counted, 2, "seen = {}"), (whose, 2, "get_thread_id` is not")]
 )
 def test_what_cannot_be_read_is_refused_at_its_own_line(helper, line, clue):
     with pytest.raises(ht.KernelError) as refused:

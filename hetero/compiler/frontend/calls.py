@@ -40,6 +40,7 @@ from hetero.language import from_numba
 from hetero.language.arrays.names import operation_for
 from hetero.language.derivatives import duals, operations
 from hetero.language.kernel import STATIC, Kernel, is_internal
+from hetero.language.primitives import each_element
 from hetero.language.promotion import KINDS
 from hetero.language.standins import STANDINS
 
@@ -80,7 +81,7 @@ def call(
 ) -> Any:
     """Trace a call, and return its result."""
     keywords = keywords or {}
-    match callee := from_numba.plain(callee):
+    match callee := from_numba.as_called(callee, each_element):
         case Kernel():
             return call(t, callee.function, arguments, keywords)
         case MethodType() if _is_random(callee):

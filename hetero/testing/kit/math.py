@@ -98,7 +98,8 @@ def special_functions(device: ht.Device) -> None:
 
 def _taken_apart(a: Real, b: Real) -> tuple[Real, ...]:
     return (
-        *np.frexp(a),
+        np.frexp(a)[0],
+        np.frexp(a)[1] * np.isfinite(a),  # C leaves that of infinity and NaN open
         *np.modf(a),
         np.ldexp(a, -140),
         np.nextafter(a, b),
