@@ -8,14 +8,14 @@ from hetero.language.types import Function
 from hetero.runtime.launching.arguments import flatten
 from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.launching.recording import require_buffers
-from hetero.runtime.launching.spaces import Space, ranges
+from hetero.runtime.launching.spaces import Space
 from hetero.runtime.mapping.mapping import Mapping
 from hetero.runtime.measuring.tuning import Tuner
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.loans import Loan
 from hetero.runtime.reductions import chunks
 from hetero.runtime.reductions.axes.direct import Folding
-from hetero.runtime.reductions.axes.lines import Along, folded_axes
+from hetero.runtime.reductions.axes.lines import Along, split
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -44,9 +44,9 @@ class Device(Launcher, Reducing, Mapping):
     def source(self, kernel: Function, space: Space, *arguments: Any, **reduce: Any) -> str:
         """The code generated for a launch, or with `op=` or `axis=` a reduction. Nothing runs."""
         if (axis := reduce.pop("axis", None)) is not None:
-            axes, reduce = ranges(space), {"op": "sum", "identity": None} | reduce
-            if len(folded := folded_axes(axis, len(axes))) < len(axes):
-                folding = Folding(self, Along(kernel, axes, folded, arguments, **reduce))
+            reduce = {"op": "sum", "identity": None} | reduce
+            if axes := split(space, axis):
+                folding = Folding(self, Along(kernel, *axes, arguments, **reduce))
                 return self.planner.source(folding.folder.prepared)
         if reduce:
             job = RunningReduction(Reduction(kernel, space, arguments, **reduce), self)

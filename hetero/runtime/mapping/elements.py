@@ -2,16 +2,24 @@
 
 from typing import Any
 
+from hetero.language.kernel import static
 from hetero.language.trees import leaves
 from hetero.language.types import Function, Index
 
+OWN, LACKING, WHOLE = "x", "-", "="
 
-def apply(index: Index, function: Function, out: Any, operands: Any, axes: Any) -> None:
-    """For each operand `axes` has None, or a tuple with None for each axis that it lacks."""
+
+def apply(index: Index, function: Function, pattern: str, *operands: Any) -> None:
+    """The arrays of the result come last.
+
+    The `pattern` has a word for each operand: WHOLE, or a letter for each axis of the space.
+    """
+    words, positions = _words(pattern), leaves(index)
     values = [
-        x if own is None else x[_along(index, own)] for x, own in zip(operands, axes, strict=True)
+        x if word is None else x[tuple([positions[k] for k in word]) if len(word) else 0]
+        for x, word in zip(operands, words, strict=False)
     ]
-    for field, value in zip(out, leaves(function(*values)), strict=True):
+    for field, value in zip(operands[len(words) :], leaves(function(*values)), strict=True):
         field[index] = value
 
 
@@ -20,6 +28,9 @@ def sample(group: Any, function: Function, operands: Any) -> Any:
     return function(*operands)
 
 
-def _along(index: Index, axes: Any) -> Index:
-    positions = [x for x, axis in zip(leaves(index), axes, strict=True) if axis is not None]
-    return tuple(positions) if len(positions) else 0
+@static
+def _words(pattern: str) -> tuple[tuple[int, ...] | None, ...]:
+    return tuple(
+        None if word == WHOLE else tuple(k for k, letter in enumerate(word) if letter == OWN)
+        for word in pattern.split()
+    )

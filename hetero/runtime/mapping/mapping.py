@@ -13,6 +13,7 @@ from hetero.compiler.identity.account import all_hold
 from hetero.compiler.results import guarded_result_of
 from hetero.compiler.signature import Constant, TupleType
 from hetero.errors import InputError, KernelError
+from hetero.language.arrays.engine import MAX_AXES
 from hetero.language.kernel import Kernel
 from hetero.language.promotion import KINDS, concrete
 from hetero.language.trees import leaves, shaped_like
@@ -21,10 +22,9 @@ from hetero.runtime.launching.arguments import flatten
 from hetero.runtime.launching.evidence import oracle_for
 from hetero.runtime.launching.variants import remember
 from hetero.runtime.mapping import elements
-from hetero.runtime.mapping.broadcasting import Strided, common_shape, walk_of
+from hetero.runtime.mapping.broadcasting import Layout, common_shape, walk_of
 from hetero.runtime.memory import exchange
 from hetero.runtime.memory.buffer import (
-    MAX_AXES,
     Buffer,
     Home,
     as_array,
@@ -109,7 +109,8 @@ class Mapping(Home):
         elif not isinstance(x, np.ndarray) and exchange.is_foreign(x):
             x = self.from_dlpack(x) if exchange.is_on_card(x) else exchange.from_host(x)
         if isinstance(x, np.ndarray):
-            require_unmasked(x), checked_dtype(x.dtype)
+            require_unmasked(x)
+            checked_dtype(x.dtype)
             return x if x.ndim else x[()]
         tables = [self.array(y) if isinstance(y, np.ndarray) else y for y in leaves(x)]
         return shaped_like(x, tables)
@@ -123,22 +124,24 @@ class Mapping(Home):
     def _launch_over(
         self, kernel: Function, function: Function, out: list[Any], operands: list[Any]
     ) -> None:
-        arrays = [*out, *[x for x in operands if isinstance(x, _ARRAYS)]]
-        space, layouts, axes = walk_of(*map(_layout, arrays))
-        views = [*map(_viewed, arrays, layouts)]
-        rest = zip(views[len(out) :], axes[len(out) :], strict=True)
-        pairs = [next(rest) if isinstance(x, _ARRAYS) else (x, None) for x in operands]
+        views = [*operands, *out]
+        space, changes, pattern = walk_of(len(operands), *map(_layout, views))
+        for k, change in enumerate(changes):
+            if change:
+                x = views[k]
+                views[k] = x.restrided(*change) if type(x) is Buffer else as_strided(x, *change)
         if len(space) <= MAX_AXES:
-            values, marks = tuple([x for x, _ in pairs]), tuple([x for _, x in pairs])
-            self.launch(kernel, space, function, tuple(views[: len(out)]), values, marks)
+            self.launch(kernel, space, function, pattern, *views)
             return
         for k in range(space[0]):  # only NumPy's arrays can have so many axes
-            layer = [x if own is None else _layer(x, own, k) for x, own in pairs]
-            self._launch_over(kernel, function, [x[k] for x in views[: len(out)]], layer)
+            layer = [_layer(x, word, k) for x, word in zip(views, pattern.split(), strict=False)]
+            self._launch_over(kernel, function, [x[k] for x in views[len(layer) :]], layer)
 
 
 def _widened(shape: tuple[int, ...], wider: tuple[int, ...]) -> tuple[int, ...]:
     """As in NumPy, the operands broadcast to the shape of `out` if they can."""
+    if shape == wider:
+        return shape
     pairs = zip(reversed(shape), reversed(wider), strict=False)
     return wider if len(shape) <= len(wider) and all(a in (1, b) for a, b in pairs) else shape
 
@@ -158,18 +161,16 @@ def _is_overwritten(operand: Any, out: Sequence[Any]) -> bool:
     return False
 
 
-def _layout(array: Any) -> Strided:
-    return Strided(array.shape, array.strides() if type(array) is Buffer else array.strides)
+def _layout(x: Any) -> Layout | None:
+    if type(x) is Buffer:
+        return x.extents[1:]
+    return x.shape + x.strides if isinstance(x, np.ndarray) else None
 
 
-def _viewed(array: Any, layout: Strided) -> Any:
-    if layout == _layout(array):
-        return array
-    return array.restrided(*layout) if type(array) is Buffer else as_strided(array, *layout)
-
-
-def _layer(view: Any, axes: tuple[str | None, ...], k: int) -> Any:
+def _layer(view: Any, word: str, k: int) -> Any:
     """One index of the first axis of a view, with all of the others."""
+    if word == elements.WHOLE:
+        return view
     lengths = iter(view.shape)
-    whole = np.asarray(view).reshape([1 if axis is None else next(lengths) for axis in axes])
-    return whole[0 if axes[0] is None else k]
+    whole = np.asarray(view).reshape([next(lengths) if x == elements.OWN else 1 for x in word])
+    return whole[k if word[0] == elements.OWN else 0]

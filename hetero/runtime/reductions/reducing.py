@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from hetero.errors import InputError
-from hetero.language.groups import Groups
 from hetero.language.trees import leaves
 from hetero.language.types import Function
 from hetero.runtime.collecting.collectors import Collector
-from hetero.runtime.launching.spaces import Space, ranges
+from hetero.runtime.launching.spaces import Space
 from hetero.runtime.launching.wrapper import in_order
 from hetero.runtime.memory.buffer import Buffer
-from hetero.runtime.reductions.axes.lines import Along, folded_axes
+from hetero.runtime.reductions.axes.lines import Along, split
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -48,11 +47,9 @@ class Reducing(ABC):
         """
         if keywords:
             arguments = in_order(kernel, arguments, keywords)
-        if axis is not None:
-            axes = ranges(space) if not isinstance(space, Groups) else ()
-            if axes and len(folded := folded_axes(axis, len(axes))) < len(axes):
-                along = Along(kernel, axes, folded, arguments, op, identity)
-                return self._along(along, progress, checkpoint, out)
+        if axis is not None and (axes := split(space, axis)):
+            along = Along(kernel, *axes, arguments, op, identity)
+            return self._along(along, progress, checkpoint, out)
         if out is None and identity is None and progress is None and checkpoint is None:
             return self._value(kernel, space, arguments, op)
         reduction = Reduction(kernel, space, _without_collectors(arguments), op, identity)

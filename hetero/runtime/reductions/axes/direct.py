@@ -38,7 +38,8 @@ class Folding:
             self.loan, self.scalars, self.buffers = Loan(device, device.heap, arguments), [], []
             types = flatten(self.loan.arguments, self.scalars, self.buffers)
         buffers, scalars = self.buffers, self.scalars
-        check_operation(op, identity)
+        if type(op) is not str:  # it is to be part of a key
+            check_operation(op, identity)
         # Unlike the identity itself, its `repr` tells 0 from 0.0 and -0.0.
         key = device.planner, folded, space, op, repr(identity), types, shared_layouts(buffers)
         variants = getattr(kernel, "hetero_variants", None) or variants_of(kernel)
@@ -93,9 +94,8 @@ class Folding:
             exact = tuple("exact" if k in reducer.exact else None for k in range(len(fields)))
             shaped = [field.reshape(folder.lines.shape) for field in fields]
             device.launch(store_cells, folder.lines.shape, shaped, exact, arrays)
-        if device.recording:
-            return
-        if self.loan or device.heap.has_imported([*self.buffers, *fields]):
+        is_lent = self.loan or device.heap.has_imported([*self.buffers, *fields])
+        if is_lent and not device.recording:
             device.wait()
             self.bring_back()
 
@@ -104,7 +104,9 @@ class Folding:
         reducer, cells = self.folder.reducer, self.folder.lines.cells
         fields: list[Buffer] = []
         for x, dtype in zip(arrays, reducer.dtypes, strict=True):
-            if type(x) is not Buffer or x.dtype != dtype or reducer.exact or not x.is_packed():
+            if type(x) is not Buffer or x.dtype != dtype or reducer.exact:
+                return ()
+            if not (x.array_type.contiguous if len(x.shape) == 1 else x.is_packed()):
                 return ()
             own = x.allocation
             for other in (*self.buffers, *fields):

@@ -44,8 +44,6 @@ class Style(NamedTuple):
     """Whether that is all of a line."""
     depth: int = 0
     """The room for subtrees that await their partners; 0 if a piece is one leaf."""
-    room: int = 0
-    """The number of totals that a group can keep for columns."""
 
 
 class Cut(NamedTuple):
@@ -59,8 +57,8 @@ class Cut(NamedTuple):
     pieces: Integer
     width: Integer
     """Where one thread runs a group, the cells that it takes."""
-    at_once: Integer
-    """How many strands of its columns it folds together."""
+    each: Integer
+    """The strands in a leaf, for loops that are not to be unrolled."""
 
 
 class Operation(NamedTuple):
@@ -85,10 +83,13 @@ class Operation(NamedTuple):
     def local(self, group: Group, size: int) -> Any:
         return [group.local(size, type(x), zeroed=False) for x in leaves(self.identity)]
 
+    def private(self, group: Group, shape: Any) -> Any:
+        return [group.private(shape, type(x)) for x in leaves(self.identity)]
+
     def get(self, arrays: Any, position: Any) -> Any:
         return shaped_like(self.identity, [array[position] for array in arrays])
 
-    def absorb(self, arrays: Any, position: Integer, value: Any) -> None:
+    def absorb(self, arrays: Any, position: Any, value: Any) -> None:
         put(arrays, position, self.joined(self.get(arrays, position), value))
 
 
@@ -132,6 +133,10 @@ class Fold(NamedTuple):
 
     def store(self, piece: Integer, cell: Integer, total: Any) -> None:
         put(self.out, (piece, cell - self.cut.start), total)
+
+    def stacks(self, group: Group) -> Any:
+        """One for each item and field, if they are needed."""
+        return self.operation.private(group, self.style.depth) if self.style.depth else []
 
     def hand_in(self, stack: Any, piece: Integer, cell: Integer, turn: Integer, total: Any) -> None:
         """Take the total of a piece's next leaf. The stack has a subtree of 2**k leaves at k."""

@@ -1,5 +1,6 @@
 """A reduction along axes as a job: its cells, its stretches, and the units that pools deal out."""
 
+import functools
 import math
 import operator
 from collections.abc import Iterator
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 
 from hetero.errors import InputError
 from hetero.language.arrays.engine import SHORT
+from hetero.language.groups import Groups
+from hetero.runtime.launching.spaces import ranges
 from hetero.runtime.reductions.harness import BLOCK, STRANDS
 from hetero.runtime.reductions.reduction import Reduction
 
@@ -16,7 +19,23 @@ _MOST_CELLS = 1 << 22
 """In one chunk; it bounds the memory that their results take."""
 
 
-def folded_axes(axis: Any, ndim: int) -> tuple[int, ...]:
+def split(space: Any, axis: Any) -> tuple[tuple[range, ...], tuple[int, ...]] | None:
+    """The axes of a space and the numbers of those to fold; or None if no array would be left."""
+    try:
+        return _split(space, axis)
+    except TypeError:  # a list is no key
+        return _split.__wrapped__(space, axis)
+
+
+@functools.lru_cache(256, typed=True)
+def _split(space: Any, axis: Any) -> tuple[tuple[range, ...], tuple[int, ...]] | None:
+    if isinstance(space, Groups):
+        return None
+    folded = _folded_axes(axis, len(axes := ranges(space)))
+    return (axes, folded) if len(folded) < len(axes) else None
+
+
+def _folded_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     """The numbers of the axes that `axis=` names, in rising order."""
     given = axis if isinstance(axis, tuple | list) else (axis,)
     if not all(hasattr(k, "__index__") and not isinstance(k, bool) for k in given):

@@ -28,26 +28,36 @@ def short_lines(group: Group, first: Integer, fold: Fold, kernel: Function, argu
 
 
 def along_lines(group: Group, first: Integer, fold: Fold, kernel: Function, arguments: Any) -> None:
-    """One line after another, with the items on its strands. A leaf is a whole stretch."""
+    """One line after another, with an item for each strand. A leaf is a whole stretch."""
     operation, strands = fold.operation, fold.style.strands
     piece, start, stop = _share(group, first, fold)
     leaf, count = fold.leaves_of(piece)
     tree, stack = operation.local(group, strands), operation.local(group, fold.style.depth or 1)
-    few = min(strands, _FEW)
+    totals, few = operation.private(group, ()), min(strands, _FEW)
+    is_one_round = not fold.style.has_batches
+
+    def clear() -> None:
+        for item in group._sweep(strands):
+            put(totals, item, operation.identity)
 
     def fold_stretch(line: Any, stretch: Integer) -> Any:
         rows, low, high = fold.stretch(stretch)
+        if not is_one_round:
+            clear()
+        for item in group._sweep(max(high - low, 0)):
+            value = fold.value(group, (*line, *rows, low + item), kernel, arguments)
+            strand = item & (strands - 1)
+            total = operation.identity if is_one_round else operation.get(totals, strand)
+            put(totals, strand, operation.joined(total, value))
         for item in group._sweep(strands):
-            put(tree, item, operation.identity)
-        for base in range(low, high, strands):
-            for item in group._sweep(min(high - base, strands)):
-                place = *line, *rows, np.int64(base) + item
-                operation.absorb(tree, item, fold.value(group, place, kernel, arguments))
+            put(tree, item, operation.get(totals, item))
         for half in [strands >> k for k in range(1, log2(strands // few) + 1)]:
             for item in group._sweep(half):
                 operation.absorb(tree, item, operation.get(tree, item + half))
         return operation.halved([operation.get(tree, k) for k in range(few)])
 
+    if is_one_round:
+        clear()
     for cell in range(start, stop):
         line = unravelled(np.int64(cell), fold.kept)
         for turn in range(count if fold.style.depth else 1):
@@ -58,14 +68,19 @@ def across_lines(
     group: Group, first: Integer, fold: Fold, kernel: Function, arguments: Any
 ) -> None:
     """Many lines together, with the items on neighbours along the last of the kept axes."""
+    style, operation = fold.style, fold.operation
     piece, start, stop = _share(group, first, fold)
-    totals = fold.operation.local(group, fold.style.room)
+    leaf, count = fold.leaves_of(piece)
+    totals = operation.private(group, style.each if style.each == style.strands else 1)
+    stacks = fold.stacks(group)
     while start < stop:
         cell = unravelled(start, fold.kept)
-        width = min(stop - start, fold.kept[-1] - cell[-1])
-        _fold_columns(group, fold, totals, piece, cell, width, kernel, arguments)
-        for item in group._sweep(width):
-            fold.store(piece, start + item, fold.operation.get(totals, item))
+        width = min(stop - start, fold.kept[-1] - cell[-1], group.size)
+        for turn in range(count if style.depth else 1):
+            _fold_columns(group, fold, totals, leaf + turn, cell, width, kernel, arguments)
+            for item in group._sweep(width):
+                total = operation.get(totals, (item, 0))
+                fold.hand_in([x[item] for x in stacks], piece, start + item, turn, total)
         start += width
 
 
@@ -73,42 +88,47 @@ def _fold_columns(
     group: Group,
     fold: Fold,
     totals: Any,
-    piece: Integer,
+    leaf: Integer,
     cell: Any,
     width: Integer,
     kernel: Function,
     arguments: Any,
 ) -> None:
-    """`totals` is a stack of rows: finished subtrees, and from `top` the strands of one leaf."""
-    operation, at_once, top = fold.operation, fold.cut.at_once, np.int64(0)
-    parts = divided(np.int64(fold.style.strands), at_once)[0]
-    first, count = fold.leaves_of(piece)
+    """Fold a leaf of each item's line into the first of its totals."""
+    style, operation = fold.style, fold.operation
+    parts, batch = style.strands // style.each, style.strands * (style.rounds or 1)
+    rows, low, high = fold.stretch(leaf >> log2(parts))
+    low += mirrored(leaf, parts)
 
-    def join_rows(row: Integer, rows: Integer) -> None:
-        for item in group._sweep(rows * width):
-            place = row * width + item
-            operation.absorb(totals, place, operation.get(totals, place + rows * width))
+    def added(total: Any, item: Integer, position: Integer) -> Any:
+        place = *cell[:-1], cell[-1] + item, *rows, min(position, high - 1)
+        if style.rounds or position < high:
+            value = fold.value(group, place, kernel, arguments)
+            return operation.joined(total, value) if position < high else total
+        return total
 
-    for turn in range(count):
-        stretch, part = divided(first + turn, parts)
-        rows, position, high = fold.stretch(stretch)
-        for item in group._sweep(at_once * width):
-            put(totals, top * width + item, operation.identity)
-        strand, position = np.int64(0), position + mirrored(part, parts)
-        while position < high:
+    def with_batch(total: Any, item: Integer, position: Integer) -> Any:
+        for step in range(0, batch, style.strands):
+            total = added(total, item, position + step)
+        return total
+
+    if 1 < style.each < style.strands:  # these strands are one batch long, and stay in registers
+        for item in group._sweep(width):
+            starts = [low + k * parts for k in range(style.each)]
+            strands = [with_batch(operation.identity, item, start) for start in starts]
+            put(totals, (item, 0), operation.halved(strands))
+        return
+    for base in range(low, max(high, low + 1), batch):
+        for k in range(fold.cut.each if style.each > 1 else 1):
             for item in group._sweep(width):
-                place = *cell[:-1], cell[-1] + item, *rows, position
-                value = fold.value(group, place, kernel, arguments)
-                operation.absorb(totals, (top + strand) * width + item, value)
-            strand, position = (strand + 1) & (at_once - 1), position + parts
-        half, earlier = at_once >> 1, np.int64(turn)
-        while half:
-            join_rows(top, half)
-            half >>= 1
-        while (earlier & 1 != 0) | ((turn + 1 == count) & (top > 0)):
-            top, earlier = top - 1, earlier >> 1
-            join_rows(top, np.int64(1))
-        top += 1
+                total = operation.identity if base == low else operation.get(totals, (item, k))
+                put(totals, (item, k), with_batch(total, item, np.int64(base) + k))
+    half = fold.cut.each >> 1 if style.each > 1 else 0
+    while half:
+        for k in range(half):
+            for item in group._sweep(width):
+                operation.absorb(totals, (item, k), operation.get(totals, (item, k + half)))
+        half >>= 1
 
 
 def _share(group: Group, first: Integer, fold: Fold) -> tuple[Integer, Integer, Integer]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from hetero.language.groups import Group
 from hetero.language.kernel import built_in
-from hetero.language.trees import leaves
 from hetero.language.types import Function, Integer
 from hetero.runtime.reductions.axes.fold import Fold, divided, log2, mirrored, put, unravelled
 
@@ -18,7 +17,7 @@ _FEW = 16
 
 def by_threads(group: Group, first: Integer, fold: Fold, kernel: Function, arguments: Any) -> None:
     """A thread folds one piece of one line, and its neighbours that piece of the next lines."""
-    style, cut, stacks = fold.style, fold.cut, _stacks(group, fold)
+    style, cut, stacks = fold.style, fold.cut, fold.stacks(group)
     base, parts = (np.int64(first) + group.index) * group.size, style.strands // style.each
     in_a_stretch = max(divided(np.int64(parts), cut.span)[0], 1) if style.depth else parts
     for turn in range(cut.span if style.depth else 1):
@@ -37,7 +36,7 @@ def by_threads(group: Group, first: Integer, fold: Fold, kernel: Function, argum
 
 def by_teams(group: Group, first: Integer, fold: Fold, kernel: Function, arguments: Any) -> None:
     """Some neighbouring threads fold one piece of one line together. A leaf is a whole stretch."""
-    style, cut, operation, stacks = fold.style, fold.cut, fold.operation, _stacks(group, fold)
+    style, cut, operation, stacks = fold.style, fold.cut, fold.operation, fold.stacks(group)
     team = style.strands // style.each
     teams, shift, few = group.size // team, log2(team), min(team, _FEW)
     tree = operation.local(group, teams * (team + 1))  # the gaps spread teams over the banks
@@ -70,11 +69,6 @@ def by_teams(group: Group, first: Integer, fold: Fold, kernel: Function, argumen
                 operation.absorb(tree, place, operation.get(tree, place + half))
         for item in group._sweep(teams, barrier=True):
             join_team(item, turn)
-
-
-def _stacks(group: Group, fold: Fold) -> Any:
-    fields = leaves(fold.operation.identity) if fold.style.depth else ()
-    return [group.private(fold.style.depth, type(field)) for field in fields]
 
 
 def _strands(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -137,7 +138,7 @@ class RunningAxes(Running):
 class _Download(NamedTuple):
     units: range
     arrays: list[NDArray[Any]]
-    events: list[Event]
+    events: Sequence[Event]
 
 
 @dataclass(frozen=True)

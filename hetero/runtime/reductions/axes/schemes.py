@@ -24,10 +24,14 @@ _MOST_PIECES = 1 << 16
 _GROUPS_A_THREAD = 4
 _LEAST_WORK = 1 << 14
 """The indices that make a group worth a thread's while."""
-_COLUMNS = 8, 128, 2048
-"""Fewer are folded one by one; up to the second, with all their strands at once; and the most."""
-_ROOM_BYTES = 1 << 17
-_SHALLOW, _DEEP = 8, 56
+_FEWEST_COLUMNS = 8
+"""Fewer are folded one by one."""
+_WIDTHS = 32, 128, 512, 4096
+"""The items of a group that folds columns."""
+_STREAMS = 4
+"""The rows that it reads at a time."""
+_ROOM_BYTES = 3 << 18
+_DEPTHS = 8, 16, 56
 
 
 @dataclass(frozen=True)
@@ -82,11 +86,12 @@ def scheme_for(
         items = min(_ITEMS, target.max_group_size)
         items = items if 2 * items * record_bytes <= target.local_bytes else min(items, STRANDS)
         return _for_threads(lines, is_across, target, items, threads, is_light())
-    room = min(_ROOM_BYTES, target.local_bytes) // record_bytes
-    if fastest == lines.kept[-1] and lines.shape[-1] >= _COLUMNS[0] and room >= _DEEP:
-        return _across(lines, target, width * _GROUPS_A_THREAD, room)
+    if fastest == lines.kept[-1] and lines.shape[-1] >= _FEWEST_COLUMNS:
+        rounds = min(_STREAMS, power_of_two(-(-lines.length // lines.strands))) * is_light()
+        return _across(lines, target, width * _GROUPS_A_THREAD, _ROOM_BYTES // record_bytes, rounds)
 
     style, length = plain_style(lines), min(lines.length, BLOCK)
+    style = style._replace(has_batches=lines.length > lines.strands)
     if lines.strands == 1 and (lines.stretches > 1 or is_light()):
         target = replace(target, lanes=1)  # gathers would cost more than vectors save
         style = style._replace(length=length)
@@ -98,24 +103,33 @@ def scheme_for(
     is_short = lines.strands == lines.stretches == 1
     harness = on_cores.short_lines if is_short else on_cores.along_lines
     cells = max(cells, target.lanes) if is_short else cells
-    return Scheme(harness, style._replace(depth=_depth(span)), target, span=span, width=cells)
+    style = style._replace(depth=_depth(span))
+    return Scheme(harness, style, target, lines.strands, 1, span, cells)
 
 
-def _across(lines: AxisReduction, target: Target, groups: int, room: int) -> Scheme:
-    columns, strands = lines.shape[-1], lines.strands
-    is_narrow = columns <= _COLUMNS[1] and (strands + _SHALLOW) * columns <= room
-    at_once = strands if is_narrow else 1
-    count, work = lines.stretches * strands // at_once, lines.count // lines.cells
-    width = min(_COLUMNS[2], room // (at_once + count.bit_length()))
-    if columns <= width:
+def _across(lines: AxisReduction, target: Target, groups: int, room: int, rounds: int) -> Scheme:
+    """A group has `room` for so many totals."""
+    columns, strands, work = lines.shape[-1], lines.strands, lines.count // lines.cells
+    items = next((x for x in _WIDTHS if x >= columns), _WIDTHS[-1])
+    # Rows that are short are read in order, which takes a total for each strand.
+    is_narrow = items < _WIDTHS[-1] and (items == _WIDTHS[0] or lines.length >= 8 * strands)
+    each = strands if is_narrow and (strands + _DEPTHS[-1]) * items <= room else 1
+    if each == 1 < strands and lines.length <= rounds * strands:
+        each = _LOADS // rounds
+    count = lines.stretches * strands // each
+    while items * (each + _depth(power_of_two(count))) > room:
+        items //= 2
+    if columns <= items:
         width = columns * max(1, _LEAST_WORK // (columns * work))
     else:
-        width = min(width, -(-columns // -(-columns // width) // _COLUMNS[0]) * _COLUMNS[0])
+        even = -(-columns // -(-columns // items) // _WIDTHS[0]) * _WIDTHS[0]
+        width = even if items * work > _LEAST_WORK else items * (_LEAST_WORK // (items * work))
     tiles = -(-lines.cells // width)
     pieces = max(1, min(groups // tiles, lines.count // (tiles * _LEAST_WORK)))
     span = _span(count, count // (2 * pieces - 1))
-    style = plain_style(lines)._replace(room=room)
-    return Scheme(on_cores.across_lines, style, target, 1, strands // at_once, span, width)
+    style = plain_style(lines)._replace(each=each, rounds=rounds, depth=_depth(span))
+    target = replace(target, max_group_size=max(items, target.max_group_size))  # no real limit
+    return Scheme(on_cores.across_lines, style, target, items, strands // each, span, width)
 
 
 def _for_threads(
@@ -152,4 +166,4 @@ def _span(count: int, wanted: int) -> int:
 
 
 def _depth(span: int) -> int:
-    return 0 if span == 1 else _SHALLOW if span < 1 << _SHALLOW else _DEEP
+    return 0 if span == 1 else next(x for x in _DEPTHS if span < 1 << x)
