@@ -1,5 +1,6 @@
 """Keeps the tests apart from the user's compile cache and choice of device, and runs commands."""
 
+import tempfile
 from typing import NamedTuple
 
 import pytest
@@ -13,10 +14,18 @@ def pytest_configure(config):
         return
     environment = pytest.MonkeyPatch()
     # What one run compiles serves the next; `--cache-clear` starts cold.
-    environment.setenv("HETERO_CACHE_DIR", str(config.cache.mkdir("compiled")))
+    environment.setenv("HETERO_CACHE_DIR", str(compile_cache(config)))
     environment.setenv("HETERO_VERIFY_IR", "1")
     environment.delenv("HETERO_DEVICE", raising=False)
     config.add_cleanup(environment.undo)
+
+
+def compile_cache(config):
+    if hasattr(config, "cache"):
+        return config.cache.mkdir("compiled")
+    folder = tempfile.TemporaryDirectory(prefix="hetero-cache-", ignore_cleanup_errors=True)
+    config.add_cleanup(folder.cleanup)
+    return folder.name
 
 
 class Finished(NamedTuple):
