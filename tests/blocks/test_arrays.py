@@ -171,6 +171,25 @@ def test_large_weights_do_not_drown_small_ones(device):
     assert_allclose(histogram(device, x, 60, (0, 60), weights)[0], exact, rtol=1e-13)
 
 
+@pytest.mark.parametrize("scale", [2.0**-1060, 1.0, 2.0**990])
+def test_weights_that_cancel_leave_the_exact_rest(device, scale):
+    large = normal(3000) * 1e6 * scale
+    weights = np.concatenate([large, [0.1 * scale], -large])
+    assert histogram(device, np.zeros(6001), 1, (0, 1), weights)[0] == [0.1 * scale]
+
+
+@pytest.mark.parametrize("bins", [7, 5000])
+def test_weighted_sums_have_the_same_bits_with_threads(bins):
+    x, weights = normal(3001), normal(3001, seed=1) ** 9
+    ours, theirs = (
+        histogram(required_device(spec), x, bins, (-2, 2), weights)[0]
+        for spec in ("numba", GPU_STYLE)
+    )
+    assert_same_bits(ours, theirs)
+    places = np.digitize(x, np.linspace(-2, 2, bins + 1)) - 1
+    assert_allclose(ours, [math.fsum(weights[places == k]) for k in range(bins)], rtol=1e-15)
+
+
 def test_weights_that_are_not_finite_spoil_their_own_bins(device):
     x = [0.5, 1.5, 1.5, 2.5, 2.5, 3.5, 9.0]
     weights = [np.inf, np.inf, -np.inf, np.nan, 1.0, 2.0, np.nan]
