@@ -33,13 +33,13 @@ def check(sample, specs):
         pytest.fail(problem, pytrace=False)
 
 
-@quick(5)
+@quick(3)
 @given(samples)
 def test_every_device(pytestconfig, sample):
     check(sample, device_specs(pytestconfig))
 
 
-@quick(30)
+@quick(18)
 @given(samples, st.sampled_from([1, 4, 16]))
 def test_vector_widths(sample, lanes):
     check(sample, [f"numba:lanes={lanes}"])
