@@ -88,7 +88,7 @@ def side_stream() -> Iterator[Any]:
 
 
 class Event:
-    """A point in a stream, recorded in the current context."""
+    """A point in a stream. Unless that is a default stream, no context need be current."""
 
     __slots__ = ("_done", "_spares", "handle")
 
@@ -97,7 +97,8 @@ class Event:
         try:
             handle = spares.pop()
         except IndexError:
-            handle = check(cu.cuEventCreate(0 if timed else _UNTIMED))
+            with context:
+                handle = check(cu.cuEventCreate(0 if timed else _UNTIMED))
         self.handle, self._spares, self._done = handle, spares, False
         check(cu.cuEventRecord(handle, stream))
 
@@ -136,8 +137,7 @@ class Batch:
     def close(self) -> Event:
         if self._event is None:
             self.is_open = False
-            with self._place[0]:
-                self._event = Event(*self._place)
+            self._event = Event(*self._place)
         return self._event
 
     def done(self) -> bool:

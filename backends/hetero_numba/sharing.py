@@ -17,7 +17,9 @@ _SHORT_SECONDS = 2e-3
 _GRAIN_SECONDS = 30e-6
 """How much a thread takes at a time, so that all seldom touch the shared counter."""
 _MOST_TIMINGS = 256
-_MOST_CREDIT = 0.05
+_MOST_CREDIT = 5e-3
+_HICCUP_SECONDS = 2e-3
+"""While there is more credit, no one launch loses more: even a quiet machine stalls at times."""
 _RETRY_SHARE = 1 / 32
 """While sharing loses time, the part of the time that goes into trying it again."""
 
@@ -108,6 +110,8 @@ class Sharing:
         at_most = seconds * min(threads, groups) / groups
         if is_short:
             gain = work - seconds if threads > 1 else seconds * _RETRY_SHARE
+            if self._saved > _HICCUP_SECONDS:
+                gain = max(gain, -_HICCUP_SECONDS)
             self._saved = min(self._saved + gain, _MOST_CREDIT)
         if is_short and threads > 1 and groups == timing.groups:
             at_most = min(
