@@ -141,8 +141,13 @@ class CudaQueue(Queue):
     ) -> Marker:
         executable.grid[0] = groups
         executable.fill_parameters(*memories, scalars)
-        if self.timed or groups > executable.short:
+        if self.timed:
             return self._enqueue(lambda: (cu.CUresult(executable.launch()),))
+        if groups > executable.short:
+            self._close_batch()
+            if failure := executable.launch():
+                check((cu.CUresult(failure),))
+            return Event(self._context, self._stream)
         if failure := executable.launch():
             check((cu.CUresult(failure),))
         batch = self._batch
@@ -167,10 +172,14 @@ class CudaQueue(Queue):
     def _copy(self, destination: int, source: int, nbytes: int) -> Marker:
         return self._enqueue(cu.cuMemcpyAsync, destination, source, nbytes, self._stream)
 
-    def _enqueue(self, command: Callable[..., tuple[Any, ...]], *arguments: Any) -> Marker:
+    def _close_batch(self) -> None:
+        """So that a wait for the short launches so far is no wait for what follows."""
         if self._batch:
             self._batch.close()
             self._batch = None
+
+    def _enqueue(self, command: Callable[..., tuple[Any, ...]], *arguments: Any) -> Marker:
+        self._close_batch()
         with self._context:
             if not self.timed:
                 check(command(*arguments))

@@ -39,7 +39,7 @@ def first_float64(function: ir.Function) -> ir.Span | None:
     ]
     moves = "cast", "select", "read"
     plainest = min(uses, key=lambda x: isinstance(x, Value) and x.op in moves, default=None)
-    return plainest and plainest.span
+    return plainest.span if plainest else None
 
 
 def _types_in(statement: Value | ir.Store) -> list[ir.Type]:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from hetero.backend import DeviceInfo
 from hetero.errors import DeviceUnavailableError, InputError
@@ -66,7 +66,7 @@ def first_available(requests: Sequence[Request], attempt: Callable[[Request], _T
 
 def _text(named: object) -> str:
     parts = named if isinstance(named, list | tuple) and named else [named]
-    texts = [part.spec if isinstance(part, DeviceInfo) else part for part in parts]
+    texts: list[Any] = [part.spec if isinstance(part, DeviceInfo) else part for part in parts]
     if not all(isinstance(text, str) for text in texts):
         raise InputError(
             "A device is chosen by a string such as 'numba' or 'cuda:0,numba', or by a list of "
