@@ -29,7 +29,8 @@ def device(
     if isinstance(spec, Device | Pool):
         if not options and fast in (None, spec.fast):
             return spec
-        spec, fast = spec.spec, spec.fast if fast is None else fast
+        fast = spec.fast if fast is None else fast
+        spec = spec.spec
     with wanted(spec, fast, options) as requests:
         return first_available(requests, _opened)
 
