@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from enum import Enum
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from hetero.compiler.signature import Constant, Parameter, TupleType, scalar_cou
 from hetero.errors import InputError
 from hetero.language.promotion import COMPLEX, KINDS, REAL, LargeInt, rank
 from hetero.language.structures import Structured
-from hetero.language.trees import branches, is_frozen
+from hetero.language.trees import SEQUENCES, branches, is_frozen
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.memory.exchange import is_foreign
 
@@ -21,6 +21,8 @@ _FOR_THE_HARNESS = 48
 
 _MANY_ARRAYS = 4
 _CONSTANTS = (str, type(None), np.dtype, ModuleType, Enum)
+_USUAL_CONSTANTS = frozenset({str, type(None), FunctionType})
+_INTEGERS = frozenset(x for x, kind in KINDS.items() if x is kind and issubclass(x, np.integer))
 
 
 class ForeignArrayError(Exception):
@@ -49,12 +51,17 @@ def flatten(
 
 
 def _flatten_other(argument: Any, scalars: list[Any], buffers: list[Buffer]) -> Parameter:
-    if isinstance(argument, tuple | list):
+    if (cls := type(argument)) in _INTEGERS:
+        scalars.append(int(argument))
+        return cls
+    if cls in _USUAL_CONSTANTS:
+        return Constant(argument)
+    if isinstance(argument, SEQUENCES):
         if len(argument) > MAX_SCALARS:
             raise too_many_scalars(len(argument))
         return TupleType(type(argument), flatten(argument, scalars, buffers))
     if is_frozen(type(argument)):
-        cls = Structured if isinstance(argument, Structured) else type(argument)
+        cls = Structured if isinstance(argument, Structured) else cls
         return TupleType(cls, flatten(branches(argument), scalars, buffers))
     if type(argument) is int:
         if not 0 <= argument < 2**64:

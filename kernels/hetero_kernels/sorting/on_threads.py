@@ -22,6 +22,8 @@ _ROWS = 9
 """A thread counts the 16 values of half a digit in the halves of 8 words. One more pads them."""
 _ORIGIN_BITS = 12
 """A *ticket* has a key's place in its tile in these bits, and its digit above them."""
+_RANK_SHIFT = 28
+"""To spare registers, its top bits count the earlier ones like it in a thread's run."""
 
 
 @static
@@ -175,7 +177,7 @@ def _within(number: Integer, tile: Array) -> Integer:
 def _arrange(group: ht.Group, tickets: Array, shift: int, counters: Array, sums: Array) -> None:
     """Sort the tickets, stably, by four bits. Each thread counts those in a run of them."""
     run = len(tickets) // _ITEMS
-    held, ranks = group.private(run, np.uint32), group.private(run, np.uint32)
+    held = group.private(run, np.uint32)
 
     def counter(item: Integer, ticket: Integer) -> tuple[Integer, Integer]:
         """Its word, and its lowest bit there. Row by row, they go by value and then by thread."""
@@ -188,8 +190,9 @@ def _arrange(group: ht.Group, tickets: Array, shift: int, counters: Array, sums:
             held[item, k] = tickets[item * run + k]
         for k in range(run):
             word, bit = counter(item, held[item, k])
-            ranks[item, k] = counters[word]
-            counters[word] = ranks[item, k] + (np.uint32(1) << bit)
+            count = counters[word]
+            counters[word] = count + (np.uint32(1) << bit)
+            held[item, k] += count >> bit << _RANK_SHIFT
     for item in group.items():
         sums[_padded(item)] = sum([counters[item * _ROWS + k] for k in range(_ROWS)], np.uint32(0))
     _add_segments(group, sums)
@@ -202,7 +205,8 @@ def _arrange(group: ht.Group, tickets: Array, shift: int, counters: Array, sums:
     for item in group.items():
         for k in range(run):
             word, bit = counter(item, held[item, k])
-            tickets[_within((counters[word] + ranks[item, k]) >> bit, tickets)] = held[item, k]
+            place = _within((counters[word] >> bit) + (held[item, k] >> _RANK_SHIFT), tickets)
+            tickets[place] = held[item, k] & (1 << _RANK_SHIFT) - 1
 
 
 def _padded(item: Integer) -> Integer:

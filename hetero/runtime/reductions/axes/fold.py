@@ -38,10 +38,13 @@ class Style(NamedTuple):
     rounds: int = 0
     """How many values of each it has under way; 0 for a plain loop, with one call of the kernel."""
     has_batches: bool = False
-    has_rest: bool = False
-    """Whether stretches have whole batches of those rounds, and whether anything is left over."""
-    is_one_leaf: bool = False
-    """Whether that is all of a line."""
+    """Whether stretches have whole batches of those rounds."""
+    rest: tuple[int, int] = (0, 0)
+    """The least and the most values that a thread has after those."""
+    is_one_block: bool = False
+    """Whether a row is one stretch."""
+    is_one_piece: bool = False
+    """Whether a line is."""
     depth: int = 0
     """The room for subtrees that await their partners; 0 if a piece is one leaf."""
 
@@ -112,7 +115,7 @@ class Fold(NamedTuple):
         rows = unravelled(row, self.outer)
         if self.style.length is not None:
             return rows, 0, self.style.length
-        if self.style.strands < STRANDS:
+        if self.style.is_one_block:
             return rows, np.int64(0), self.length
         low = (number - (row << (self.row_bits & 63))) * BLOCK
         return rows, low, min(low + BLOCK, self.length)
@@ -165,6 +168,12 @@ def put(arrays: Any, position: Any, value: Any) -> None:
 def divided(a: Integer, b: Integer) -> tuple[Integer, Integer]:
     quotient = np.int64(np.uint64(a) // np.uint64(b))  # unsigned division is the cheaper
     return quotient, a - quotient * b
+
+
+def divided_few(a: Integer, b: Integer) -> tuple[Integer, Integer]:
+    """For the pieces of lines that are cut, of which there are few enough for 32 bits."""
+    quotient = np.uint32(a) // np.uint32(b)
+    return np.int64(quotient), np.int64(np.uint32(a) - quotient * np.uint32(b))
 
 
 def unravelled(number: Integer, lengths: Any) -> Any:

@@ -30,7 +30,7 @@ built_in(globals())
 
 _LIGHT = 60
 """The most operations of a kernel, for each axis of its space and once more, that is unrolled."""
-_FEW, _MANY = (None,) * 4, (None,) * 32
+_FEW, _SOME, _MANY = ((None,) * count for count in (4, 16, 64))
 """How many pieces a thread joins. The length of a tuple is a constant to the compiler."""
 
 
@@ -55,7 +55,11 @@ class Folder:
             function.__name__, result, lines.op, lines.identity, device.launch
         )
         self._operation = Operation(reducer.combine, reducer.function, reducer.identity)
-        self._fan = _MANY if isinstance(lines.op, str) and len(reducer.dtypes) <= 4 else _FEW
+        self._identity: list[Any] = []
+        flatten(self._operation, self._identity, [])
+        self._fan = _MANY if planner.target.work_items and len(reducer.dtypes) == 1 else _SOME
+        if not isinstance(lines.op, str) or len(reducer.dtypes) > 4:
+            self._fan = _FEW
 
         def call_for(run: Any, style: Style, items: int) -> Call:
             fields = flatten(self._geometry(Cut(*[0] * len(Cut._fields))), [], [])
@@ -65,7 +69,7 @@ class Folder:
             return Call(run, types, items, function, shared_layouts(buffers))
 
         def is_light() -> bool:
-            style = plain_style(lines)._replace(strands=1, is_one_leaf=True)
+            style = plain_style(lines)._replace(strands=1, is_one_piece=True)
             facts = planner.facts(call_for(on_threads.by_threads, style, 1), oracle)
             is_small = facts.operations <= _LIGHT * (1 + len(lines.space))
             return facts.bounded and is_small and not facts.hazards.changed
@@ -76,7 +80,8 @@ class Folder:
         width, size = device.stream.queue.width, sum(x.itemsize for x in reducer.dtypes)
         self._scheme = x = scheme_for(shown, self.fastest, planner.target, width, size, is_light)
         self.prepared = planner.prepared(call_for(x.harness, x.style, x.items), x.target, oracle)
-        self.plan, self._pieces = self._plan_for(lines.whole)
+        self._steps = self._steps_for(device, lines.whole)
+        self.plan = self._steps[0][0]
 
     def suits(self, buffers: Sequence[Buffer], scalars: Sequence[Any]) -> bool:
         """Whether it will do for some arguments of its types."""
@@ -104,23 +109,36 @@ class Folder:
         if not self.has_work:
             device.launch(_fill, (1, cells), out, self._operation)
             return
-        plan, pieces = self._plan_for(patch) if patch else (self.plan, self._pieces)
-        totals = out if pieces == 1 else self.new_fields(device, pieces, cells)
-        extents = [number for field in totals for number in field.extents]
-        (recording.add if (recording := device.recording) else device.lookouts.submit)(
-            plan, [*totals, *buffers], [*extents, *scalars]
-        )
-        while pieces > 1:
-            fan = _FEW if pieces <= len(_FEW) else self._fan
-            pieces, earlier = -(-pieces // len(fan)), totals
+        submit = recording.add if (recording := device.recording) else device.lookouts.submit
+        earlier: Sequence[Buffer] = ()
+        for plan, pieces in self._steps_for(device, patch) if patch else self._steps:
             totals = out if pieces == 1 else self.new_fields(device, pieces, cells)
-            device.launch(_join_pieces, (pieces, cells), earlier, totals, self._operation, fan)
+            arrays = [*earlier, *totals]
+            extents = [number for array in arrays for number in array.extents]
+            if earlier:
+                submit(plan, arrays, extents + self._identity)
+            else:
+                submit(plan, [*arrays, *buffers], [*extents, *scalars])
+            earlier = totals
 
-    def _plan_for(self, patch: Patch) -> tuple[Plan, int]:
+    def _steps_for(self, device: Launcher, patch: Patch) -> list[tuple[Plan, int]]:
+        """The launches that fold the pieces and that join them, with how many each leaves."""
         cut, groups = self._scheme.cut(patch)
         geometry: list[Any] = []
         flatten(self._geometry(cut), geometry, [])
-        return Plan(self.prepared, self.lines.space, range(groups), geometry), cut.pieces
+        steps = [(Plan(self.prepared, self.lines.space, range(groups), geometry), cut.pieces)]
+        while (pieces := steps[-1][1]) > 1:
+            fan = _FEW if pieces <= len(_FEW) else self._fan
+            space, fields = (
+                (-(-pieces // len(fan)), len(patch.cells)),
+                self.new_fields(device, 1, 1),
+            )
+            scalars: list[Any] = []
+            buffers: list[Buffer] = []
+            types = flatten((fields, fields, self._operation, fan), scalars, buffers)
+            plan = device.planner.plan(_join_pieces, space, types, buffers, scalars, at_hand=False)
+            steps.append((plan, space[0]))
+        return steps
 
     def _geometry(self, cut: Cut) -> tuple[Any, ...]:
         """The fields of a `Fold` between its style and its arrays."""

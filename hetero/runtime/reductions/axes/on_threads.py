@@ -7,7 +7,7 @@ import numpy as np
 from hetero.language.groups import Group
 from hetero.language.kernel import built_in
 from hetero.language.types import Function, Integer
-from hetero.runtime.reductions.axes.fold import Fold, divided, log2, mirrored, put, unravelled
+from hetero.runtime.reductions.axes.fold import Fold, divided_few, log2, mirrored, put, unravelled
 
 built_in(globals())
 
@@ -19,12 +19,12 @@ def by_threads(group: Group, first: Integer, fold: Fold, kernel: Function, argum
     """A thread folds one piece of one line, and its neighbours that piece of the next lines."""
     style, cut, stacks = fold.style, fold.cut, fold.stacks(group)
     base, parts = (np.int64(first) + group.index) * group.size, style.strands // style.each
-    in_a_stretch = max(divided(np.int64(parts), cut.span)[0], 1) if style.depth else parts
+    in_a_stretch = max(divided_few(np.int64(parts), cut.span)[0], 1) if style.depth else parts
     for turn in range(cut.span if style.depth else 1):
         for item in group._sweep(group.size):
             number, cell = np.int64(0), base + item
-            if not style.is_one_leaf:
-                number, cell = divided(cell, cut.stop - cut.start)
+            if not style.is_one_piece:
+                number, cell = divided_few(cell, cut.stop - cut.start)
             # In this order, pieces that follow one another have neighbouring strands.
             piece = (number & -in_a_stretch) + mirrored(number, in_a_stretch)
             leaf, cell = fold.leaves_of(piece)[0] + turn, cut.start + cell
@@ -43,8 +43,8 @@ def by_teams(group: Group, first: Integer, fold: Fold, kernel: Function, argumen
 
     def task(number: Integer, turn: Integer) -> Any:
         cell, piece = (np.int64(first) + group.index) * teams + number, np.int64(0)
-        if not style.is_one_leaf:
-            cell, piece = divided(cell, cut.pieces)
+        if not style.is_one_piece:
+            cell, piece = divided_few(cell, cut.pieces)
         leaf, cell = fold.leaves_of(piece)[0] + turn, cut.start + cell
         return (leaf < cut.last) & (cell < cut.stop), cell, piece, leaf
 
@@ -94,19 +94,20 @@ def _strands(
             total = operation.joined(total, value(position))
         return total
 
-    def added(totals: Any, start: Integer, stop: Integer | None) -> Any:
+    def added(totals: Any, start: Integer, sure: int, count: int) -> Any:
         """All the values come first, so that their loads are under way together."""
-        places = [start + k * gap for k in range(style.each * style.rounds)]
-        values = [value(x if stop is None else min(x, stop - 1)) for x in places]
-        for place, new in zip(places, values, strict=True):
-            total = operation.joined(totals[0], new)
-            totals = (*totals[1:], total if stop is None or place < stop else totals[0])
+        places = [start + k * gap for k in range(count)]
+        values = [value(x if k < sure else min(x, high - 1)) for k, x in enumerate(places)]
+        for k in range(count):
+            j = k % style.each
+            total = operation.joined(totals[j], values[k])
+            total = total if k < sure or places[k] < high else totals[j]
+            totals = (*totals[:j], total, *totals[j + 1 :])
         return totals
 
-    batch, totals = style.strands * style.rounds, (operation.identity,) * style.each
+    batch, whole = style.strands * style.rounds, style.each * style.rounds
+    totals = (operation.identity,) * style.each
     batches = max(high - low, 0) >> log2(batch) if style.has_batches else 0
     for step in range(batches):
-        totals = added(totals, low + strand + np.int64(step) * batch, None)
-    if style.has_rest:
-        totals = added(totals, low + strand + batches * batch, high)
-    return operation.halved(totals)
+        totals = added(totals, low + strand + np.int64(step) * batch, whole, whole)
+    return operation.halved(added(totals, low + strand + batches * batch, *style.rest))

@@ -17,6 +17,7 @@ from hetero.runtime.reductions.harness import BLOCK, STRANDS
 _LOADS = 8
 """So many that a thread has under way keep a GPU's memory busy."""
 _ITEMS = 256
+_REGISTERS = 64, 48
 _THREADS_A_WIDTH = 256
 """A GPU is full with so many threads for each group that it runs at once."""
 _MOST_PIECES = 1 << 16
@@ -68,7 +69,8 @@ def fastest_axis(lengths: tuple[int, ...], buffers: Sequence[Buffer]) -> int:
 
 def plain_style(lines: AxisReduction) -> Style:
     places = (*lines.kept, *lines.folded)
-    return Style(tuple(map(places.index, range(len(places)))), lines.strands)
+    order = tuple(map(places.index, range(len(places))))
+    return Style(order, lines.strands, is_one_block=lines.per_row == 1)
 
 
 def scheme_for(
@@ -83,9 +85,7 @@ def scheme_for(
     is_across = fastest in lines.kept
     if target.work_items:
         threads = width * _THREADS_A_WIDTH
-        items = min(_ITEMS, target.max_group_size)
-        items = items if 2 * items * record_bytes <= target.local_bytes else min(items, STRANDS)
-        return _for_threads(lines, is_across, target, items, threads, is_light())
+        return _for_threads(lines, is_across, target, threads, record_bytes, is_light())
     if fastest == lines.kept[-1] and lines.shape[-1] >= _FEWEST_COLUMNS:
         rounds = min(_STREAMS, power_of_two(-(-lines.length // lines.strands))) * is_light()
         return _across(lines, target, width * _GROUPS_A_THREAD, _ROOM_BYTES // record_bytes, rounds)
@@ -133,32 +133,50 @@ def _across(lines: AxisReduction, target: Target, groups: int, room: int, rounds
 
 
 def _for_threads(
-    lines: AxisReduction, is_across: bool, target: Target, items: int, threads: int, is_light: bool
+    lines: AxisReduction,
+    is_across: bool,
+    target: Target,
+    threads: int,
+    record_bytes: int,
+    is_light: bool,
 ) -> Scheme:
-    style, strands, stretches = plain_style(lines), lines.strands, lines.cells * lines.stretches
+    style, strands = plain_style(lines), lines.strands
+    items = min(_ITEMS, target.max_group_size)
+    items = items if 2 * items * record_bytes <= target.local_bytes else min(items, STRANDS)
     is_team = strands > 1 and not is_across and items >= STRANDS
     if is_light and strands == 1:
         style = style._replace(length=lines.length)
     elif is_light:
-        each = _LOADS if stretches * strands >= _LOADS * threads else 2
-        if is_team:
-            each = 1 if lines.length >= 2048 else 4 if lines.length >= 256 or strands == 32 else 8
-        rounds = _LOADS // each if lines.length >= strands * _LOADS // each else 1
-        batch = strands * rounds
-        style = style._replace(
-            each=each,
-            rounds=rounds,
-            has_batches=lines.length >= batch,
-            has_rest=lines.length % batch > 0,
-        )
+        style = _unrolled(style, lines, _strands_for_each(lines, is_team, threads))
+    if style.rounds and record_bytes <= 8:  # more groups at once hide their starts
+        is_brief = not style.has_batches and record_bytes <= 4
+        target = replace(target, registers=_REGISTERS[is_brief])
     sharers = strands // style.each
     parts = 1 if is_team else sharers
     count = lines.stretches * parts
     span = _span(count, lines.cells * count // (4 * threads))
-    style = style._replace(is_one_leaf=count == 1, depth=_depth(span))
+    style = style._replace(is_one_piece=count <= span, depth=_depth(span))
     if is_team:
         return Scheme(on_threads.by_teams, style, target, items, 1, span, items // sharers)
     return Scheme(on_threads.by_threads, style, target, items, parts, span, items)
+
+
+def _strands_for_each(lines: AxisReduction, is_team: bool, threads: int) -> int:
+    """Many share the cost of a thread's start, if there are threads enough."""
+    length, strands = lines.length, lines.strands
+    if is_team:
+        return 1 if length >= 4096 else 4 if length >= 1024 else 8 if length > 256 else strands // 8
+    most = 16 if length <= 256 else 8
+    possible = lines.cells * lines.stretches * strands // threads
+    return min(most, max(2, power_of_two(possible)))
+
+
+def _unrolled(style: Style, lines: AxisReduction, each: int) -> Style:
+    rounds = max(1, _LOADS // each) if lines.length >= style.strands * _LOADS // each else 1
+    batch, gap = style.strands * rounds, style.strands // each
+    left = lines.length % batch
+    rest = left // gap if style.is_one_block else 0, -(-left // gap)
+    return style._replace(each=each, rounds=rounds, has_batches=lines.length >= batch, rest=rest)
 
 
 def _span(count: int, wanted: int) -> int:
