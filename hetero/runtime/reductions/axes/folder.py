@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,10 @@ class Folder:
         shown = lines if self.has_work else lines.stand_in()
         width, size = device.stream.queue.width, sum(x.itemsize for x in reducer.dtypes)
         self._scheme = x = scheme_for(shown, self.fastest, planner.target, width, size, is_light)
-        self.prepared = planner.prepared(call_for(x.harness, x.style, x.items), x.target, oracle)
+        target = x.target
+        if "registers" in device.stream.queue.tunable and not target.registers:
+            target = replace(target, registers=x.registers)
+        self.prepared = planner.prepared(call_for(x.harness, x.style, x.items), target, oracle)
         self._steps = self._steps_for(device, lines.whole)
         self.plan = self._steps[0][0]
 

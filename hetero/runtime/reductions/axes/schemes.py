@@ -47,6 +47,8 @@ class Scheme:
     span: int = 1
     width: int = 1
     """The cells that a group takes; on a GPU, the pieces."""
+    registers: int = 0
+    """A cap that is worth setting, on a device that can."""
 
     def cut(self, patch: Patch) -> tuple[Cut, int]:
         """And the number of groups."""
@@ -148,17 +150,19 @@ def _for_threads(
         style = style._replace(length=lines.length)
     elif is_light:
         style = _unrolled(style, lines, _strands_for_each(lines, is_team, threads))
+    registers = 0
     if style.rounds and record_bytes <= 8:  # more groups at once hide their starts
-        is_brief = not style.has_batches and record_bytes <= 4
-        target = replace(target, registers=_REGISTERS[is_brief])
+        registers = _REGISTERS[not style.has_batches and record_bytes <= 4]
     sharers = strands // style.each
     parts = 1 if is_team else sharers
     count = lines.stretches * parts
     span = _span(count, lines.cells * count // (4 * threads))
     style = style._replace(is_one_piece=count <= span, depth=_depth(span))
     if is_team:
-        return Scheme(on_threads.by_teams, style, target, items, 1, span, items // sharers)
-    return Scheme(on_threads.by_threads, style, target, items, parts, span, items)
+        return Scheme(
+            on_threads.by_teams, style, target, items, 1, span, items // sharers, registers
+        )
+    return Scheme(on_threads.by_threads, style, target, items, parts, span, items, registers)
 
 
 def _strands_for_each(lines: AxisReduction, is_team: bool, threads: int) -> int:
