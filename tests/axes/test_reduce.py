@@ -121,7 +121,7 @@ def test_a_kernel_that_writes_runs_once_for_each_index(spec):
         visits[index] += 1
         return True
 
-    visits = np.zeros((5, 150), np.int32)
+    visits = np.zeros((5, 150), np.int32, order="F")
     assert required_device(spec).reduce(visit, visits.shape, visits, axis=1).tolist() == [150] * 5
     assert_array_equal(visits, 1)
 

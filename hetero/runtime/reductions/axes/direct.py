@@ -7,7 +7,7 @@ import numpy as np
 
 from hetero.errors import LaunchError
 from hetero.language.trees import shaped_like
-from hetero.runtime.launching.arguments import ForeignArrayError, flatten, shared_layouts
+from hetero.runtime.launching.arguments import ForeignArrayError, shared_layouts
 from hetero.runtime.launching.launcher import Launcher
 from hetero.runtime.launching.variants import variants_of
 from hetero.runtime.memory.buffer import Buffer
@@ -15,8 +15,8 @@ from hetero.runtime.memory.loans import Loan
 from hetero.runtime.reductions.array_results import in_arrays
 from hetero.runtime.reductions.axes.folder import Folder, prepared_folder
 from hetero.runtime.reductions.axes.lines import Along
+from hetero.runtime.reductions.axes.operands import operands_of
 from hetero.runtime.reductions.axes.outputs import arrays_for, require_exact
-from hetero.runtime.reductions.axes.schemes import fastest_axis
 from hetero.runtime.reductions.reducers import check_operation
 from hetero.runtime.reductions.results import store_cells
 
@@ -30,36 +30,28 @@ class Folding:
     def __init__(self, device: Launcher, along: Along) -> None:
         kernel, space, folded, arguments, op, identity = along
         self.device, self.loan = device, None
-        self.scalars: list[Any] = []
-        self.buffers: list[Buffer] = []
         try:
-            types = flatten(arguments, self.scalars, self.buffers)
+            operands = operands_of(arguments, space)
         except ForeignArrayError:
-            self.loan, self.scalars, self.buffers = Loan(device, device.heap, arguments), [], []
-            types = flatten(self.loan.arguments, self.scalars, self.buffers)
-        buffers, scalars = self.buffers, self.scalars
+            self.loan = Loan(device, device.heap, arguments)
+            operands = operands_of(self.loan.arguments, space)
+        self._given, (types, self.buffers, self.scalars) = operands[:2]
         if type(op) is not str:  # it is to be part of a key
             check_operation(op, identity)
+        layouts = shared_layouts(self.buffers), operands[2:]
         # Unlike the identity itself, its `repr` tells 0 from 0.0 and -0.0.
-        key = device.planner, folded, space, op, repr(identity), types, shared_layouts(buffers)
+        key = device.planner, folded, space, op, repr(identity), types, layouts
         variants = getattr(kernel, "hetero_variants", None) or variants_of(kernel)
         folder: Folder | None = variants.plans.get(key)
-        if not (folder and folder.suits(buffers, scalars) and self._lies_as_for(folder)):
-            folder = prepared_folder(device, along.lines(), types, buffers, scalars)
-            variants.keep_plan(key, folder)
+        if not (folder and folder.suits(self.buffers, self.scalars)):
+            folder = variants.keep_plan(key, prepared_folder(device, along.lines(), operands))
         self.folder = folder
-
-    def _lies_as_for(self, folder: Folder) -> bool:
-        for buffer in self.buffers:
-            if not buffer.array_type.contiguous:
-                return folder.fastest == fastest_axis(folder.lines.lengths, self.buffers)
-        return True
 
     @property
     def written(self) -> list[Buffer]:
         """The arrays among the arguments that the kernel writes to."""
-        first = len(self.folder.reducer.dtypes)
-        return [self.buffers[slot - first] for slot in self.folder.plan.writes if slot >= first]
+        first, buffers = len(self.folder.reducer.dtypes), self._given.buffers
+        return [buffers[slot - first] for slot in self.folder.plan.writes if slot >= first]
 
     def value(self) -> Any:
         """The result as NumPy arrays."""
@@ -118,13 +110,10 @@ class Folding:
     def _find_first_fault(self) -> None:
         """Strands don't take their indices in order, as a launch does."""
         if not self.written:
-            lines, device = self.folder.lines, self.device
-            types = self.folder.prepared.program.call.parameters[-1].fields
-            plan = device.planner.plan(
-                lines.function, lines.space, types, self.buffers, self.scalars
-            )
+            lines, given = self.folder.lines, self._given
+            plan = self.device.planner.plan(lines.function, lines.space, *given)
             try:
-                device.lookouts.submit(plan, self.buffers, self.scalars).wait()
+                self.device.lookouts.submit(plan, given.buffers, given.scalars).wait()
             except LaunchError as first:
                 raise first from first.__cause__
 

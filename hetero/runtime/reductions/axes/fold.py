@@ -31,6 +31,8 @@ class Style(NamedTuple):
     """For each axis of the space, its place among the kept axes and then the folded ones."""
     strands: int
     """In a stretch."""
+    turned: tuple[int, ...] = ()
+    """The arguments that the kernel is to get transposed."""
     length: int | None = None
     """That of a stretch of one strand, if its loop is to be unrolled."""
     each: int = 1
@@ -127,7 +129,8 @@ class Fold(NamedTuple):
             key = key * axis.length + position
         group._blame(int(key))
         index = tuple([axis.at(int(x)) for axis, x in zip(self.axes, positions, strict=True)])
-        return self.operation.typed(kernel(index if len(index) > 1 else index[0], *arguments))
+        given = [x.T if k in self.style.turned else x for k, x in enumerate(arguments)]
+        return self.operation.typed(kernel(index if len(index) > 1 else index[0], *given))
 
     def leaves_of(self, piece: Integer) -> tuple[Integer, Integer]:
         """A piece's first leaf, and how many it has."""

@@ -10,7 +10,7 @@ import numpy as np
 from hetero.compiler.frontend import Call
 from hetero.compiler.identity.account import all_hold
 from hetero.compiler.results import result_of
-from hetero.compiler.signature import Constant, Parameter, TupleType
+from hetero.compiler.signature import Constant, TupleType
 from hetero.language.kernel import built_in
 from hetero.language.trees import leaves
 from hetero.language.types import Index
@@ -24,7 +24,8 @@ from hetero.runtime.reductions import harness
 from hetero.runtime.reductions.axes import on_threads
 from hetero.runtime.reductions.axes.fold import Cut, Fold, Operation, Style, log2, put
 from hetero.runtime.reductions.axes.lines import AxisReduction, Patch
-from hetero.runtime.reductions.axes.schemes import fastest_axis, plain_style, scheme_for
+from hetero.runtime.reductions.axes.operands import Operands, fastest_axis
+from hetero.runtime.reductions.axes.schemes import plain_style, scheme_for
 from hetero.runtime.reductions.reducers import reducer_for
 
 built_in(globals())
@@ -38,20 +39,12 @@ _FEW, _SOME, _MANY = ((None,) * count for count in (4, 16, 64))
 class Folder:
     """It keeps none of the arguments alive."""
 
-    def __init__(
-        self,
-        device: Launcher,
-        lines: AxisReduction,
-        parameters: tuple[Parameter, ...],
-        buffers: Sequence[Buffer],
-        scalars: Sequence[Any],
-    ) -> None:
-        self.lines = lines.given(())
-        planner, function, oracle = device.planner, lines.function, oracle_for(buffers, scalars)
-        kernel = Constant(function), TupleType(tuple, parameters)
+    def __init__(self, device: Launcher, lines: AxisReduction, operands: Operands) -> None:
+        self.lines, (given, passed, turned, fastest) = lines.given(()), operands
+        planner, function, oracle = device.planner, lines.function, oracle_for(*passed[1:])
         with planner.compiling(function.__name__):
-            sample = Call(harness.sample, (lines.blocking.parameter, *kernel), 1, function)
-            result = result_of(sample, oracle)
+            types = lines.blocking.parameter, Constant(function), TupleType(tuple, given.types)
+            result = result_of(Call(harness.sample, types, 1, function), oracle_for(*given[1:]))
         self.reducer = reducer = reducer_for(
             function.__name__, result, lines.op, lines.identity, device.launch
         )
@@ -65,9 +58,10 @@ class Folder:
         def call_for(run: Any, style: Style, items: int) -> Call:
             fields = flatten(self._geometry(Cut(*[0] * len(Cut._fields))), [], [])
             out = flatten([self.new_fields(device, 1, 1)], [], [])
-            constants = TupleType(Style, tuple(map(Constant, style)))
+            constants = TupleType(Style, tuple(map(Constant, style._replace(turned=turned))))
+            kernel = Constant(function), TupleType(tuple, passed.types)
             types = int, TupleType(Fold, (constants, *fields, *out)), *kernel
-            return Call(run, types, items, function, shared_layouts(buffers))
+            return Call(run, types, items, function, shared_layouts(passed.buffers))
 
         def is_light() -> bool:
             style = plain_style(lines)._replace(strands=1, is_one_piece=True)
@@ -75,11 +69,11 @@ class Folder:
             is_small = facts.operations <= _LIGHT * (1 + len(lines.space))
             return facts.bounded and is_small and not facts.hazards.changed
 
-        self.fastest = fastest_axis(lines.lengths, buffers)
+        fastest = fastest_axis(lines.lengths, ()) if fastest is None else fastest
         self.has_work = bool(lines.count)
         shown = lines if self.has_work else lines.stand_in()
         width, size = device.stream.queue.width, sum(x.itemsize for x in reducer.dtypes)
-        self._scheme = x = scheme_for(shown, self.fastest, planner.target, width, size, is_light)
+        self._scheme = x = scheme_for(shown, fastest, planner.target, width, size, is_light)
         target = x.target
         if "registers" in device.stream.queue.tunable and not target.registers:
             target = replace(target, registers=x.registers)
@@ -158,10 +152,10 @@ class Folder:
         )
 
 
-def prepared_folder(device: Launcher, lines: AxisReduction, *arguments: Any) -> Folder:
+def prepared_folder(device: Launcher, lines: AxisReduction, operands: Operands) -> Folder:
     """Preparing may take launches, which are to run now even if this thread is recording."""
     with recording.paused() if (recording := device.recording) else nullcontext():
-        return Folder(device, lines, *arguments)
+        return Folder(device, lines, operands)
 
 
 def _fill(index: Index, out: Any, operation: Operation) -> None:

@@ -3,12 +3,11 @@
 Nothing here can change a result.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hetero.compiler.target import Target
 from hetero.language.types import Function
-from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions.axes import on_cores, on_threads
 from hetero.runtime.reductions.axes.fold import Cut, Style
 from hetero.runtime.reductions.axes.lines import AxisReduction, Patch, power_of_two
@@ -60,13 +59,6 @@ class Scheme:
         if self.target.work_items:
             return cut, -(-len(cells) * pieces // self.width)
         return cut, -(-len(cells) // self.width) * pieces
-
-
-def fastest_axis(lengths: tuple[int, ...], buffers: Sequence[Buffer]) -> int:
-    """The axis of the space along which its arrays seem to run: the last, unless they say so."""
-    axes = [k for k, length in enumerate(lengths) if length > 1] or [0]
-    alike = [x.strides() for x in buffers if x.shape == lengths]
-    return min(reversed(axes), key=lambda k: sum(abs(strides[k]) for strides in alike))
 
 
 def plain_style(lines: AxisReduction) -> Style:
