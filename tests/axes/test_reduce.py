@@ -154,6 +154,12 @@ def test_out_may_be_a_view_another_type_or_part_of_an_argument(device):
         assert_array_equal(np.asarray(out), expected)
 
 
+def test_out_takes_a_small_array_with_its_own_axis_first(device):
+    out = device.zeros((2, 3))
+    device.reduce(lambda ij: np.array([ij[0], 1.0]), (3, 30), axis=1, out=out)
+    assert out.numpy().tolist() == [[0, 30, 60], [30, 30, 30]]
+
+
 def test_it_can_be_recorded(device):
     a, out = device.zeros((3, 40_000), np.float32), device.empty(3, np.float32)
     with device.record() as step:
