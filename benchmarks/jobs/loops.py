@@ -143,7 +143,13 @@ def tridiagonal_solves(stage: Stage) -> Iterator[Case]:
     depth, off, right = random.integers(2, 61, shape[1]), random.random(shape), random.random(shape)
     arrays = depth, off, 3 + random.random(shape), right, np.zeros(shape), np.zeros(shape)
     if device:
-        work = launched(device, solve_column, shape[1], *map(device.array, arrays))
+        launch = launched(device, solve_column, shape[1], *map(device.array, arrays))
+
+        def work():
+            result = launch()
+            device.wait()  # the stage waits only for its own
+            return result
+
         peers = _in_serial_numba(solve_column, shape[1], *arrays)
         yield Case(f"{shape[1]:,} columns of 2 to 60, one thread", work, peers)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from hetero.compiler import faults
 from hetero.compiler.builder import Builder
+from hetero.compiler.division import divide
 from hetero.compiler.exactness import marks
 from hetero.compiler.frontend import marking
 from hetero.compiler.frontend.casts import number, parts, parts_as
@@ -41,7 +42,7 @@ def wrapping(builder: Builder, symbol: str, a: Value, b: Value) -> Value:
         return builder.op(_OPS[symbol], a, b)
     if symbol in ("<<", ">>"):
         return _shift(builder, symbol, a, b)
-    return _divide(builder, a, b)[symbol == "%"]
+    return divide(builder, a, b)[symbol == "%"]
 
 
 def exact(t: Tracer, symbol: str, left: Any, right: Any, kind: Kind) -> Any:
@@ -140,21 +141,3 @@ def _shift(builder: Builder, symbol: str, x: Value, count: Value) -> Value:
         return op("shr", x, op("select", inside, count, builder.constant(last, x.type)))
     shifted = op("shl" if symbol == "<<" else "shr", x, op("and", count, last))
     return op("select", inside, shifted, builder.constant(0, x.type))
-
-
-def _divide(builder: Builder, a: Value, b: Value) -> tuple[Value, Value]:
-    """The floored quotient and the remainder; both are 0 for a divisor of 0."""
-    op = builder.op
-    if b.op == "constant" and b.detail > 0 and int(b.detail).bit_count() == 1:
-        return op("shr", a, int(b.detail).bit_length() - 1), op("and", a, int(b.detail) - 1)
-    by_zero = op("eq", b, 0)
-    if a.type.kind == "u":
-        divisor = op("select", by_zero, 1, b)
-        return op("select", by_zero, 0, op("quot", a, divisor)), op("rem", a, divisor)
-    by_minus_one = op("eq", b, -1)  # which would trap on the least integer
-    divisor = op("select", op("or", by_zero, by_minus_one), 1, b)
-    quotient, remainder = op("quot", a, divisor), op("rem", a, divisor)
-    rounded_up = op("and", op("ne", remainder, 0), op("lt", op("xor", remainder, b), 0))
-    quotient = op("sub", quotient, builder.cast(rounded_up, a.type))
-    quotient = op("select", by_zero, 0, op("select", by_minus_one, op("neg", a), quotient))
-    return quotient, op("select", rounded_up, op("add", remainder, b), remainder)

@@ -1,17 +1,23 @@
 """The lowering for CPUs: one thread runs a group, and its items loops are loops."""
 
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, TypeAlias
 
 from hetero.compiler import ir
 from hetero.compiler.ir import Value
 from hetero.compiler.lowering.lanes import LaneLowering, Short
 from hetero.compiler.lowering.ranges import Ranges, unconditional, without, worth_copying
 from hetero.compiler.lowering.vectors import Vectorizer
+from hetero.compiler.lowering.wraps import Wraps
+
+Manner: TypeAlias = Short | Literal["scalar"]
 
 _MANY_CHECKS = 6
 """With so many, as in a stencil, the end of each row is worth a lean copy of its own."""
 _HOST_OF_CHECKS = 100
 """With so many, compiling them as vectors would take seconds."""
+_GATHER = 8
+"""What a subscript that wraps round costs, in checks."""
 
 
 class ItemsAsLoops(LaneLowering):
@@ -70,11 +76,17 @@ class ItemsAsLoops(LaneLowering):
         ahead = len(builder.body)
         sure, proof = Ranges(builder, loop, self.value, self.rows).proofs()
         general = without(loop, sure)
+        saved = (wraps := Wraps(general)).gathers_saved if self.rows == 1 else 0
+        if saved > 0 and worth_copying(general, proof, _GATHER * saved):
+            builder.forget(ahead)
+            vast = len(proof.checks) >= _HOST_OF_CHECKS
+            self._in_stretches(general, wraps, "scalar" if vast else "last")
+            return
         end_of_whole = op("and", stop, -self.lanes) if self.lanes > 1 else stop
         accessed = map(ir.accessed, ir.walk(loop.body) if self.lanes > 1 else ())
         masks = sum(1 for memory in accessed if memory and memory.space == "global")
         end_of_lean = resumption = zero
-        rest: Short | Literal["scalar"] = "none" if end_of_whole is stop else "last"
+        rest: Manner = "none" if end_of_whole is stop else "last"
         if worth_copying(general, proof, masks):
             holds = op("and", proof.condition, op("le", zero, stop))
             end_of_lean = resumption = op("select", holds, end_of_whole, zero)
@@ -90,14 +102,30 @@ class ItemsAsLoops(LaneLowering):
             self._sweep(without(general, proof.checks), row, end_of_lean, resumption, "all")
             self._sweep(general, row, resumption, stop, rest)
 
-    def _sweep(
-        self,
-        loop: ir.Items,
-        row: Value,
-        start: Value,
-        stop: Value,
-        short: Short | Literal["scalar"],
-    ) -> None:
+    def _in_stretches(self, loop: ir.Items, wraps: Wraps, rest: Manner) -> None:
+        """Lean vectors up to each wrap, and then one of the general kind."""
+        builder, op, stop = self.ir, self.ir.op, self.value(loop.stop)
+        row, position = builder.constant(0), ir.Variable(ir.I64)
+        first, last = Value("given", ir.I64), Value("given", ir.I64)
+        builder.assign(position, 0)
+        with builder.block() as done:
+            with builder.inside() as turn:
+                start = builder.read(position)
+                builder.exit_if(op("le", stop, start), done)
+                holds, length = wraps.stretch(self, start, stop)
+                end = op("add", start, op("and", length, -self.lanes))
+                self.values[first], self.values[last] = start, end
+                stretch = replace(wraps.loop, stop=last)
+                sure, proof = Ranges(builder, stretch, self.value, 1, first).proofs()
+                holds = op("and", holds, op("or", proof.condition, op("eq", start, end)))
+                end, after = op("select", holds, end, start), op("add", end, self.lanes)
+                after = op("select", op("and", holds, op("lt", after, stop)), after, stop)
+                self._sweep(without(stretch, sure | proof.checks), row, start, end, "none")
+                self._sweep(loop, row, end, after, rest)
+                builder.assign(position, after)
+            builder.emit(ir.Loop(turn))
+
+    def _sweep(self, loop: ir.Items, row: Value, start: Value, stop: Value, short: Manner) -> None:
         if start is stop:
             return
         op, wraps = self.ir.op, self.width.bit_count() == 1

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from hetero.compiler import ir
 from hetero.compiler.builder import Builder
+from hetero.compiler.division import division_in
 from hetero.compiler.ir import BOOL, I64, U64, Value
 
 _WIDEST_LOOP = 2**31
@@ -44,9 +45,17 @@ class Ranges:
     """The analysis of one items loop, for all its items at once or else for the current one."""
 
     def __init__(
-        self, builder: Builder, loop: ir.Items, lowered: Callable[[Value], Value], rows: int | None
+        self,
+        builder: Builder,
+        loop: ir.Items,
+        lowered: Callable[[Value], Value],
+        rows: int | None,
+        start: Value | None = None,
     ) -> None:
-        """`rows` is None if the loop's row and column are known, and are to be treated so."""
+        """`rows` is None if the loop's row and column are known, and are to be treated so.
+
+        Columns before `start` are left out.
+        """
         self._ir, self._op, self._lowered = builder, builder.op, lowered
         statements = list(ir.walk(loop.body))
         self._checks = [s for s in statements if isinstance(s, ir.Check)]
@@ -58,11 +67,11 @@ class Ranges:
             zero, one = builder.constant(0), builder.constant(1)
             self._inner |= {loop.row, loop.column} if rows > 1 else {loop.column}
             self._counters[loop.row] = ir.Counter(loop.row, zero, builder.constant(rows), one)
-            self._counters[loop.column] = ir.Counter(loop.column, zero, loop.stop, one)
+            self._counters[loop.column] = ir.Counter(loop.column, start or zero, loop.stop, one)
         self._known: dict[Value, Value | None] = {}
         self._ranges: dict[Value, Range | None] = {}
         for value in (s for s in statements if isinstance(s, Value)):
-            self._range(value)  # in order, so that a long chain needs no deep recursion
+            self.of(value)  # in order, so that a long chain needs no deep recursion
 
     def proofs(self) -> tuple[frozenset[ir.Check], Proof]:
         """The checks that always pass, and a test for as many as possible of the others."""
@@ -74,7 +83,7 @@ class Ranges:
         return sure, Proof(frozenset(tests), together)
 
     def _condition(self, check: ir.Check) -> Value:
-        op, span, limit = self._op, self._range(check.value), self._invariant(check.limit)
+        op, span, limit = self._op, self.of(check.value), self._invariant(check.limit)
         if not span or not limit:
             return self._ir.constant(False, BOOL)
         limit = self._ir.cast(limit, U64)
@@ -95,7 +104,7 @@ class Ranges:
                 self._known[value] = self._op(value.op, *args, to=value.type)
         return self._known[value]
 
-    def _range(self, value: Value) -> Range | None:
+    def of(self, value: Value) -> Range | None:
         if value not in self._ranges:
             known = self._invariant(value)
             if value.type not in (I64, U64):
@@ -114,8 +123,10 @@ class Ranges:
     def _varying(self, value: Value) -> Range | None:
         if value in self._counters:
             return self._counted(self._counters[value])
+        if value.op == "select" and (division := division_in(value)) and division.symbol == "%":
+            return self._below(self._invariant(division.divisor))
         constant = next((int(arg.detail) for arg in value.args if arg.op == "constant"), None)
-        match value.op, [self._range(arg) for arg in value.args]:
+        match value.op, [self.of(arg) for arg in value.args]:
             case "add", [Range() as a, Range() as b]:
                 return self._sum(a, b)
             case "sub", [Range() as a, Range() as b]:
@@ -143,6 +154,13 @@ class Ranges:
             case "cast", [a]:
                 return a
         return None
+
+    def _below(self, limit: Value | None) -> Range | None:
+        if not limit:
+            return None
+        width = self._op("sub", self._ir.cast(limit, U64), 1)
+        provided = (self._op("lt", width, _WIDEST_LOOP),)
+        return Range(self._ir.constant(0, U64), width, _WIDEST_LOOP, provided)
 
     def _sum(self, a: Range, b: Range) -> Range:
         low, width = self._op("add", a.low, b.low), self._op("add", a.width, b.width)
@@ -180,7 +198,7 @@ class Ranges:
         return (*a.provided, self._op("lt", self._op("add", a.low, _SAFE), 2 * _SAFE))
 
     def _counted(self, counter: ir.Counter) -> Range | None:
-        op, start, stop = self._op, self._range(counter.start), self._range(counter.stop)
+        op, start, stop = self._op, self.of(counter.start), self.of(counter.stop)
         if not start or not stop or counter.step.op != "constant":
             return None
         rising = counter.step.detail > 0

@@ -25,6 +25,7 @@ RUNGS = (
     "axes",
     "expressions",
     "errors",
+    "wraps",
     "races",
     "numbers",
     "recordings",

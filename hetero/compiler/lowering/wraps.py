@@ -1,0 +1,108 @@
+"""Subscripts that wrap round, such as `(j + 1) % n`.
+
+Between two wraps a remainder moves in step with its dividend, and a quotient stands still. So a CPU
+takes a row in *stretches*, in each of which such a subscript is as good as one without `%`.
+"""
+
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Literal
+
+from hetero.compiler import ir
+from hetero.compiler.division import Division, divide, division_in
+from hetero.compiler.ir import BOOL, I64, U64, Value
+from hetero.compiler.lowering.copies import substituted
+from hetero.compiler.lowering.divergence import Divergence
+from hetero.compiler.lowering.ranges import Ranges
+from hetero.compiler.lowering.scalar import Lowering
+
+_SHORTEST = 32
+"""With a shorter period, most vectors would have a wrap in them."""
+_MODERATE = 2**61
+
+
+class Wraps:
+    """The divisions in a loop's subscripts whose dividend is the column plus what is uniform."""
+
+    def __init__(self, loop: ir.Items) -> None:
+        self._wrapped = self.loop = loop
+        """The loop as it is within a stretch, once `stretch` has found one."""
+        self._found = {value: (x, Value("given", I64)) for value, x in _divisions(loop).items()}
+        """With what to add to the dividend for a remainder, or else with the quotient."""
+        self.gathers_saved = 0
+        if self._found:
+            changes = {
+                value: Value("add", I64, (x.dividend, given)) if x.symbol == "%" else given
+                for value, (x, given) in self._found.items()
+            }
+            self.loop = replace(loop, body=substituted(loop.body, changes))
+            self.gathers_saved = _gathers(loop) - _gathers(self.loop)
+
+    def stretch(self, outer: Lowering, start: Value, stop: Value) -> tuple[Value, Value]:
+        """Whether there are stretches worth having, and the length of the one from `start`."""
+        builder, op = outer.ir, outer.ir.op
+        outer.values[self._wrapped.column] = start
+        ranges = Ranges(builder, self._wrapped, outer.value, None)
+        length, tests = op("sub", stop, start), []
+        for division, given in self._found.values():
+            span, period = ranges.of(division.dividend), ranges.of(division.divisor)
+            if not span or not period:
+                outer.values[given] = start
+                tests.append(builder.constant(False, BOOL))
+                continue
+            tests += span.provided
+            tests.append(op("lt", op("add", span.low, _MODERATE), 2 * _MODERATE))
+            tests.append(op("lt", op("sub", period.low, _SHORTEST), _MODERATE))
+            low, width, n = (builder.cast(x, I64) for x in (span.low, span.width, period.low))
+            quotient, phase = divide(builder, low, n)
+            outer.values[given] = op("sub", phase, low) if division.symbol == "%" else quotient
+            room = op("sub", op("sub", n, phase), width)
+            length = op("select", op("lt", room, length), room, length)
+        length = op("select", op("lt", length, 0), 0, length)
+        return reduce(partial(op, "and"), dict.fromkeys(tests)), length
+
+
+def _divisions(loop: ir.Items) -> dict[Value, Division]:
+    statements = list(ir.walk(loop.body))
+    counters = {x.counter.value: x.counter for x in statements if type(x) is ir.Loop and x.counter}
+    values = [x for x in statements if isinstance(x, Value)]
+    in_offsets = {ir.operands(x)[0] for x in statements if ir.accessed(x)}
+    for value in reversed(values):
+        if value in in_offsets and not ir.accessed(value):
+            in_offsets.update(value.args)
+
+    # What is "counted" varies with inner loops, in the same way for every item.
+    kinds: dict[Value, Literal["fixed", "counted", "linear", "other"]] = {loop.column: "linear"}
+    found = {}
+
+    def kinds_of(*args: Value) -> list[str]:
+        return [kinds.get(arg, "fixed") for arg in args]
+
+    for value in values:
+        args, kinds[value] = kinds_of(*value.args), "other"
+        if counter := counters.get(value):
+            if set(kinds_of(*counter[1:])) <= {"fixed", "counted"}:
+                kinds[value] = "counted"
+        elif ir.accessed(value) or value.type.kind == "f":
+            continue
+        elif set(args) == {"fixed"}:
+            kinds[value] = "fixed"
+        elif value in in_offsets and (x := division_in(value)) and _is_long(x.divisor):
+            if kinds_of(x.dividend, x.divisor) == ["linear", "fixed"]:
+                found[value], kinds[value] = x, "linear" if x.symbol == "%" else "other"
+        elif value.type in (I64, U64) and value.op in ("add", "sub") and "other" not in args:
+            if "linear" not in args:
+                kinds[value] = "counted"
+            elif args[1] != "linear" or (value.op == "add" and args[0] != "linear"):
+                kinds[value] = "linear"
+    return found
+
+
+def _is_long(period: Value) -> bool:
+    return period.op != "constant" or bool(period.detail >= _SHORTEST)
+
+
+def _gathers(loop: ir.Items) -> int:
+    stride = Divergence(loop).stride
+    accesses = (x for x in ir.walk(loop.body) if ir.accessed(x))
+    return sum(stride(ir.operands(x)[0]) not in (0, 1) for x in accesses)
