@@ -2,16 +2,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --editable
+# Hundreds of tests start a process, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test fuzz fuzz-arrays fuzz-derivatives races pulls lint bench opencl
+.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
 
 test: lint opencl
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+test-long: opencl
+	$(BIN)/pytest -n auto --dist worksteal --long $(ARGS)
 
 fuzz: opencl
 	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba opencl@40 $(ARGS)
@@ -40,7 +45,6 @@ lint: .venv/installed-dev
 bench: .venv/bench/installed
 	@sh .ci/install-packages g++ libllvm15 || echo "Dr.Jit needs LLVM, and the yardsticks g++."
 	.venv/bench/bin/python benchmarks/compare.py $(ARGS)
-	$(if $(filter-out --gpu,$(ARGS)),,.venv/bench/bin/python benchmarks/everyday.py --rounds 5 --output docs/figures $(ARGS))
 	$(if $(filter-out --gpu,$(ARGS)),,.venv/bench/bin/python benchmarks/everyday.py --rounds 5 --output docs/figures $(ARGS))
 
 # A runtime can list a device and yet fail every build, so the probe compiles a kernel.

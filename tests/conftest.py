@@ -1,6 +1,9 @@
 """Keeps the tests apart from the user's compile cache and choice of device, and runs commands."""
 
+import fnmatch
+import re
 import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -18,6 +21,18 @@ def pytest_configure(config):
     environment.setenv("HETERO_VERIFY_IR", "1")
     environment.delenv("HETERO_DEVICE", raising=False)
     config.add_cleanup(environment.undo)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests in tests/long.txt")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("long"):
+        patterns = Path(__file__).with_name("long.txt").read_text().splitlines()[1:]
+        is_long = re.compile("|".join(map(fnmatch.translate, patterns))).match
+        config.hook.pytest_deselected(items=[item for item in items if is_long(item.nodeid)])
+        items[:] = [item for item in items if not is_long(item.nodeid)]
 
 
 def compile_cache(config):

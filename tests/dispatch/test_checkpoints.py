@@ -235,10 +235,11 @@ def test_signal_saves(device, path, digest, number, ranks):
     assert (result.digest, resumed(result)) == (digest, done)
 
 
-def test_twenty_kills(device, path):
+@pytest.mark.parametrize("wanted", [3, 20])
+def test_kills(device, path, wanted):
     count, chance, kills = 400_000_001, random.Random(0), 0
     digest = device.partial(noise, count, 1).digest
-    while kills < 20:
+    while kills < wanted:
         specs = chance.choice(["numba:threads=1", "numba:lanes=4,numba"])
         with started("crawl", specs, path, count=count) as process:
             process.stdout.readline()
