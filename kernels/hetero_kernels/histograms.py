@@ -153,11 +153,12 @@ class _Digits(NamedTuple):
     def at(self, i: Integer) -> tuple[Integer, ...]:
         weight = np.float64(self.weights[i])
         is_inside = (self.floor < abs(weight)) & (abs(weight) <= self.top)
-        rest, digits = (weight if is_inside else 0.0) * self.factors[0] * self.factors[1], []
+        rest = (weight if is_inside else 0.0) * self.factors[0] * self.factors[1]
+        digits: tuple[Integer, ...] = ()
         for _ in range(_DIGITS):
-            digits = [*digits, nearest_integer(rest)]
+            digits += (nearest_integer(rest),)
             rest = (rest - np.rint(rest)) * 2.0**_DIGIT_BITS
-        return tuple(digits)
+        return digits
 
 
 def _add_element(i: Integer, finder: _Finder, x: Array, addends: Any, sums: Array) -> None:
@@ -199,7 +200,7 @@ def _add_span_alone(
     cells = group.local(_ITEMS, np.uint32, zeroed=False)
     noted = group.local((words, _ITEMS), np.int64, zeroed=False)
     for start in range(group.index * span, min((group.index + 1) * span, len(x)), _ITEMS):
-        count = min(len(x) - np.int64(start), _ITEMS)
+        count = np.minimum(len(x) - np.int64(start), _ITEMS)
         for item in group._sweep(count):
             is_covered = finder.covers(value := x[i := np.int64(start) + item])
             found = finder.bin(value)

@@ -136,8 +136,8 @@ def _for_threads(
 ) -> Scheme:
     style, strands = plain_style(lines), lines.strands
     items = min(_ITEMS, target.max_group_size)
-    items = items if 2 * items * record_bytes <= target.local_bytes else min(items, STRANDS)
-    is_team = strands > 1 and not is_across and items >= STRANDS
+    has_room = (items + items // 4) * record_bytes <= target.local_bytes
+    is_team = strands > 1 and not is_across and items >= STRANDS and has_room
     if is_light and strands == 1:
         style = style._replace(length=lines.length)
     elif is_light:
