@@ -59,6 +59,9 @@ class Himeno:
         self.pressure, self._spare = (
             self._field(parabola, grid.rows.start, shape[0] - 1) for _ in range(2)
         )
+        self._gosa = grid.device.empty(1)
+        self._recordings: dict[ht.Buffer, ht.Recording] = {}
+        """Of two iterations, by the field that they start from."""
 
     def iterate(self, iterations: int) -> Result:
         """Go on from the present pressure."""
@@ -81,20 +84,20 @@ class Himeno:
 
     def _replayed(self, iterations: int) -> float:
         """With no other rank to hear from, nothing need come to the host until the end."""
-        device, fields = self.grid.device, (self.pressure, self._spare)
-        gosa = device.empty(1)
-
-        def iterate(old: ht.Buffer, new: ht.Buffer) -> None:
-            device.reduce(relax, self.grid.cells, self.coefficients, old, new, out=gosa)
-
-        with device.record() as there_and_back:
-            iterate(*fields)
-            iterate(*reversed(fields))
-        there_and_back.replay(iterations // 2)
+        if self.pressure not in self._recordings:
+            with self.grid.device.record() as there_and_back:
+                self._relax(self.pressure, self._spare)
+                self._relax(self._spare, self.pressure)
+            self._recordings[self.pressure] = there_and_back
+        self._recordings[self.pressure].replay(iterations // 2)
         if iterations % 2:
-            iterate(*fields)
-            self._spare, self.pressure = fields
-        return float(gosa.numpy()[0])
+            self._relax(self.pressure, self._spare)
+            self.pressure, self._spare = self._spare, self.pressure
+        return float(self._gosa.numpy()[0])
+
+    def _relax(self, old: ht.Buffer, new: ht.Buffer) -> None:
+        grid = self.grid
+        grid.device.reduce(relax, grid.cells, self.coefficients, old, new, out=self._gosa)
 
     def _field(self, kernel: ht.Kernel, *arguments: float) -> ht.Buffer:
         field = self.grid.device.empty(self.grid.local_shape, np.float32)
