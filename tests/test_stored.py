@@ -1,4 +1,4 @@
-"""The files in stored/ were written by release 0.1.0, and every later one must open them.
+"""The files in stored/ were written by releases of hetero, and every later one must open them.
 
 Never write them again. A new version of a format gets a new file beside the old.
 """
@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero_kernels import random
+from hetero_kernels import load_map, random
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rounds differently")
 
+EACH_FORMAT = pytest.mark.parametrize("version", [1, 2])
 COUNT = 3 * ht.BLOCK
 BLAST = "&RUN tend=100 nstepmax={} / &MESH nx=6 ny=5 dx=0.05 /"
 
@@ -37,8 +38,9 @@ def observed(count, **options):
     return ht.device("numba").partial(observe, count, 7, *collectors, **options)
 
 
-def test_a_reductions_checkpoint(stored):
-    partial = observed(COUNT, checkpoint=stored("reduction-1.checkpoint"))
+@EACH_FORMAT
+def test_a_reductions_checkpoint(stored, version):
+    partial = observed(COUNT, checkpoint=stored(f"reduction-{version}.checkpoint"))
     assert (partial.shares[0].spec, partial.shares[0].indices) == ("checkpoint", 2 * ht.BLOCK)
     assert partial.value == (COUNT * (COUNT - 1) // 2, pytest.approx(observed(COUNT).value[1]))
     assert partial.histograms[0].sums.tolist() == [0, *[COUNT / 8] * 4, 0]
@@ -75,8 +77,9 @@ def document(cli, *arguments):
     return json.loads(out), err
 
 
-def test_the_generators_checkpoint(cli, stored):
-    path = stored("threephoton-1.checkpoint")
+@EACH_FORMAT
+def test_the_generators_checkpoint(cli, stored, version):
+    path = stored(f"threephoton-{version}.checkpoint")
     result, _ = document(cli, "threephoton", "--events", "1e6", "--checkpoint", path)
     assert {"spec": "checkpoint", "events": 6 * ht.BLOCK}.items() <= result["devices"][0].items()
     assert result["selected"] == 708602
@@ -99,9 +102,22 @@ def test_the_generators_result(cli, stored):
     assert after["cross_section_pb"] == pytest.approx(before["cross_section_pb"], rel=1e-12)
 
 
-def test_hydros_checkpoint(cli, stored, tmp_path):
+@EACH_FORMAT
+def test_hydros_checkpoint(cli, stored, tmp_path, version):
     (settings := tmp_path / "blast.nml").write_text(BLAST.format(20))
-    resumed, notes = document(cli, "hydro", settings, "--checkpoint", stored("hydro-1.checkpoint"))
+    resumed, notes = document(
+        cli, "hydro", settings, "--checkpoint", stored(f"hydro-{version}.checkpoint")
+    )
     fresh, _ = document(cli, "hydro", settings)
     assert "at step 10" in notes
     assert (resumed["steps"], resumed["time"]) == (20, pytest.approx(fresh["time"], rel=1e-12))
+
+
+def weight_of(i, trained):
+    (x,), weight = trained.point(random.uniform2(7, i, 0)[:1])
+    return 3 * x * x * weight
+
+
+def test_a_trained_map(stored):
+    trained = load_map(stored("map-1.json"))
+    assert ht.device("numba").reduce(weight_of, 10**5, trained) == pytest.approx(10**5, rel=0.01)

@@ -42,6 +42,8 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
 
 def kron(a: Any, b: Any) -> Array:
     a, b = np.asarray(a), np.asarray(b)
+    if not (a.ndim and b.ndim):
+        return a * b
     if a.ndim == b.ndim == 1:
         return np.outer(a, b).flatten()
     (p, q), (r, s) = a.shape, b.shape
