@@ -19,7 +19,7 @@ from hetero_kernels.integration.sampling import (
     Rows,
     first_fault,
 )
-from hetero_kernels.integration.strata import MOST_BOXES, Strata, strata
+from hetero_kernels.integration.strata import MOST_BOXES, Strata, copies_for, strata
 from hetero_kernels.operands import Engine, Progress
 
 _POINTS_PER_BOX, _CELLS_PER_BOX = 64, 4
@@ -96,6 +96,7 @@ class Sampler:
 
     def survey(self, cells: int, later: int) -> None:
         """Find each box's need, by how much its weights vary, for passes of `later` evaluations."""
+        later //= copies_for(self.map.dimension, later)
         later_cells = later // (2 * lattice(self.map.dimension, later).points)
         boxes = min(MOST_BOXES, cells // _POINTS_PER_BOX, later_cells // _CELLS_PER_BOX)
         boxes = 1 << (max(boxes, 1).bit_length() - 1)
@@ -109,8 +110,9 @@ class Sampler:
 
     def measurements(self, evaluations: int) -> Iterator[Measurement]:
         """Pass after pass, each of up to so many evaluations for each integral."""
-        points = lattice(self.map.dimension, evaluations)
-        cut = strata(self.map.dimension, evaluations // (2 * points.points), self.needs)
+        copies = copies_for(self.map.dimension, evaluations)
+        points = lattice(self.map.dimension, evaluations // copies)
+        cut = strata(self.map.dimension, evaluations // (2 * points.points), self.needs, copies)
         while True:
             yield self._measure(self._next_pass(cut, points))
 

@@ -67,7 +67,7 @@ def reach(sampler: Sampler, precision: float, limit: int, *, adapt: bool) -> Est
             is_hopeless &= is_settled or is_doubtful
             if (ratio <= 1 and not is_doubtful) or is_hopeless or left < size:
                 return estimate
-            needed = 1.1 * ratio * math.sqrt(math.sqrt(ratio))  # the error falls nearly as 1/N
+            needed = _growth_for(ratio, sampler.map.dimension)
             growth = 8 if is_doubtful else min(max(needed, 2), _MOST_GROWTH)
             is_near = ratio * ratio * len(passes) <= 3 * PASSES and not is_doubtful
             if not is_near and left > 3 * budget:
@@ -75,6 +75,14 @@ def reach(sampler: Sampler, precision: float, limit: int, *, adapt: bool) -> Est
             meter.expected = meter.done + size
             passes.append(next(measurements))
         budget, steps = min(int(growth * budget), left), 3
+
+
+def _growth_for(ratio: float, dimension: int) -> float:
+    """By what the budget must grow for the error to fall by `ratio`, if the integrand is smooth."""
+    root = math.sqrt(math.sqrt(ratio))
+    return (
+        1.2 * root * root * root * (root if dimension > 2 else 1) * (root if dimension > 4 else 1)
+    )
 
 
 def _step(budget: int) -> int:

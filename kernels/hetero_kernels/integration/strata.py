@@ -1,7 +1,7 @@
 """How the unit cube is cut into cells, one for each index of a pass.
 
 The cube is halved along one axis after another into *boxes*, which get cells by their need, as in
-VEGAS+. Each box is halved on in the same way until it has them, so no two indices share a cell.
+VEGAS+. Each box is halved on in the same way until it has them, so few indices share a cell.
 """
 
 import math
@@ -15,7 +15,7 @@ from hetero_kernels.integration.refining import Floats
 
 _SLOTS_PER_BOX = 8
 """Cells are dealt in slots. Every box gets one, whatever its need seems to be."""
-_COPIES = 8
+_COPIES, _BOX_COPIES = 8, {2: 8, 3: 4, 4: 2}
 _GOLDEN = 0.6180339887498949
 _ONE, _EXPONENT = np.uint64(1), np.uint64(0x7FF << 52)
 
@@ -51,9 +51,11 @@ class Boxes(NamedTuple):
     """For each, the fields of a `_Slot` in one word, which saves loads."""
     box_halvings: tuple[Integer, ...]
     """For each axis."""
+    copies: Real
 
     def cell(self, index: Integer, turn: Integer) -> Cell:
-        position, per_slot = exactly(np.uint64(index)), self.cells_per_slot
+        share, per_slot = 1 / self.copies, self.cells_per_slot
+        position = np.floor(exactly(np.uint64(index)) * share)
         word = self.slots[small_integer(np.floor((position + 0.5) * (1 / per_slot)))]
         fields = [word >> sum(_BITS[:k]) & 2**bits - 1 for k, bits in enumerate(_BITS)]
         box, first, count, rounds, remainder = slot = _Slot(*fields)
@@ -77,7 +79,7 @@ class Boxes(NamedTuple):
                 place, depth = place + place + side, depth + _ONE
             size = ((np.uint64(1023) - depth) << np.uint64(52)).view(np.float64)
             lows, sizes = (*lows, exactly(place) * size), (*sizes, size)
-        return Cell(lows, sizes, math.prod(sizes), exactly(slot.box))
+        return Cell(lows, sizes, math.prod(sizes) * share, exactly(slot.box))
 
 
 class Segments(NamedTuple):
@@ -102,10 +104,11 @@ class Segments(NamedTuple):
 Strata: TypeAlias = Boxes | Segments
 
 
-def strata(dimension: int, cells: int, needs: Floats | None = None) -> Strata:
-    """About so many cells, and no more. `needs` has a number for each of 2ⁿ boxes."""
+def strata(dimension: int, cells: int, needs: Floats | None = None, copies: int = 1) -> Strata:
+    """About so many cells, copies included, and no more. `needs` is for each of 2ⁿ boxes."""
     if dimension == 1:
         return Segments(cells // _COPIES * _COPIES, 1 / (cells // _COPIES - 1))
+    cells //= copies
     if needs is None:
         per_slot, slots = cells, np.ones(1, np.int64)
     else:
@@ -119,11 +122,22 @@ def strata(dimension: int, cells: int, needs: Floats | None = None) -> Strata:
     )
     words = np.sum([x << sum(_BITS[:k]) for k, x in enumerate(fields)], axis=0, dtype=np.int64)
     return Boxes(
-        int(slots.sum()) * per_slot,
+        int(slots.sum()) * per_slot * copies,
         np.float64(per_slot),
         np.repeat(words.view(np.uint64), slots),
         tuple(np.uint64(len(range(axis, outer, dimension))) for axis in range(dimension)),
+        np.float64(copies),
     )
+
+
+def copies_for(dimension: int, evaluations: int) -> int:
+    """How often a measuring pass samples each cell of a box.
+
+    In few dimensions the one cell at a singular corner can hold all the variance, and its estimate
+    needs more than a few samples.
+    """
+    most = max(1, min(_BOX_COPIES.get(dimension, 1), evaluations // 256))
+    return 1 << (most.bit_length() - 1)
 
 
 def exactly(whole: Integer) -> Real:
