@@ -52,6 +52,7 @@ def target_for(**options: Any) -> Target:
         raise InputError(f"group_size is {group_size}, but CUDA takes at most {_MAX_GROUP_SIZE}.")
     return Target(
         work_items=True,
+        sub_group=32,
         max_group_size=_MAX_GROUP_SIZE,
         local_bytes=_STATIC_SHARED_BYTES,
         native_math=C_MATH,

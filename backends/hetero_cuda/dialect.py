@@ -31,6 +31,7 @@ CUDA = Dialect(
     spaces={"local": "__shared__"},
     rare="__builtin_expect({0}, 0)",
     barrier="__syncthreads()",
+    sub_group_barrier="__syncwarp(0xffffffffu >> (32 - {width}) << (threadIdx.x & (32 - {width})))",
     operations={
         "group": "blockIdx.x",
         "item": "threadIdx.x",

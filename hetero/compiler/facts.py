@@ -14,6 +14,7 @@ from hetero.compiler.narrowing import first_float64
 from hetero.compiler.races.analysis import Hazards
 from hetero.compiler.races.claims import RACE, Ledger
 from hetero.compiler.steadiness import is_steady
+from hetero.compiler.teams.survey import Rows, Survey
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Facts:
     """The races that can't be ruled out, whatever the launch, if no arguments overlap."""
     ledger: Ledger | None
     """If the program makes claims: their form. The last memories and scalars are then for those."""
+    rows: Rows | None
+    """If a team could run each index: what it would share."""
 
     @property
     def arguments(self) -> int:
@@ -52,9 +55,13 @@ class Facts:
 
 
 def facts_of(
-    traced: Traced, function: ir.Function, hazards: Hazards, ledger: Ledger | None
+    traced: Traced,
+    function: ir.Function,
+    placed: ir.Function,
+    hazards: Hazards,
+    ledger: Ledger | None,
 ) -> Facts:
-    """`function` is the traced one, without its dead code."""
+    """`function` is the traced one, without its dead code. `placed` is what will be lowered."""
     statements = tuple(ir.walk(function.body))
     values = [x for x in statements if isinstance(x, ir.Value)]
 
@@ -63,10 +70,10 @@ def facts_of(
         return tuple(k for k, x in enumerate(function.memories) if x in memories)
 
     bytes_in = dict.fromkeys(("local", "private", "item"), 0)
-    for memory in set(map(ir.accessed, statements)):
+    for memory in set(map(ir.accessed, ir.walk(placed.body))):
         if memory and memory.space in bytes_in:
             bytes_in[memory.space] += memory.size * memory.type.bits // 8
-    extras = extras_of(function)
+    extras = extras_of(placed)
     return Facts(
         memories=len(function.memories),
         scalars=traced.function.scalars + function.scalars[len(traced.function.scalars) :],
@@ -85,6 +92,7 @@ def facts_of(
         scratch_bytes=extras.scratch_bytes,
         hazards=hazards,
         ledger=ledger,
+        rows=None if ledger or traced.bounded else Survey(function).rows(),
     )
 
 

@@ -146,12 +146,35 @@ class Label:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class Fold:
+    """How two totals combine: `body` makes `combined` of `operands`, the first's and the second's.
+
+    The `identity`, of constants, changes no total. Unless the fold is `ordered`, any order will do.
+    """
+
+    identity: tuple[Value, ...]
+    operands: tuple[Value, ...]
+    body: Body
+    combined: tuple[Value, ...]
+    ordered: bool
+
+
+Role: TypeAlias = Fold | Literal["map", "turn", "short"] | None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Block:
-    """A body that an `Exit` can leave. `results` are the variables assigned on the ways out."""
+    """A body that an `Exit` can leave. `results` are the variables assigned on the ways out.
+
+    A `role` tells what the body does, and may be ignored. A `map` has one loop, whose turns are
+    independent. So has a `Fold`, whose results are the total of its turns' results. In either,
+    the `turn` is the work at one position. A `short` block has few turns.
+    """
 
     label: Label
     body: Body
     results: tuple[Variable, ...] = ()
+    role: Role = None
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -181,6 +204,9 @@ class Loop:
 @dataclass(frozen=True, eq=False, slots=True)
 class Barrier:
     """All work-items of the group meet here, and see each other's local and global writes."""
+
+    width: int = 0
+    """If not 0, only each aligned run of so many meets. It is at most `Target.sub_group`."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

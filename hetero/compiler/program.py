@@ -26,6 +26,7 @@ from hetero.compiler.races.watching import watched
 from hetero.compiler.races.zeros import cleared, to_clear
 from hetero.compiler.signature import FORMATS, build, slots
 from hetero.compiler.target import Target
+from hetero.compiler.teams import in_teams
 from hetero.compiler.verifier import verified
 from hetero.language.groups import axes
 
@@ -44,7 +45,10 @@ class Program:
         self.target, self.fast = target, fast
         self.name = "hetero_" + re.sub(r"\W+", "_", call.kernel.__name__, flags=re.ASCII)[:40]
         """An ASCII identifier for the entry point."""
-        self.items = math.prod(axes(call.group_size)) if target.work_items else 1
+        self._size = call.group_size
+        if target.team > 1 and target.work_items and not call.watch:
+            self._size = math.prod(axes(call.group_size)) * target.team
+        self.items = math.prod(axes(self._size)) if target.work_items else 1
         """How many threads run each group."""
         self._analyses: dict[tuple[Overlap, ...], Analysis] = {}
         recall = Recall(call, [repr(target), repr(fast)], oracle)
@@ -56,7 +60,7 @@ class Program:
         else:
             function, ledger = self.checked_function, self._guarded[1]
             hazards = Hazards() if call.watch else self.hazards((), Given(), keep=False)
-            self.facts = facts.facts_of(self.traced, function, hazards, ledger)
+            self.facts = facts.facts_of(self.traced, function, self._placed, hazards, ledger)
             self._memo.store(facts.encode(self.facts), "facts")
         self.account = self._memo.account
         """What the kernel read from outside."""
@@ -91,7 +95,7 @@ class Program:
 
     def forget_stages(self) -> None:
         """Free the IR. It is made again if asked for."""
-        for stage in ("traced", "_guarded", "checked_function", "function"):
+        for stage in ("traced", "_guarded", "checked_function", "_placed", "function"):
             vars(self).pop(stage, None)
         self._analyses = {}
 
@@ -139,10 +143,18 @@ class Program:
     @cached_property
     def function(self) -> ir.Function:
         """The lowered IR."""
-        function, ledger = self.checked_function, self.facts.ledger
+        function, ledger = self._placed, self.facts.ledger
         target = replace(self.target, lanes=1) if ledger and ledger.is_crowded else self.target
-        function = lower(function, self.call.group_size, target, checked=not self.fast)
+        function = lower(function, self._size, target, checked=not self.fast)
         return verified(remove_dead_code(verified(function, "lowering")), "remove_dead_code")
+
+    @cached_property
+    def _placed(self) -> ir.Function:
+        """With the target's teams. An index that claims its cells runs alone."""
+        function, teams = self.checked_function, math.prod(axes(self.call.group_size))
+        if self.target.team == 1 or self.call.watch:
+            return function
+        return remove_dead_code(verified(in_teams(function, teams, self.target), "in_teams"))
 
     @cached_property
     def checked_function(self) -> ir.Function:

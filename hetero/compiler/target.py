@@ -31,6 +31,10 @@ class Target:
     """With `work_items`: how many of those lie along the last axis of a 2D or 3D space."""
     registers: int = 0
     """With `work_items`: the most registers that a thread may use; 0 leaves it to the backend."""
+    sub_group: int = 0
+    """With `work_items`: the threads that `Dialect.sub_group_barrier` can hold; 0 without one."""
+    team: int = 1
+    """Set by the runtime: how many threads, or lanes, share the maps and folds of one index."""
     max_group_size: int = 1024
     local_bytes: int = 1 << 18
     """The most memory that the `group.local` arrays of one group may take."""

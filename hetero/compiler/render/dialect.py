@@ -125,6 +125,12 @@ class Dialect:
     barrier: str = ""
     """With `Target.work_items`: the statement at which a group's threads meet."""
 
+    sub_group_barrier: str = ""
+    """With `Target.sub_group`: the same for each aligned run of `{width}` threads, a power of two.
+
+    Other runs may be anywhere else in the kernel.
+    """
+
     operations: Mapping[str, str] = field(default_factory=dict)
     """The expressions that differ from standard C's, by operation.
 

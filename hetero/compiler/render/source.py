@@ -123,6 +123,8 @@ class _Renderer:
                 emit(f"goto {self._names[label]};")
             case ir.Loop(body):
                 nest("for (;;) ", body)
+            case ir.Barrier(width) if width:
+                emit(self._dialect.sub_group_barrier.format(width=width) + ";")
             case ir.Barrier():
                 emit(self._dialect.barrier + ";")
             case _:

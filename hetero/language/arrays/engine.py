@@ -37,6 +37,8 @@ class Folding(NamedTuple):
     identity: Any
     ordered: bool = False
     """Whether the result is rounded, so that the order must be the fixed one."""
+    in_any_order: Callable[[Any, Any], Any] | None = None
+    """What stands for a `combine` that counts on its first operand being the earlier."""
 
     def of(self, values: Iterable[Any], count: int) -> Any:
         """The fold of `count` values. This is the definition of its order."""

@@ -159,7 +159,13 @@ def where_extreme(name: str, e: Engine, a: Any, axis: Any = None, *, keepdims: A
         holds = e.binary("|", holds, e.binary("!=", old[0], old[0]))
         return e.choose(holds, lambda: old, lambda: new)
 
-    folding = Folding(better, (_farthest(e, view, axis, name), 0))
+    def in_any_order(a: Any, b: Any) -> Any:
+        is_first = e.binary("<=", a[1], b[1])
+        return better(
+            e.choose(is_first, lambda: a, lambda: b), e.choose(is_first, lambda: b, lambda: a)
+        )
+
+    folding = Folding(better, (_farthest(e, view, axis, name), 0), in_any_order=in_any_order)
 
     def line(shape: Lengths, element: Element) -> Any:
         best = e.fold(shape, lambda k: (element(k), e.number(flat_position(k, shape))), folding)

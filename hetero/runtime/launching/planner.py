@@ -1,5 +1,6 @@
 """From a kernel, a space and argument types to a plan, on one device."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,16 +12,17 @@ from hetero.backend import DeviceInfo
 from hetero.compiler.facts import Facts
 from hetero.compiler.frontend import Call
 from hetero.compiler.identity.account import all_hold
-from hetero.compiler.premises import Oracle, hold
+from hetero.compiler.premises import Oracle, Premises, hold
 from hetero.compiler.program import Program
 from hetero.compiler.signature import Constant, Parameter, TupleType
 from hetero.compiler.target import Target
 from hetero.errors import InputError, KernelError, UnsuitedError
 from hetero.host.floats import standard_floats
+from hetero.language.groups import Groups
 from hetero.language.kernel import Kernel
 from hetero.runtime.commands.observers import Record, report
 from hetero.runtime.commands.stream import Stream
-from hetero.runtime.launching import spaces
+from hetero.runtime.launching import spaces, teams
 from hetero.runtime.launching.arguments import (
     flatten,
     require_few_scalars,
@@ -84,8 +86,16 @@ class Planner:
             return _cut(self.prepared(call_for(target), target, oracle), space), buffers, scalars
 
         program = self._checked(call_for(self.target), self.target, oracle).program
-        target = self.tuned(program, trial if at_hand else None)
-        return variants_of(kernel).keep_plan(key, trial(target)[0])
+        target, grounds = self.target, Premises()
+        if (rows := program.facts.rows) and not isinstance(space, Groups):
+            indices = math.prod(map(len, spaces.ranges(space)))
+            target = teams.with_teams(target, rows, indices, scalars)
+            grounds = teams.grounds(rows, scalars)
+        if target.team == 1:
+            target = self.tuned(program, trial if at_hand else None)
+        plan = trial(target)[0]
+        plan.premises += grounds
+        return variants_of(kernel).keep_plan(key, plan)
 
     def best(self, call: Call, trial: Trial | None, oracle: Oracle) -> PreparedLaunch:
         """A call whose harness suits every target, with the best of those."""
@@ -146,7 +156,7 @@ class Planner:
 
 def _cut(prepared: PreparedLaunch, space: Any) -> Plan:
     program = prepared.program
-    narrowest = program.target.lanes
+    narrowest = program.target.lanes if program.target.team == 1 else 1
     if program.bounded:
         narrowest = max(narrowest, 1 << (_LEAST_WORK // program.facts.operations).bit_length())
     cover = spaces.cover(space, program.target, narrowest)

@@ -35,8 +35,8 @@ _CHEAP = 8
 
 class TracingEngine(Engine):
     def __init__(self, t: Tracer, findings: Findings) -> None:
-        ledger = Ledger()
-        self.t, self.w = t, Workshop(t, findings, ledger, Flow(t, ledger), Bounds(findings.ask))
+        ledger, bounds = Ledger(), Bounds(findings.ask)
+        self.t, self.w = t, Workshop(t, findings, ledger, Flow(t, ledger, bounds), bounds)
         self.arguments: dict[ir.Memory, int] = {}
         """The memories that can be asked about, and what a `Question` calls them."""
         self._memories: dict[Any, Array] = {}
@@ -179,7 +179,7 @@ class TracingEngine(Engine):
             elements = [_firm(element(index)) for index in indices(shape)]
             return View.of(Listed(w, key, kind, shape, elements), shape)
         if trial.can_fault:
-            self._each(shape, element, trial.cost)
+            w.flow.map(shape, trial.cost, element)
         return View.of(Lazy(w, key, kind, shape, element, trial), shape)
 
     def listed(self, shape: tuple[int, ...], elements: Sequence[Any], kind: Kind) -> View:
@@ -209,7 +209,7 @@ class TracingEngine(Engine):
                 for index in indices(shape):
                     view.put(index, element(index))
             else:
-                self._each(shape, lambda index: view.put(index, element(index)), cost)
+                self.w.flow.map(shape, cost, lambda index: view.put(index, element(index)))
         self.w.ledger.fills(code, base.array.memory)
         return view
 
@@ -250,13 +250,7 @@ class TracingEngine(Engine):
         return self.w.flow.fold(shape, (least, most), element, folding)
 
     def each(self, shape: Lengths, step: Callable[[Lengths], None]) -> None:
-        self._each(tuple(map(self.settled, shape)), step, _CHEAP)
-
-    def _each(self, shape: Lengths, step: Callable[[Lengths], Any], cost: int) -> None:
-        def stateless(index: Lengths, state: None) -> None:
-            step(index)
-
-        self.w.flow.nest(shape, cost, stateless)
+        self.w.flow.each(tuple(map(self.settled, shape)), _CHEAP, step)
 
     def assign(self, target: View, element: Element) -> None:
         source = self.tabulate(target.shape, element)
@@ -269,7 +263,8 @@ class TracingEngine(Engine):
                 self.w.ledger.in_step(source.base.guess, code)
 
         cost = source.base.cost if isinstance(source.base, Lazy) else _CHEAP
-        self._each(source.shape, store, cost)
+        walk = self.w.flow.map if isinstance(target.base, Cells) else self.w.flow.each
+        walk(source.shape, cost, store)
 
     def check_guesses(self) -> None:
         """At the end of a run, note the arrays that it should have kept."""

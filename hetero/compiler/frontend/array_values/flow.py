@@ -10,7 +10,7 @@ from hetero.compiler import ir
 from hetero.compiler.exactness import marks
 from hetero.compiler.frontend import forms
 from hetero.compiler.frontend.array_values.ledger import Ledger
-from hetero.compiler.frontend.array_values.lengths import Symbol, raw, wrap
+from hetero.compiler.frontend.array_values.lengths import Bounds, Symbol, formula, raw, wrap
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Refusal
 from hetero.compiler.selects import as_selects
@@ -51,8 +51,8 @@ def unrolls(shape: Lengths, cost: int) -> bool:
 
 
 class Flow:
-    def __init__(self, t: Tracer, ledger: Ledger) -> None:
-        self.t, self._ledger = t, ledger
+    def __init__(self, t: Tracer, ledger: Ledger, bounds: Bounds) -> None:
+        self.t, self._ledger, self._bounds = t, ledger, bounds
         self.on_trial = False
         self.weight = 0
         """The cost, beyond its operations, of the code so far."""
@@ -124,6 +124,43 @@ class Flow:
         for variable, value in zip(variables, values, strict=True):
             self.t.ir.assign(variable, value)
 
+    def _in_role(self, role: ir.Role, work: Callable[[], Any], form: Form = None) -> Any:
+        """Put some work in a block of its own. With a `form`, it gives a value."""
+        t, builder, label, results = self.t, self.t.ir, ir.Label(), list[ir.Variable]()
+        with builder.inside() as body:
+            value = work()
+            if form:
+                parts = forms.flatten(t, value, form)
+                results = [ir.Variable(part.type) for part in parts]
+                self._leave(label, results, parts)
+        builder.emit(ir.Block(label, body, tuple(results), role))
+        return forms.assemble(t, form, map(builder.read, results)) if form else None
+
+    def _is_short(self, length: Length) -> bool:
+        """Of a length that a launch's scalars don't tell."""
+        return formula(length) is None and self._bounds.span(length)[1] <= SHORT
+
+    def each(self, shape: Lengths, cost: int, step: Callable[[Lengths], Any]) -> None:
+        def stateless(index: Lengths, state: None) -> None:
+            step(index)
+
+        self.nest(shape, cost, stateless)
+
+    def map(self, shape: Lengths, cost: int, step: Callable[[Lengths], Any]) -> None:
+        """`each`, for steps that are independent. A team may share its innermost loop."""
+        if not shape or unrolls(shape[-1:], cost):
+            self.each(shape, cost, step)
+            return
+
+        def row(index: Lengths, _: None) -> None:
+            def turn(k: Length, _: None) -> None:
+                self._in_role("turn", partial(step, (*index, k)))
+
+            role: ir.Role = "short" if self._is_short(shape[-1]) else "map"
+            self._in_role(role, partial(self.loop, shape[-1], turn))
+
+        self.nest(shape[:-1], _UNROLLED_COST + 1, row)
+
     def loop(self, count: Length, step: Step, state: Any = None, form: Form = None) -> Any:
         """`state = step(k, state)` for each k below `count`, with a state of one form."""
         t, builder, form = self.t, self.t.ir, form or forms.form_of(state)
@@ -170,7 +207,7 @@ class Flow:
         self, shape: Lengths, span: tuple[float, float], element: Element, folding: Folding
     ) -> Any:
         """`span` bounds the number of elements."""
-        combine, identity, ordered = folding
+        combine, identity, ordered, _ = folding
         form, narrower = self.form_of(identity), None
         while form != narrower:
             trial = self.trial(shape, partial(self._sample_step, element, folding, form))
@@ -178,6 +215,9 @@ class Flow:
                 form, narrower = self.form_of(self.any_of(form), self.any_of(trial.form)), form
         if unrolls(shape, trial.cost):
             return folding.of(map(element, indices(shape)), math.prod(shape))
+        role = self._role_of(shape, element, folding, form)
+        if role:
+            element = partial(self._as_turn, element, form)
 
         def step(index: Lengths, total: Any) -> Any:
             position, value = flat_position(index, shape), element(index)
@@ -185,12 +225,45 @@ class Flow:
             return self.branch(is_first, lambda: value, lambda: combine(total, value))
 
         in_turn = partial(self.nest, shape, trial.cost, step, identity, form)
+        in_strands = partial(self._strands, shape, span[1], trial.cost, element, folding, form)
+        if role:
+            is_short = ordered or self._is_short(shape[0])
+            in_turn = partial(self._in_role, "short" if is_short else role, in_turn, form)
+            in_strands = partial(self._in_role, role, in_strands, form)
         if not ordered or span[1] <= SHORT:
             return in_turn()
-        in_strands = partial(self._strands, shape, span[1], trial.cost, element, folding, form)
         if span[0] > SHORT:
             return in_strands()
         return self.branch(raw(self.t.ir, math.prod(shape) <= SHORT), in_turn, in_strands)
+
+    def _as_turn(self, element: Element, form: Form, index: Lengths) -> Any:
+        return self._in_role("turn", partial(element, index), form)
+
+    def _role_of(
+        self, shape: Lengths, element: Element, folding: Folding, form: Form
+    ) -> ir.Fold | None:
+        """What a team must know to share a fold, if it can."""
+        if len(shape) != 1 or self.on_trial or self.trial(shape, element).form != form:
+            return None
+        t, builder = self.t, self.t.ir
+        with builder.inside():
+            identity = forms.flatten(t, folding.identity, form)
+            operands = [self.unknown(x.type) for x in 2 * identity]
+            parts = iter(operands)
+            a, b = forms.assemble(t, form, parts), forms.assemble(t, form, parts)
+            with builder.inside() as body:
+                combined = forms.flatten(t, (folding.in_any_order or folding.combine)(a, b), form)
+        statements = [x for x in body if not (isinstance(x, ir.Value) and x.op == "mark")]
+        is_plain = all(isinstance(x, ir.Value) and x.detail is None for x in statements)
+        if not is_plain or any(map(_can_fault, body)) or any(x.op != "constant" for x in identity):
+            return None
+        # A strand that has no elements must change nothing, and 1 + 0j changes an infinity.
+        pairs = zip(combined, operands, operands[len(identity) :], strict=False)
+        if folding.ordered and any(set(total.args) != {x, y} for total, x, y in pairs):
+            return None
+        return ir.Fold(
+            tuple(identity), tuple(operands), statements, tuple(combined), folding.ordered
+        )
 
     def _sample_step(self, element: Element, folding: Folding, form: Form, index: Lengths) -> Any:
         return folding.combine(self.any_of(form), element(index))
@@ -199,7 +272,7 @@ class Flow:
         self, shape: Lengths, most: float, cost: int, element: Element, folding: Folding, form: Form
     ) -> Any:
         """`Folding.of` for a long array, with a stack of the blocks that still lack a partner."""
-        builder, (combine, identity, _) = self.t.ir, folding
+        builder, combine, identity = self.t.ir, folding.combine, folding.identity
         count, (load, store) = math.prod(shape), self._room(form)
 
         def halve(elements: Length) -> None:

@@ -1,0 +1,190 @@
+"""Finds the maps and folds that a team can share, and sums them up for the choice at launch."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from hetero.compiler import ir
+from hetero.compiler.lowering.divergence import Divergence
+from hetero.language.arrays.engine import SHORT
+
+_FEW_TURNS = 64
+_LONGEST_FORMULA = 64
+_ARITHMETIC: dict[str, Any] = {
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq")},
+    "cast": int,
+    "quot": lambda a, b: a // (b or 1),
+    "select": lambda condition, a, b: a if condition else b,
+}
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A map or a fold: `turn` is run for each `position` below `count`."""
+
+    count: ir.Value
+    position: ir.Value
+    turn: ir.Block
+
+    @property
+    def size(self) -> int:
+        return sum(1 for _ in ir.walk(self.turn.body))
+
+
+class Length(NamedTuple):
+    """How a count follows from a launch's scalars. Each step is an op and the steps that it takes,
+    or `constant` and a number, or `scalar` and its place from the end."""
+
+    steps: tuple[tuple[str, tuple[int, ...]], ...]
+
+    @property
+    def scalars(self) -> list[int]:
+        return [args[0] for op, args in self.steps if op == "scalar"]
+
+    def given(self, scalars: Sequence[Any]) -> int:
+        found: list[int] = []
+        for op, args in self.steps:
+            if op in _ARITHMETIC:
+                found.append(_ARITHMETIC[op](*[found[k] for k in args]))
+            else:
+                found.append(int(scalars[args[0]]) if op == "scalar" else args[0])
+        return found[-1]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What tells whether a team would pay, in a kernel that can have one."""
+
+    lengths: tuple[Length, ...]
+    is_ragged: bool
+    """Whether some other length depends on the index or on the data."""
+    is_strided: bool
+    """Whether some loop crosses an array, so that its neighbours in memory are other indices'."""
+    turns: tuple[int, ...]
+    solo: int
+    """The statements in each turn, and those that are not shared."""
+    kept_bytes: int
+    """The arrays that an index makes."""
+
+
+class Survey:
+    def __init__(self, function: ir.Function) -> None:
+        self.function = function
+        self.shared: dict[ir.Block, Shared] = {}
+        self.private: set[ir.Memory] = set()
+        """The private memories that are left when the folds have given up theirs."""
+        self._solo = 0
+        self._has_long_solo = False
+        """Whether a long loop has nothing to share, so that a team would idle through it."""
+        for statement in ir.walk(function.body):
+            if isinstance(statement, ir.Items):
+                self._visit(statement.body, is_brief=False)
+
+    @cached_property
+    def filled(self) -> set[ir.Memory]:
+        """The private memories of which each member writes a part."""
+        turns = [shared.turn for shared in self.shared.values()]
+        return {x.memory for x in ir.walk(turns) if isinstance(x, ir.Store)} & self.private
+
+    def rows(self) -> Rows | None:
+        if not self.shared or self._has_long_solo:
+            return None
+        loops = self.shared.values()
+        lengths = dict.fromkeys(_length(x.count, len(self.function.scalars)) for x in loops)
+        return Rows(
+            lengths=tuple(filter(None, lengths)),
+            is_ragged=None in lengths,
+            is_strided=any(map(_is_strided, loops)),
+            turns=tuple(x.size for x in loops),
+            solo=self._solo,
+            kept_bytes=sum(memory.size * memory.type.bits // 8 for memory in self.private),
+        )
+
+    def _visit(self, body: ir.Body, *, is_brief: bool) -> None:
+        for statement in body:
+            if isinstance(statement, ir.Block) and (shared := _as_shared(statement)):
+                self.shared[statement] = shared
+                self._note_private(list(ir.walk(shared.turn.body)))
+                continue
+            self._note_private([statement])
+            self._solo += not is_brief
+            before = len(self.shared)
+            for arm, inner in enumerate(ir.bodies(statement)):
+                is_rare = isinstance(statement, ir.If) and statement.rare and not arm
+                is_short = isinstance(statement, ir.Block) and statement.role == "short"
+                self._visit(inner, is_brief=is_brief or is_rare or is_short)
+            if isinstance(statement, ir.Loop) and len(self.shared) == before and not is_brief:
+                stop = statement.counter and statement.counter.stop
+                self._has_long_solo |= not (stop and _is_at_most(stop, _FEW_TURNS))
+
+    def _note_private(self, statements: ir.Body) -> None:
+        self.private.update(x for x in map(ir.accessed, statements) if x and x.space == "private")
+
+
+def _is_at_most(count: ir.Value, most: int) -> bool:
+    return count.op == "constant" and int(count.detail) <= most
+
+
+def _as_shared(block: ir.Block) -> Shared | None:
+    """Of maps and folds that nest, the innermost is shared."""
+    if block.role != "map" and not isinstance(block.role, ir.Fold):
+        return None
+    statements = list(ir.walk(block.body))
+    loop = next((x for x in statements if isinstance(x, ir.Loop)), None)
+    if not loop or not loop.counter or _is_at_most(loop.counter.stop, SHORT):
+        return None
+    turn = next((x for x in loop.body if isinstance(x, ir.Block) and x.role == "turn"), None)
+    if not turn:
+        return None
+    shared, inner = Shared(loop.counter.stop, loop.counter.value, turn), list(ir.walk(turn.body))
+    around = set(statements) - {shared.position, *inner}
+    if any(around.intersection(ir.operands(x)) for x in inner) or shared.count in around:
+        return None
+    if any(isinstance(x, ir.Block) and _as_shared(x) for x in inner):
+        return None
+    writes = list(filter(ir.writes, inner))
+    if isinstance(block.role, ir.Fold):
+        types = [x.type for x in block.role.identity]
+        is_whole = types == [x.type for x in turn.results] == [x.type for x in block.results]
+        return shared if is_whole and not writes else None
+    stride = Divergence(ir.Items(shared.count, shared.position, shared.count, [turn], False)).stride
+    are_apart = all(isinstance(x, ir.Store) and x in turn.body and stride(x.offset) for x in writes)
+    return shared if are_apart else None
+
+
+def _is_strided(shared: Shared) -> bool:
+    moving, leaping = {shared.position}, set[ir.Value]()
+    for statement in ir.walk(shared.turn.body):
+        operands = ir.operands(statement)
+        if ir.accessed(statement):
+            if operands[0] in leaping:
+                return True
+        elif isinstance(statement, ir.Value) and moving.intersection(operands):
+            moving.add(statement)
+            is_scaled = statement.op == "mul" and all(x.op != "constant" for x in operands)
+            if is_scaled or leaping.intersection(operands):
+                leaping.add(statement)
+    return False
+
+
+def _length(count: ir.Value, scalars: int) -> Length | None:
+    places: dict[ir.Value, int] = {}
+    steps: list[tuple[str, tuple[int, ...]]] = []
+
+    def follows(value: ir.Value, depth: int) -> bool:
+        if value in places:
+            return True
+        if value.type.kind == "f" or depth > _LONGEST_FORMULA:
+            return False
+        if value.op in ("constant", "scalar"):
+            steps.append((value.op, (int(value.detail) - scalars * (value.op == "scalar"),)))
+        elif value.op in _ARITHMETIC and all(follows(x, depth + 1) for x in value.args):
+            steps.append((value.op, tuple(places[x] for x in value.args)))
+        else:
+            return False
+        places[value] = len(steps) - 1
+        return True
+
+    return Length(tuple(steps)) if follows(count, 0) else None

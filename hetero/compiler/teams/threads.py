@@ -1,0 +1,168 @@
+"""Teams on a GPU: neighbouring threads run one index in step, and meet in local memory.
+
+A team is a whole group, or else lies within a sub-group, which has barriers of its own.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from hetero.compiler import ir
+from hetero.compiler.ir import BOOL, I64, Value
+from hetero.compiler.teams.rewriting import Teams, Total
+from hetero.compiler.teams.survey import Shared, Survey
+from hetero.language.arrays.engine import BLOCK, STRANDS
+
+_BATCH = 4
+"""So many turns of a thread have no branch between them, so that their loads overlap."""
+_CHEAP, _COSTLY = 24, 150
+"""In statements: a turn that waits for memory alone, and one that is not worth copying."""
+_RADIX = 8
+"""The most totals that a thread collects between two barriers."""
+
+
+def _any() -> ir.Fold:
+    a, b = Value("read", BOOL), Value("read", BOOL)
+    either, false = Value("or", BOOL, (a, b)), Value("constant", BOOL, (), BOOL.dtype.type(0))
+    return ir.Fold((false,), (a, b), (either,), (either,), ordered=False)
+
+
+class ThreadTeams(Teams):
+    _item: Value
+    _member: Value
+    """A thread's number in its group, and in its team."""
+
+    def __init__(self, survey: Survey, teams: int, size: int) -> None:
+        super().__init__(survey)
+        self._size, self._threads, self._any = size, teams * size, _any()
+        self._kept = {x: replace(x, space="local", size=teams * x.size) for x in survey.filled}
+
+    def items(self, loop: ir.Items) -> None:
+        row, self._item = Value("row", I64), Value("column", I64)
+        with self.ir.inside() as body:
+            self._member = self.op("and", self._item, self._size - 1)
+            self.values[loop.row], self.values[loop.column] = row, self._team()
+            self.body(loop.body)
+        stop = self.op("mul", self.value(loop.stop), self._size)
+        self.ir.emit(ir.Items(row, self._item, stop, body, loop.barrier))
+
+    def _team(self) -> Value:
+        if self._size == self._threads:
+            return self.ir.constant(0)
+        return self.op("shr", self._item, self._size.bit_length() - 1)
+
+    def _meet(self) -> None:
+        self.ir.emit(ir.Barrier(0 if self._size == self._threads else self._size))
+
+    def place(self, memory: ir.Memory, offset: Value) -> tuple[ir.Memory, Value]:
+        """Each member has a copy of the arrays that no map fills."""
+        if memory not in self._kept:
+            return memory, offset
+        return self._kept[memory], self.op("add", self.op("mul", self._team(), memory.size), offset)
+
+    def write(self, statement: Value | ir.Store) -> None:
+        """The first member writes, once all have read, and tells the others an atomic's result."""
+        builder, memory = self.ir, ir.accessed(statement)
+        if memory in self.survey.private and memory not in self._kept:
+            self.copy(statement)
+            return
+        self._meet()
+        with builder.when(self.op("eq", self._member, 0)):
+            self.copy(statement)
+            if isinstance(statement, Value):
+                told = ir.Memory("local", statement.type, self._threads // self._size)
+                builder.store(told, self._team(), self.values[statement])
+        self._meet()
+        if isinstance(statement, Value):
+            self.values[statement] = builder.load(told, self._team())
+
+    def may_fail(self, shared: Shared) -> Value:
+        return self._fold(shared, self._any, lambda position: [self.fails(shared, position)])[0]
+
+    def map(self, shared: Shared) -> None:
+        builder, count, batch = self.ir, self.value(shared.count), _batch(shared)
+        self._meet()
+        with builder.counting(self._member, count, batch * self._size) as first:
+            places = self._places(first, batch, self._size, count)
+            turns = [(is_real, self.turn(shared, position)) for is_real, position in places]
+            for is_real, stores in turns:
+                with builder.when(is_real):
+                    for store in stores:
+                        builder.emit(store)
+        self._meet()
+
+    def _places(
+        self, first: Value, many: int, step: int, end: Value | None
+    ) -> list[tuple[Value, Value]]:
+        """Whether each of some positions is before the end. One that is not repeats the first."""
+        true = self.ir.constant(True, BOOL)
+        places = [(true, first)]
+        for k in range(step, many * step, step):
+            is_real = self.op("lt", k, self.op("sub", end, first)) if end else true
+            ahead = self.op("select", is_real, self.ir.constant(k), 0)
+            places.append((is_real, self.op("add", first, ahead)))
+        return places
+
+    def fold(self, shared: Shared, fold: ir.Fold) -> Total:
+        return self._fold(shared, fold, lambda position: self.element(shared, position))
+
+    def _fold(self, shared: Shared, fold: ir.Fold, element: Callable[[Value], Total]) -> Total:
+        """Up to `STRANDS` threads share a block. A larger team takes several blocks at once."""
+        builder, op, count = self.ir, self.op, self.value(shared.count)
+        width, batch = min(self._size, STRANDS), _batch(shared)
+        own = STRANDS // width if fold.ordered else 1
+        total = self.variables(self.identity(fold))
+
+        def add(first: Value, slots: range, end: Value | None) -> None:
+            places = self._places(first, len(slots), width, end)
+            for slot, (is_real, position) in zip(slots, places, strict=True):
+                new, old = element(position), self.read(strands[slot % own])
+                pairs = zip(self.combine(fold, old, new), old, strict=True)
+                self.assign(strands[slot % own], [op("select", is_real, *x) for x in pairs])
+
+        with self.in_pairs(fold, count, BLOCK * self._size // width, total) as start:
+            strands = [self.variables(self.identity(fold)) for _ in range(own)]
+            block = op("shr", self._member, width.bit_length() - 1) if self._size > width else 0
+            start = op("add", start, op("mul", block, BLOCK))
+            end = self.least(count, op("add", start, BLOCK))
+            lane = op("and", self._member, width - 1)
+            if shared.size <= _CHEAP:
+                slots = max(own, 2 * _BATCH)
+                whole = op("and", op("sub", end, self.least(start, end)), -slots * width)
+                rest = op("add", start, whole)
+                with builder.counting(start, rest, slots * width) as first:
+                    add(op("add", first, lane), range(slots), None)
+                start = rest
+            slots = max(own, batch)
+            with builder.counting(op("add", start, lane), end, slots * width) as first:
+                for slot in range(0, slots, batch):
+                    with builder.when(op("lt", slot * width, op("sub", end, first))):
+                        add(op("add", first, slot * width), range(slot, slot + batch), end)
+            mine = self.halved(fold, list(map(self.read, strands)))
+            self.assign(total, self._together(fold, mine, width))
+        return self.read(total)
+
+    def _together(self, fold: ir.Fold, total: Total, width: int) -> Total:
+        """The total of the members' totals, which all of them get."""
+        op, cells = self.op, self.cells(fold, self._threads)
+
+        def exchange(total: Total, first: Value, offsets: range) -> list[Total]:
+            self._meet()
+            cells.store(self._item, total)
+            self._meet()
+            return [cells.load(op("add", first, k)) for k in offsets]
+
+        left = width
+        while left > 1:
+            step = max(1, left // _RADIX)
+            first = op("and", self._item, -width | step - 1)
+            total, left = self.halved(fold, exchange(total, first, range(0, left, step))), step
+        if self._size == width:
+            return total
+        blocks = exchange(total, op("and", self._item, -self._size), range(0, self._size, width))
+        while len(blocks) > 1:
+            blocks = [self.combine(fold, *blocks[k : k + 2]) for k in range(0, len(blocks), 2)]
+        return blocks[0]
+
+
+def _batch(shared: Shared) -> int:
+    return _BATCH if shared.size <= _COSTLY else 1

@@ -1,0 +1,73 @@
+"""Chooses who runs each index of a launch; see `hetero.compiler.teams`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from hetero.compiler.premises import Premises, Question, capacity
+from hetero.compiler.target import Target
+from hetero.compiler.teams.survey import Rows
+from hetero.language.arrays.engine import BLOCK, SHORT, STRANDS
+
+_SMALLEST, _WARP = 8, 32
+_GROUP = 128
+"""The threads in a group of several teams."""
+_BUSY = 1 << 16
+"""So many threads, each with several loads under way, keep a GPU's memory busy."""
+_TURNS = 32
+"""A team grows when its members would have more turns each."""
+_CROWD = 64
+"""So many indices fill the lanes of a CPU's threads."""
+_WORTH = 2
+"""A team repeats what it doesn't share, so it must share so many times as much."""
+_RAGGED = 32
+"""The guess at a length that depends on the data."""
+_COSTLY = 150
+"""In statements: a small team would need too many copies of such a turn."""
+_EXCHANGE_BYTES = 1 << 14
+"""The local memory that is set aside for the totals of folds."""
+
+
+def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any]) -> Target:
+    """The target itself, if each index had better run alone."""
+    length = max((x.given(scalars) for x in rows.lengths), default=0)
+    room = target.local_bytes - _EXCHANGE_BYTES
+    if (length <= SHORT and not rows.is_ragged) or rows.kept_bytes > room:
+        return target
+    is_crowd = indices >= (_BUSY if target.work_items else _CROWD)
+    if is_crowd and max(length, _RAGGED * rows.is_ragged) * sum(rows.turns) < _WORTH * rows.solo:
+        return target
+    if not target.work_items:
+        return target if rows.is_strided else replace(target, team=target.lanes)
+    if not target.sub_group:
+        return target
+    team = _threads_for(rows, length, indices)
+    if not target.sub_group and team < _WARP:
+        team = _WARP if length > 2 * _WARP or indices < _BUSY else 1
+    if team == 1 or max(team, _GROUP) > target.max_group_size:
+        return target
+    while team <= target.sub_group and _GROUP // team * rows.kept_bytes > room:
+        team *= 4
+    return replace(target, team=team, group_size=_GROUP // team if team <= target.sub_group else 1)
+
+
+def _threads_for(rows: Rows, length: int, indices: int) -> int:
+    if rows.is_strided and indices >= _BUSY:
+        return 1
+    team = _WARP if max(rows.turns) > _COSTLY else _SMALLEST
+    if rows.is_strided:  # the smaller the teams, the more of a warp's loads are neighbours
+        wanted = min(length or STRANDS, _BUSY // 4 // max(indices, 1))
+    else:
+        filling = min(STRANDS if rows.is_ragged else length // 4, _BUSY // max(indices, 1))
+        wanted = max(length // _TURNS, filling)
+    while team < min(wanted, STRANDS):
+        team *= 4
+    if team == STRANDS and length > 2 * BLOCK and indices * team < 4 * _BUSY:
+        return 4 * STRANDS
+    return team
+
+
+def grounds(rows: Rows, scalars: Sequence[Any]) -> Premises:
+    """While these hold, the choice is good enough."""
+    places = sorted({place for length in rows.lengths for place in length.scalars})
+    return tuple((Question("capacity", place), capacity(scalars[place])) for place in places)
