@@ -89,6 +89,9 @@ def call(
         case MethodType():
             return call(t, callee.__func__, [callee.__self__, *arguments], keywords)
         case partial():
+            if callee.keywords and t.account.catalogue.knows(callee):  # a dict, which may change
+                for key in t.watch(t.watch(callee, "attribute", "keywords"), "contents"):
+                    t.watch(callee.keywords, "item", key)
             given = {key: names.adopt(t, value) for key, value in callee.keywords.items()}
             return call(
                 t, callee.func, [*names.adopt(t, callee.args), *arguments], given | {**keywords}

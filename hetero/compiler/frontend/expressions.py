@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
+from types import MethodType
 from typing import Any
 
 from hetero.compiler import faults
@@ -31,6 +32,7 @@ from hetero.compiler.frontend.values import (
     is_number,
     noun,
 )
+from hetero.compiler.identity.texts import is_fixed
 from hetero.compiler.ir import BOOL, Value
 from hetero.compiler.notes import CONVERT, ITEM
 from hetero.compiler.source import COMPARISONS, SYMBOLS, literal_int, position
@@ -218,9 +220,18 @@ def _equal(t: Tracer, left: Any, right: Any) -> Value:
         alike = len(left) == len(right) and isinstance(left, list) == isinstance(right, list)
         pairs = map(partial(_equal, t), left, right)
         return reduce(partial(t.ir.op, "and"), pairs, t.ir.constant(alike, BOOL))
-    if any(isinstance(side, SYMBOLIC) or is_number(side) for side in (left, right)):
+    is_opaque = not (t.frame.internal or left is None or right is None) and (
+        _compares_its_state(left) or _compares_its_state(right)
+    )
+    if is_opaque or any(isinstance(side, SYMBOLIC) or is_number(side) for side in (left, right)):
         raise Refusal(f"`==` can't compare {noun(left)} and {noun(right)}. Compare numbers")
     return t.ir.constant(bool(left == right), BOOL)
+
+
+def _compares_its_state(value: Any) -> bool:
+    """Whether `==` would look into an object, where no change could be noticed."""
+    is_by_identity = type(value).__eq__ is object.__eq__
+    return not (is_by_identity or is_fixed(value) or isinstance(value, (*SEQUENCES, MethodType)))
 
 
 def _subscript(t: Tracer, node: ast.Subscript) -> Any:

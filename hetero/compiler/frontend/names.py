@@ -93,9 +93,8 @@ def adopt(t: Tracer, value: Any) -> Any:
         return value
     if isinstance(value, range):
         return Range(value.start, value.stop, value.step)
-    if type(value) is np.ndarray:
-        t.watch(value, "contents")
     if type(value) in (np.ndarray, np.void):
+        t.watch(value, "contents")
         fields = by_fields(value)
         tables = [t.arrays.table(x) if isinstance(x, np.ndarray) else x for x in leaves(fields)]
         return shaped_like(fields, tables)

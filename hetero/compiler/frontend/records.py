@@ -43,6 +43,11 @@ def _defined(cls: type, name: str) -> Any:
     return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
 
 
+def _watched(t: Tracer, cls: type, name: str) -> Any:
+    """`_defined`, where it also matters that a class lacks the name."""
+    return next((vars(base)[name] for base in cls.__mro__ if t.watch(base, "has", name)), MISSING)
+
+
 def _is_generated(function: FunctionType) -> bool:
     return function.__code__.co_filename == "<string>" or function.__module__ == "enum"
 
@@ -52,7 +57,7 @@ def method_of(t: Tracer, value: Any, name: str) -> Function | None:
     cls = class_of(value)
     if not (is_frozen(cls) or issubclass(cls, tuple | Enum)):
         return None
-    found = _defined(cls, name)
+    found = _watched(t, cls, name)
     is_written = isinstance(found, FunctionType) and not _is_generated(found)
     return t.watch(cls, "attribute", name) if is_written else None
 
@@ -171,6 +176,7 @@ def _getattr(t: Tracer, owner: Any, name: Any, /, *default: Any) -> Any:
 def _hasattr(t: Tracer, owner: Any, name: Any, /) -> bool:
     if not (isinstance(owner, type) or is_frozen(type(owner)) or isinstance(owner, tuple)):
         raise Refusal("In a kernel, `hasattr` looks at classes and records only. Use `isinstance`")
+    _watched(t, owner if isinstance(owner, type) else type(owner), name)
     return calls.evaluate_static(inspect.getattr_static, owner, name, MISSING) is not MISSING
 
 

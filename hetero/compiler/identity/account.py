@@ -15,8 +15,11 @@ import numpy as np
 
 from hetero.compiler.identity.texts import MISSING, Catalogue, is_fixed, same
 
-How: TypeAlias = Literal["code", "global", "cell", "default", "attribute", "item", "contents"]
-"""The first four read from a function. `contents` are those of a list, a set or an array."""
+How: TypeAlias = Literal[
+    "code", "global", "cell", "default", "attribute", "item", "contents", "has"
+]
+"""The first four read from a function. `contents` are those of a list, a set or an array, or a
+dict's keys. `has` tells whether a class itself defines a name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +68,8 @@ class Account:
         Code that is `built_in` reads hetero's own constants, which never change. So of its reads
         only those count that look into something of the user's.
         """
-        if is_fixed(owner) or (built_in and not self._is_the_users(owner, how)):
+        is_ours = how == "has" and _is_heteros(owner)
+        if is_ours or is_fixed(owner) or (built_in and not self._is_the_users(owner, how)):
             return _reader(owner, how, key)()
         if (name := (id(owner), how, repr(key))) in self._made:
             return self._made[name]
@@ -87,12 +91,14 @@ class Account:
         return (read.owner for read in self.reads if read.how == "code")
 
     def _is_the_users(self, owner: Any, how: How) -> bool:
-        if how in ("code", "global") or isinstance(owner, ModuleType):
-            return False
-        if isinstance(owner, type) and owner.__module__.partition(".")[0] == "hetero":
+        if how in ("code", "global") or isinstance(owner, ModuleType) or _is_heteros(owner):
             return False
         is_plain_default = how == "default" and not owner.__closure__
         return self.catalogue.knows(owner) and not is_plain_default
+
+
+def _is_heteros(owner: Any) -> bool:
+    return isinstance(owner, type) and owner.__module__.partition(".")[0] == "hetero"
 
 
 def _reader(owner: Any, how: How, key: Any) -> Callable[[], Any]:
@@ -112,7 +118,9 @@ def _reader(owner: Any, how: How, key: Any) -> Callable[[], Any]:
             return partial(getattr, owner, key, MISSING)
         case "item":
             return partial(owner.__getitem__, key)
-    if isinstance(owner, np.ndarray):
+        case "has":
+            return partial(vars(owner).__contains__, key)
+    if isinstance(owner, np.ndarray | np.void):
         return lambda: (owner.dtype, owner.shape, owner.tobytes())
     return partial(tuple, owner)
 
@@ -129,4 +137,6 @@ def _place(owner: str, how: How, key: Any) -> str:
             return f"{owner}.{key}"
         case "item":
             return f"{owner}[{key!r}]"
+        case "has":
+            return f"whether {owner} defines {key}"
     return f"{owner}[:]"

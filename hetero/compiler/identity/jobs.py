@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from hetero.compiler.identity.account import Account, Read
-from hetero.compiler.identity.texts import hashed
+from hetero.compiler.identity.texts import KNOWN_BY_NAME, hashed
 from hetero.compiler.source import Definition, definition
 
 Identity: TypeAlias = Mapping[str, str]
@@ -26,10 +26,15 @@ _MOST_DIFFERENCES = 3
 
 def identity_of(account: Account) -> dict[str, str]:
     """That of a kernel, without its arguments."""
-    return {
+    reads = {
         read.place: _syntax_hash(definition(read.owner)) if read.how == "code" else read.text
         for read in account.reads
         if not _is_inside_hetero(read)
+    }
+    return reads | {
+        f"the class {account.catalogue.label(cls)}": f"#{build}"
+        for cls, build in account.catalogue.builds.items()
+        if cls.__module__.partition(".")[0] not in KNOWN_BY_NAME.union(_RELEASED_TOGETHER)
     }
 
 
@@ -60,6 +65,8 @@ def differences(mine: Identity, theirs: Identity, there: str) -> str:
 
 
 def _is_inside_hetero(read: Read) -> bool:
+    if read.how == "has":
+        return read.owner.__module__.partition(".")[0] in _RELEASED_TOGETHER
     if read.how not in ("code", "global", "default"):
         return False
     return read.owner.__globals__.get("__name__", "").partition(".")[0] in _RELEASED_TOGETHER

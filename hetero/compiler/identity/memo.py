@@ -5,14 +5,12 @@ key that holds every value, and under that key lies what was derived. So no entr
 """
 
 import ast
-import dataclasses
 import functools
 import json
 import linecache
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from enum import Enum
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
@@ -86,17 +84,14 @@ def _is_literal(key: Any) -> bool:
 def _digest(account: Account) -> str:
     reads = [(read.place, read.text) for read in account.reads]
     details = [(*_details(x),) for x in account.catalogue.objects]
-    return hashed(repr((account.roots, reads, details)))
+    return hashed(repr((account.roots, reads, details, [*account.catalogue.builds.values()])))
 
 
 def _details(value: Any) -> Iterator[Any]:
-    """What shapes a program and is no part of a job: where code stands, and a class's build."""
+    """What shapes a program and is no part of a job: where code stands, and methods' names."""
     if isinstance(value, FunctionType):
         yield value.__module__, _code_hash(value.__code__.co_filename, value.__code__)
     elif isinstance(value, type):
-        yield getattr(value, "_fields", ())
-        yield [x.name for x in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else ()
-        yield [(x.name, repr(x.value)) for x in value] if issubclass(value, Enum) else ()
         for base in value.__mro__:
             members = sorted(name for name, x in vars(base).items() if isinstance(x, FunctionType))
             yield base.__name__, members

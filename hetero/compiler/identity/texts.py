@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import sys
+from collections.abc import Iterator
 from enum import Enum
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
@@ -16,7 +17,8 @@ from hetero.language.kernel import Kernel
 MISSING: Any = type("Missing", (), {"__repr__": lambda _: "not set"})()
 
 _BY_REPR = (int, float, complex, str, bytes, range, slice, type(None), type(...), np.dtype)
-_KNOWN_BY_NAME = sys.stdlib_module_names | {"hetero", "hetero_kernels", "numba", "numpy", "scipy"}
+_LIMITS = (np.finfo, np.iinfo)
+KNOWN_BY_NAME = sys.stdlib_module_names | {"hetero", "hetero_kernels", "numba", "numpy", "scipy"}
 _LONGEST = 120
 
 
@@ -24,7 +26,7 @@ def same(now: Any, before: Any) -> bool:
     """Unlike `==`, this tells 1 from 1.0 and 0.0 from -0.0, and finds a NaN unchanged."""
     if now is before:
         return True
-    if type(now) is not type(before):
+    if type(now) is not type(before) or _has_state(now):
         return False
     if isinstance(now, tuple):
         return len(now) == len(before) and all(map(same, now, before))
@@ -35,12 +37,19 @@ def same(now: Any, before: Any) -> bool:
     return isinstance(now, (*_BY_REPR, np.generic)) and repr(now) == repr(before)
 
 
+def _has_state(value: Any) -> bool:
+    """Whether something that looks like a scalar is a view, or can have attributes of its own."""
+    return isinstance(value, np.void) or (
+        isinstance(value, _BY_REPR) and hasattr(value, "__dict__")
+    )
+
+
 def is_fixed(value: Any) -> bool:
     """Whether nothing that is read from a value can change while the value stays the same."""
-    if isinstance(value, Enum | np.ndarray):
+    if isinstance(value, Enum | np.ndarray) or _has_state(value):
         return False
     home = (value if isinstance(value, type) else type(value)).__module__
-    is_library_class = isinstance(value, type) and home == "builtins"
+    is_library_class = isinstance(value, type) and home in ("builtins", "enum")
     return isinstance(value, _BY_REPR) or home == "numpy" or is_library_class
 
 
@@ -59,6 +68,8 @@ class Catalogue:
         self.objects: list[Any] = []
         self._entries: dict[int, tuple[int, str]] = {}
         self._labels: set[str] = set()
+        self.builds: dict[type, str] = {}
+        """What each class was defined with, apart from its methods."""
 
     def copy(self) -> "Catalogue":
         other = Catalogue()
@@ -88,11 +99,17 @@ class Catalogue:
                 name = f"{self._text(type(value), place)}.{value.name}"
                 self._enter(value, name)
                 return f"{name} ({self._text(value.value, place)})"
+            case np.void():
+                self._enter(value, place)
+                return "an element"
+            case _ if isinstance(value, _LIMITS):
+                return f"{type(value).__name__}({value.dtype})"
             case np.generic():
                 return f"{value.dtype}({value.item()!r})"
             case bytes() if len(value) > _LONGEST:
                 return f"#{hashed(value)}"
             case _ if value is MISSING or isinstance(value, _BY_REPR):
+                self._enter(value, place, unless=not _has_state(value))
                 return repr(value)
             case tuple() | list():
                 self._enter(value, place, unless=isinstance(value, tuple))
@@ -121,31 +138,39 @@ class Catalogue:
         )
 
     def _class(self, cls: type) -> str:
-        if self._enter(cls, cls.__name__):
-            defaults = dict(getattr(cls, "_field_defaults", {}))
-            if dataclasses.is_dataclass(cls):
-                fields = dataclasses.fields(cls)
-                defaults = {
-                    x.name: x.default for x in fields if x.default is not dataclasses.MISSING
-                }
-            if defaults and cls.__module__.partition(".")[0] not in _KNOWN_BY_NAME:
-                return f"{self.label(cls)}[{self._items(defaults.items(), cls.__name__)}]"
+        if self._enter(cls, cls.__name__) and not is_fixed(cls):
+            self.builds[cls] = hashed(repr([*self._build(cls)]))
         return self.label(cls)
 
+    def _build(self, cls: Any) -> Iterator[Any]:
+        """Afterwards the class's bases, members and defaults are known too."""
+        name = cls.__name__
+        yield [self._class(base) for base in cls.__bases__]
+        if issubclass(cls, Enum):
+            yield self._items(cls.__members__.items(), name), repr(getattr(cls, "_boundary_", ""))
+        elif issubclass(cls, tuple) and hasattr(cls, "_fields"):
+            yield cls._fields, self._text(getattr(cls.__new__, "__defaults__", None), name)
+        elif options := getattr(cls, "__dataclass_params__", None):
+            yield options.eq, options.order, options.frozen
+            for x in dataclasses.fields(cls):
+                default = MISSING if x.default is dataclasses.MISSING else x.default
+                yield x.name, x.init, x.compare, x.kw_only, self._text(default, f"{name}.{x.name}")
+
     def _object(self, value: Any, place: str) -> str:
-        if self.knows(value):
+        is_frozen = getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False)
+        if self.knows(value) and not is_frozen:
             return self.label(value)
         name, home = getattr(value, "__name__", None), getattr(value, "__module__", None)
         if isinstance(value, ModuleType):
-            name = name if value.__name__.partition(".")[0] in _KNOWN_BY_NAME else None
+            name = name if value.__name__.partition(".")[0] in KNOWN_BY_NAME else None
         elif isinstance(name, str) and home and not isinstance(value, FunctionType):
             name = f"{home}.{name}"
-        if isinstance(name, str):
+        if isinstance(name, str) and not is_frozen:
             self._enter(value, name)
             return self.label(value)
         self._enter(value, place)
         kind = self._class(type(value))
-        if getattr(getattr(value, "__dataclass_params__", None), "frozen", False):
+        if is_frozen:
             fields = [(x.name, getattr(value, x.name)) for x in dataclasses.fields(value)]
             return f"{kind}({self._items(fields, place)})"
         return f"a {kind}"
