@@ -87,6 +87,7 @@ def maps(i, a, tickets, count):
     a[i, 1:] = a[i, :-1]
     a[i, 0] = a[i, -1]
     a[i] -= a[i].min()
+    a[i, a[i] > 50] = 50
     tickets[i, :] = ht.atomic.add(count, 0, 1)
 
 
@@ -94,7 +95,7 @@ def test_members_see_each_others_writes_and_write_once(device):
     a, tickets = VALUES[: 11 * 77].reshape(11, 77).copy(), np.zeros((11, 20), int)
     moved = a[:, [-2, *range(76)]]
     assert launched(device, maps, 11, a, tickets, np.zeros(1, int)).target.team > 1
-    assert_same_bits(a, moved - moved.min(1, keepdims=True))
+    assert_same_bits(a, np.minimum(moved - moved.min(1, keepdims=True), 50))
     assert np.sort(tickets, 0).T.tolist() == [list(range(11))] * 20
 
 

@@ -47,8 +47,8 @@ class Teams(ABC):
         self.cells = cache(self._cells)
         self._labels: dict[ir.Label, ir.Label] = {}
         self._on_check: Callable[[ir.Check], None] = self.ir.emit
-        self._stores: list[ir.Store] | None = None
-        """In a turn, where its stores are put aside."""
+        self._on_store: Callable[[ir.Store], None] | None = None
+        """What becomes of checks, and in a turn of stores."""
 
     @abstractmethod
     def items(self, loop: ir.Items) -> None: ...
@@ -93,8 +93,8 @@ class Teams(ABC):
     def _statement(self, statement: ir.Statement) -> None:
         builder, value = self.ir, self.value
         match statement:
-            case ir.Store() if self._stores is not None:
-                self._stores.append(self.copy_of_store(statement))
+            case ir.Store() if self._on_store:
+                self._on_store(self.copy_of_store(statement))
             case Value() | ir.Store() if ir.writes(statement):
                 self.write(statement)
             case Value("load" | "read" | "group"):
@@ -148,22 +148,25 @@ class Teams(ABC):
                 self.ir.when(self.may_fail(shared)),
                 self.ir.counting(0, self.value(shared.count)) as position,
             ):
-                self.turn(shared, position, self.ir.emit)
+                self.turn(shared, position, on_check=self.ir.emit)
         if isinstance(block.role, ir.Fold):
             self.assign(block.results, self.fold(shared, block.role))
-        elif any(map(ir.writes, shared.turn.body)):
+        elif any(map(ir.writes, ir.walk(shared.turn.body))):
             self.map(shared)
 
     def turn(
-        self, shared: Shared, position: Value, on_check: Callable[[ir.Check], None] = lambda _: None
-    ) -> list[ir.Store]:
-        """Emit a turn but for its stores, which are returned."""
+        self,
+        shared: Shared,
+        position: Value,
+        *,
+        on_check: Callable[[ir.Check], None] = lambda _: None,
+        on_store: Callable[[ir.Store], None] = lambda _: None,
+    ) -> None:
+        """Emit a turn, but for its checks and stores."""
         self.values[shared.position] = position
-        stores = self._stores = []
-        self._on_check = on_check
+        self._on_check, self._on_store = on_check, on_store
         self.body([shared.turn] if shared.turn.results else shared.turn.body)
-        self._on_check, self._stores = self.ir.emit, None
-        return stores
+        self._on_check, self._on_store = self.ir.emit, None
 
     def element(self, shared: Shared, position: Value) -> Total:
         self.turn(shared, position)
@@ -189,7 +192,7 @@ class Teams(ABC):
                 builder.emit(ir.Exit(done))
 
         with builder.inside() as body:
-            self.turn(shared, position, on_check)
+            self.turn(shared, position, on_check=on_check)
             builder.assign(failed, last)
             builder.emit(ir.Exit(done))
         builder.emit(ir.Block(done, body, (failed,)))

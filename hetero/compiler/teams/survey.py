@@ -150,7 +150,7 @@ def _as_shared(block: ir.Block) -> Shared | None:
         is_whole = types == [x.type for x in turn.results] == [x.type for x in block.results]
         return shared if is_whole and not writes else None
     stride = Divergence(ir.Items(shared.count, shared.position, shared.count, [turn], False)).stride
-    are_apart = all(isinstance(x, ir.Store) and x in turn.body and stride(x.offset) for x in writes)
+    are_apart = all(isinstance(x, ir.Store) and stride(x.offset) for x in writes)
     return shared if are_apart else None
 
 

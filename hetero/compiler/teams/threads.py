@@ -79,11 +79,16 @@ class ThreadTeams(Teams):
         return self._fold(shared, self._any, lambda position: [self.fails(shared, position)])[0]
 
     def map(self, shared: Shared) -> None:
-        builder, count, batch = self.ir, self.value(shared.count), _batch(shared)
+        """A batch stores when it has loaded all, if none of its stores is in a branch."""
+        builder, count, body = self.ir, self.value(shared.count), shared.turn.body
+        batch = _batch(shared) if all(x in body for x in ir.walk(body) if ir.writes(x)) else 1
         self._meet()
         with builder.counting(self._member, count, batch * self._size) as first:
-            places = self._places(first, batch, self._size, count)
-            turns = [(is_real, self.turn(shared, position)) for is_real, position in places]
+            turns = []
+            for is_real, position in self._places(first, batch, self._size, count):
+                stores: list[ir.Store] = []
+                self.turn(shared, position, on_store=stores.append if batch > 1 else builder.emit)
+                turns.append((is_real, stores))
             for is_real, stores in turns:
                 with builder.when(is_real):
                     for store in stores:

@@ -56,8 +56,7 @@ class VectorTeams(Teams):
     def map(self, shared: Shared) -> None:
         count = self.value(shared.count)
         with self.ir.when(self.op("lt", 0, count)), self._lanes(count) as position:
-            for store in self.turn(shared, position):
-                self.ir.emit(store)
+            self.turn(shared, position, on_store=self.ir.emit)
 
     def fold(self, shared: Shared, fold: ir.Fold) -> Total:
         builder, op, count = self.ir, self.op, self.value(shared.count)

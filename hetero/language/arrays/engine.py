@@ -126,6 +126,10 @@ class Engine(ABC):
     def each(self, shape: Lengths, step: Callable[[Lengths], None]) -> None:
         """Call `step` for one index after another, in C's order."""
 
+    def each_cell(self, target: View, step: Callable[[Lengths], None]) -> None:
+        """`each`, for a step that stores one cell of `target`, and reads no other of its cells."""
+        self.each(target.shape, step)
+
     def assign(self, target: View, element: Element) -> None:
         """Store all the elements, as if each were computed before any is stored."""
         source = self.tabulate(target.shape, element)

@@ -71,9 +71,9 @@ class Selection(NamedTuple):
         if not view.axes:
             store(())
         elif (mask := self.mask) is None:
-            e.each(view.shape, store)
+            e.each_cell(view, store)
         else:
-            e.each(view.shape, lambda k: e.choose(mask.at(k), lambda: store(k), lambda: None))
+            e.each_cell(view, lambda k: e.choose(mask.at(k), lambda: store(k), lambda: None))
 
 
 @dataclass(frozen=True, eq=False)

@@ -252,6 +252,10 @@ class TracingEngine(Engine):
     def each(self, shape: Lengths, step: Callable[[Lengths], None]) -> None:
         self.w.flow.each(tuple(map(self.settled, shape)), _CHEAP, step)
 
+    def each_cell(self, target: View, step: Callable[[Lengths], None], cost: int = _CHEAP) -> None:
+        walk = self.w.flow.map if isinstance(target.base, Cells) else self.w.flow.each
+        walk(tuple(map(self.settled, target.shape)), cost, step)
+
     def assign(self, target: View, element: Element) -> None:
         source = self.tabulate(target.shape, element)
 
@@ -263,8 +267,7 @@ class TracingEngine(Engine):
                 self.w.ledger.in_step(source.base.guess, code)
 
         cost = source.base.cost if isinstance(source.base, Lazy) else _CHEAP
-        walk = self.w.flow.map if isinstance(target.base, Cells) else self.w.flow.each
-        walk(source.shape, cost, store)
+        self.each_cell(target, store, cost)
 
     def check_guesses(self) -> None:
         """At the end of a run, note the arrays that it should have kept."""
