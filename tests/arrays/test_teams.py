@@ -138,3 +138,13 @@ def test_nvrtc_compiles_teams_within_a_warp(tmp_path):
     program = launched(simulated_gpu(tmp_path), softmax, 3, a, a.copy())
     target = replace(target_for(), team=program.target.team, group_size=program.target.group_size)
     assert compile_cubin(Program(program.call, target, fast=False), 90).startswith(b"\x7fELF")
+
+
+def shifted_mask(i, flags):
+    flags[i, 1:][flags[i, :-1]] = True
+
+
+def test_a_mask_is_read_before_its_array_is_written():
+    for spec in "serial", "numba":
+        ht.device(spec).launch(shifted_mask, 1, flags := np.arange(40)[None] == 0)
+        assert flags.sum() == 2

@@ -10,6 +10,9 @@ from hetero.compiler import ir
 from hetero.compiler.lowering.divergence import Divergence
 from hetero.language.arrays.engine import SHORT
 
+CHEAP, COSTLY = 24, 150
+"""In statements: a turn that waits for memory alone, and one that is not worth copying."""
+
 _FEW_TURNS = 64
 _LONGEST_FORMULA = 64
 _ARITHMETIC: dict[str, Any] = {

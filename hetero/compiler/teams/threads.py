@@ -9,13 +9,11 @@ from dataclasses import replace
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, I64, Value
 from hetero.compiler.teams.rewriting import Teams, Total
-from hetero.compiler.teams.survey import Shared, Survey
+from hetero.compiler.teams.survey import CHEAP, COSTLY, Shared, Survey
 from hetero.language.arrays.engine import BLOCK, STRANDS
 
 _BATCH = 4
 """So many turns of a thread have no branch between them, so that their loads overlap."""
-_CHEAP, _COSTLY = 24, 150
-"""In statements: a turn that waits for memory alone, and one that is not worth copying."""
 _RADIX = 8
 """The most totals that a thread collects between two barriers."""
 
@@ -130,7 +128,7 @@ class ThreadTeams(Teams):
             start = op("add", start, op("mul", block, BLOCK))
             end = self.least(count, op("add", start, BLOCK))
             lane = op("and", self._member, width - 1)
-            if shared.size <= _CHEAP:
+            if shared.size <= CHEAP:
                 slots = max(own, 2 * _BATCH)
                 whole = op("and", op("sub", end, self.least(start, end)), -slots * width)
                 rest = op("add", start, whole)
@@ -170,4 +168,4 @@ class ThreadTeams(Teams):
 
 
 def _batch(shared: Shared) -> int:
-    return _BATCH if shared.size <= _COSTLY else 1
+    return _BATCH if shared.size <= COSTLY else 1

@@ -7,11 +7,13 @@ from dataclasses import replace
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, I64, Value
 from hetero.compiler.teams.rewriting import Teams, Total
-from hetero.compiler.teams.survey import Shared, Survey
+from hetero.compiler.teams.survey import CHEAP, Shared, Survey
 from hetero.language.arrays.engine import BLOCK, SHORT, STRANDS
 
-_FREE_STRANDS = 32
-"""Where any order will do, so many hide an operation's latency."""
+_STEP = 16
+"""One or two vectors."""
+_FEW_STRANDS = 32
+"""Enough for a short row. Where any order will do, enough to hide an operation's latency."""
 _LAST_STRANDS = 8
 """So many are left to scalars."""
 
@@ -59,26 +61,63 @@ class VectorTeams(Teams):
             self.turn(shared, position, on_store=self.ir.emit)
 
     def fold(self, shared: Shared, fold: ir.Fold) -> Total:
+        """The strands are in memory. A short row leaves most of them out, and no store is masked."""
         builder, op, count = self.ir, self.op, self.value(shared.count)
-        strands = STRANDS if fold.ordered else _FREE_STRANDS
+        strands = STRANDS if fold.ordered else _FEW_STRANDS
         cells, total = self.cells(fold, strands), self.variables(self.identity(fold))
 
-        def add(first: Value, many: Value | int) -> None:
-            with self._lanes(many) as strand:
-                element = self.element(shared, op("add", first, strand))
+        def clear(first: int, stop: int) -> None:
+            with self._lanes(stop - first) as k:
+                cells.store(op("add", k, first), self.identity(fold))
+
+        def add(first: Value, many: int, end: Value | None = None) -> None:
+            offset = op("and", first, strands - 1) if many < strands else 0
+            with self._lanes(many) as k:
+                strand, position = op("add", offset, k), op("add", first, k)
+                element = self._element_before(shared, fold, position, end)
                 cells.store(strand, self.combine(fold, cells.load(strand), element))
 
-        with self.in_pairs(fold, count, BLOCK, total) as start:
-            with self._lanes(strands) as strand:
-                cells.store(strand, self.identity(fold))
-            length = self.least(op("sub", count, start), BLOCK)
-            rest = op("add", start, op("and", length, -strands))
-            with builder.counting(start, rest, strands) as first:
-                add(first, strands)
-            add(rest, op("and", length, strands - 1))
-            with self._lanes(_LAST_STRANDS) as strand:
-                offsets = [op("add", strand, k) for k in range(0, strands, _LAST_STRANDS)]
+        def halve(before: int, after: int) -> None:
+            with self._lanes(after) as strand:
+                offsets = [op("add", strand, k) for k in range(0, before, after)]
                 cells.store(strand, self.halved(fold, list(map(cells.load, offsets))))
+
+        with self.in_pairs(fold, count, BLOCK, total) as start:
+            length = self.least(op("sub", count, start), BLOCK)
+            end, rest = op("add", start, length), op("add", start, op("and", length, -_STEP))
+            is_long = op("lt", _FEW_STRANDS, length if fold.ordered else 0)
+            clear(0, _FEW_STRANDS)
+            with builder.when(is_long):
+                clear(_FEW_STRANDS, strands)
+            if shared.size <= CHEAP:
+                whole = op("add", start, op("and", length, -strands))
+                with builder.counting(start, whole, strands) as first:
+                    add(first, strands)
+                start = whole
+            with builder.counting(start, rest, _STEP) as first:
+                add(first, _STEP)
+            with builder.when(op("lt", rest, end)):
+                add(rest, _STEP, end)
+            with builder.when(is_long):
+                halve(strands, _FEW_STRANDS)
+            halve(_FEW_STRANDS, _LAST_STRANDS)
             last = [cells.load(builder.constant(k)) for k in range(_LAST_STRANDS)]
             self.assign(total, self.halved(fold, last))
         return self.read(total)
+
+    def _element_before(
+        self, shared: Shared, fold: ir.Fold, position: Value, end: Value | None
+    ) -> Total:
+        """From the end on, the identity."""
+        if end is None:
+            return self.element(shared, position)
+        builder, done = self.ir, ir.Label()
+        results = [ir.Variable(x.type) for x in fold.identity]
+        with builder.inside() as body:
+            with builder.when(self.op("lt", position, end)):
+                self.assign(results, self.element(shared, position))
+                builder.emit(ir.Exit(done))
+            self.assign(results, self.identity(fold))
+            builder.emit(ir.Exit(done))
+        builder.emit(ir.Block(done, body, tuple(results)))
+        return self.read(results)

@@ -220,6 +220,7 @@ def _masked(e: Engine, view: View, arrays: dict[int, View]) -> Selection:
         raise UnsupportedError("A mask can't be used with another array of subscripts")
     for own, length in zip(mask.shape, view.shape[first:], strict=False):
         same_length(e, own, length, _MASK_SHAPE)
+    mask = e.tabulate(mask.shape, mask.at)  # it may be a view of what is to be written
     mask = mask.with_axes([*mask.axes, *[mask.still()] * (view.ndim - first - mask.ndim)])
     return Selection(e, view, mask=stretched(e, mask, view.shape))
 

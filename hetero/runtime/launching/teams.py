@@ -6,7 +6,7 @@ from typing import Any
 
 from hetero.compiler.premises import Premises, Question, capacity
 from hetero.compiler.target import Target
-from hetero.compiler.teams.survey import Rows
+from hetero.compiler.teams.survey import COSTLY, Rows
 from hetero.language.arrays.engine import BLOCK, SHORT, STRANDS
 
 _SMALLEST, _WARP = 8, 32
@@ -22,8 +22,6 @@ _WORTH = 2
 """A team repeats what it doesn't share, so it must share so many times as much."""
 _RAGGED = 32
 """The guess at a length that depends on the data."""
-_COSTLY = 150
-"""In statements: a small team would need too many copies of such a turn."""
 _EXCHANGE_BYTES = 1 << 14
 """The local memory that is set aside for the totals of folds."""
 
@@ -54,7 +52,7 @@ def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any])
 def _threads_for(rows: Rows, length: int, indices: int) -> int:
     if rows.is_strided and indices >= _BUSY:
         return 1
-    team = _WARP if max(rows.turns) > _COSTLY else _SMALLEST
+    team = _WARP if max(rows.turns) > COSTLY else _SMALLEST
     if rows.is_strided:  # the smaller the teams, the more of a warp's loads are neighbours
         wanted = min(length or STRANDS, _BUSY // 4 // max(indices, 1))
     else:
