@@ -61,7 +61,7 @@ class VectorTeams(Teams):
             self.turn(shared, position, on_store=self.ir.emit)
 
     def fold(self, shared: Shared, fold: ir.Fold) -> Total:
-        """The strands are in memory. A short row leaves most of them out, and no store is masked."""
+        """The strands are in memory. A short row leaves most out, and no store is masked."""
         builder, op, count = self.ir, self.op, self.value(shared.count)
         strands = STRANDS if fold.ordered else _FEW_STRANDS
         cells, total = self.cells(fold, strands), self.variables(self.identity(fold))
