@@ -1,6 +1,7 @@
 """Nothing is lost: not between threads, not after a fault, and not at the end of a program."""
 
 import copy
+import functools
 import gc
 import pickle
 import threading
@@ -173,6 +174,18 @@ def test_a_dropped_kernel_is_freed_with_its_code(spec):
     device.launch(kernel, 2, device.zeros(2)).wait()
     getattr(device, "devices", [device])[0].reduce(kernel, 2, np.zeros(2))
     del kernel
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_mapped_function_is_freed_too():
+    def double(x):
+        return 2 * x
+
+    device, alive = ht.device("serial"), weakref.ref(double)
+    assert device.map(double, 3) == 6
+    assert device.map(functools.wraps(double)(lambda x: 3 * x), 3) == 9
+    del double
     gc.collect()
     assert alive() is None
 

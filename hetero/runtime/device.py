@@ -74,7 +74,7 @@ class Device(Launcher, Reducing, Mapping):
         if self._recordings and out is None:
             self.require_no_recording(*_NEEDS_OUT)
         elif self._recordings and self.recording:
-            require_buffers(along.kernel, along.arguments)
+            require_buffers(along.kernel, along.arguments, out)
         if out is None:
             return Folding(self, along).value()
         Folding(self, along).store(out)
@@ -86,7 +86,7 @@ class Device(Launcher, Reducing, Mapping):
         if progress or checkpoint is not None:
             return super()._store(reduction, progress, checkpoint, out)
         if recording := self.recording:
-            require_buffers(reduction.function, reduction.arguments)
+            require_buffers(reduction.function, reduction.arguments, out)
         with recording.paused() if recording else nullcontext():
             job = RunningReduction(reduction, self)
         reduce_into(job, out)

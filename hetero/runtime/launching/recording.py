@@ -242,11 +242,12 @@ def refusal(what: str, remedy: str) -> InputError:
     return InputError(f"{what} can't be part of a recording. {remedy}.")
 
 
-def require_buffers(kernel: Any, arguments: tuple[Any, ...]) -> None:
+def require_buffers(kernel: Any, arguments: tuple[Any, ...], out: Any = None) -> None:
     """Refuse another library's array, which a replay could not keep up to date."""
     name, parameters = described(kernel)
-    for parameter, argument in zip([*parameters, *["…"] * len(arguments)], arguments, strict=False):
+    places = [*(f"`{x}`" for x in parameters), *["an operand"] * len(arguments)]
+    for place, argument in (*zip(places, arguments, strict=False), ("`out`", out)):
         for leaf in leaves(argument):
             if type(leaf) is not Buffer and is_foreign(leaf):
-                what = f"The {type(leaf).__name__} for `{parameter}` of `{name}`"
+                what = f"The {type(leaf).__name__} for {place} of `{name}`"
                 raise refusal(what, "Pass a buffer, from `array` or `from_dlpack`")

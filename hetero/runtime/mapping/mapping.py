@@ -1,6 +1,7 @@
 """`map`, which a device and a pool have in common. It is one launch."""
 
 from collections.abc import Sequence
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -43,8 +44,12 @@ class _Mapped:
     def __init__(self, function: Function) -> None:
         name = str(getattr(function, "__name__", "map"))
         self.kernel = FunctionType(elements.apply.__code__, vars(elements), name)
-        self._function = function
+        self.function = function
         self._results: dict[Any, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Some picklers take a function's attributes along."""
+        return dict, ()
 
     def dtypes(self, operands: Sequence[Any]) -> Any:
         """Those of the result, in its form."""
@@ -58,7 +63,7 @@ class _Mapped:
         )
         dtypes, guards = self._results.get(types, (None, ()))
         if dtypes is None or not all_hold(guards):
-            parameters = Constant(self._function), TupleType(tuple, types)
+            parameters = Constant(self.function), TupleType(tuple, types)
             call = Call(elements.sample, parameters, 1, self.kernel)
             result, guards = guarded_result_of(call, oracle_for(buffers, scalars))
             kinds = leaves(form := signature.build(result, lambda kind: kind))
@@ -73,6 +78,16 @@ class _Mapped:
 _known: dict[Function, _Mapped] = {}
 
 
+def _mapped(function: Function) -> _Mapped:
+    """A Python function holds its own, so that both are freed together."""
+    is_holder = isinstance(function, FunctionType | partial)
+    table, key = (vars(function), "hetero_mapped") if is_holder else (_known, function)
+    found = table.get(key)
+    if type(found) is not _Mapped or found.function != function:  # `wraps` copies attributes
+        remember(table, key, found := _Mapped(function), _MOST_KNOWN)
+    return found
+
+
 class Mapping(Home):
     def map(self, function: Function, *operands: Any, out: Any = None) -> Any:
         """`function(*elements)` for the elements of some arrays, which broadcast as in NumPy.
@@ -83,8 +98,7 @@ class Mapping(Home):
         if not callable(function) or function.__hash__ is None:
             raise InputError(f"`map` takes a function and then arrays, not {function!r:.60}.")
         function = function.function if isinstance(function, Kernel) else function
-        if not (mapped := _known.get(function)):
-            remember(_known, function, mapped := _Mapped(function), _MOST_KNOWN)
+        mapped = _mapped(function)
         given = [x if type(x) is Buffer or type(x) in KINDS else self._operand(x) for x in operands]
         arrays = [x for x in given if isinstance(x, _ARRAYS)]
         shape, form = common_shape(*[x.shape for x in arrays]), mapped.dtypes(given)
