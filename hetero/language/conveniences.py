@@ -1,5 +1,6 @@
 """NumPy's functions that are a line or two of others, written in the kernel language."""
 
+import itertools
 import operator
 from typing import Any
 
@@ -13,12 +14,12 @@ from hetero.language.types import Array, Bool, Function, Integer, Number, Real
 built_in(globals())
 
 
-def allclose(a: Any, b: Any, rtol: Real = 1e-5, atol: Real = 1e-8, equal_nan: Bool = False) -> bool:
-    return bool(np.all(np.isclose(a, b, rtol, atol, equal_nan)))
-
-
-def append(arr: Any, values: Any) -> Array:
-    return np.concatenate((np.ravel(arr), np.ravel(values)))
+def array_equal(a1: Any, a2: Any) -> bool:
+    a, b = np.asarray(a1), np.asarray(a2)
+    if a.ndim != b.ndim:
+        return False
+    n = min(a.size, b.size)
+    return bool(a.shape == b.shape and np.all(a.ravel()[:n] == b.ravel()[:n]))
 
 
 def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
@@ -28,10 +29,6 @@ def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
     if weights.ndim < a.ndim:
         a, axis = np.moveaxis(a, axis, -1), -1
     return np.sum(a * 1.0 * weights, axis) / np.sum(weights, axis)
-
-
-def column_stack(tup: Any) -> Array:
-    return np.hstack([np.asarray(x)[:, None] if np.ndim(x) == 1 else x for x in tup])
 
 
 def digitize(x: Any, bins: Any, right: bool = False) -> Any:
@@ -65,14 +62,45 @@ def nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(np.where(a == a, a, a.dtype.type(0)), axis, keepdims=keepdims)
 
 
+def _ignoring_nans(extreme: Function, farthest: float) -> Function:
+    def fold(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+        a = np.asarray(a)
+        if not isinstance(a.dtype.type(0), np.floating):
+            return extreme(a, axis, keepdims=keepdims)
+        found = extreme(np.where(a == a, a, farthest), axis, keepdims=keepdims)
+        return np.where(np.any(a == a, axis, keepdims=keepdims), found, np.nan)
+
+    return fold
+
+
+def nanvar(a: Any, axis: Any = None, *, ddof: Integer = 0, keepdims: bool = False) -> Any:
+    a = np.asarray(a) * 1.0
+    squares = abs(np.where(a == a, a - nanmean(a, axis, keepdims=True), 0)) ** 2
+    count = np.maximum(np.count_nonzero(a == a, axis, keepdims=keepdims) - ddof, 0)
+    variance = np.sum(squares, axis, keepdims=keepdims) / squares.dtype.type(count)
+    return np.where(count > 0, variance, np.nan)
+
+
+def nanstd(a: Any, axis: Any = None, *, ddof: Integer = 0, keepdims: bool = False) -> Any:
+    return np.sqrt(nanvar(a, axis, ddof=ddof, keepdims=keepdims))
+
+
+def ndindex(*shape: Any) -> Any:
+    lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    return itertools.product(*[range(n) for n in lengths])
+
+
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    result = default
+    for condition, choice in zip(condlist[::-1], choicelist[::-1], strict=True):
+        result = np.where(condition, choice, result)
+    return result
+
+
 def nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     a = np.asarray(a) * 1.0
     count = np.count_nonzero(a == a, axis, keepdims=keepdims)
     return nansum(a, axis, keepdims=keepdims) / a.dtype.type(count)
-
-
-def take(a: Any, indices: Any) -> Any:
-    return np.ravel(a)[np.asarray(indices)]
 
 
 def trapezoid(y: Any, x: Any = None, dx: Real = 1.0) -> Any:
@@ -92,10 +120,12 @@ CONVENIENCES: dict[Function, Function] = {
     **{
         getattr(np, function.__name__): function
         for function in (
-            *(allclose, append, average, column_stack, digitize, kron),
-            *(nanmean, nansum, take, trapezoid),
+            *(array_equal, average, digitize, kron, nanmean, nanstd, nansum, nanvar, ndindex),
+            *(select, trapezoid),
         )
     },
+    np.nanmax: _ignoring_nans(np.max, -np.inf),
+    np.nanmin: _ignoring_nans(np.min, np.inf),
     np.equal: _relation(operator.eq),
     np.greater: _relation(operator.gt),
     np.greater_equal: _relation(operator.ge),

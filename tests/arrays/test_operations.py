@@ -40,6 +40,11 @@ OPERATIONS = {
         np.linalg.norm(v); np.linalg.norm(z); np.linalg.norm(m); np.linalg.norm(m, axis=1)
         np.linalg.norm(v, 1); np.linalg.norm(v, np.inf); np.linalg.norm(m, 1); np.linalg.norm(k, 3)
     """,
+    "gaps": """
+        np.nanmax(np.sqrt(v)); np.nanmin(np.sqrt(m), 0); np.nanmax(k); np.nanvar(np.sqrt(m), 1)
+        np.nanstd(np.sqrt(v), ddof=1); np.array_equal(v[:i], v[:1]); np.array_equal(m, v)
+        np.select([k > 2, k > 0], [v, 2.5]); sum(m[p, q] * p for p, q in np.ndindex(2, 3))
+    """,
     "products": """
         v @ w; m @ v; m[:, 0] @ m; m @ m.T; np.dot(m, z); v.dot(w); np.vdot(z, v + 1j); k @ k
         np.outer(v[:2], w); np.inner(m, m); np.cross(v[:3], w[:3]); np.cross(m[:, :3], v[:3])
@@ -90,6 +95,7 @@ def arguments(rows, columns):
         ("extremes", 3, 23, "numba:lanes=1"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:All-NaN|Degrees of freedom")
 def test_operations(written, like_numpy, family, rows, columns, device):
     expressions = [x.strip() for x in OPERATIONS[family].strip().replace("\n", ";").split(";")]
     lines = [f"record(out[i, {n}], 0, {expression})" for n, expression in enumerate(expressions)]
