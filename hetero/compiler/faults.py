@@ -33,6 +33,13 @@ CLEAN = 2**64 - 1
 MAX_KEY = 2**47
 _PIECE = 16
 MAX_SITES = 2**_PIECE
+_RAISED: dict[str, type[LaunchError]] = {
+    "AssertionError": KernelAssertionError,
+    "IndexError": OutOfRangeError,
+    "OverflowError": KernelOverflowError,
+    "ValueError": KernelValueError,
+    "ZeroDivisionError": KernelZeroDivisionError,
+}
 
 
 class Site(NamedTuple):
@@ -96,8 +103,16 @@ def value_site(problem: str) -> Site:
 
 
 def assertion_site(message: str) -> Site:
-    literal = message.replace("{", "{{").replace("}", "}}")
-    return Site(KernelAssertionError, "an assertion failed" + (f": {literal}" if message else ""))
+    return Site(KernelAssertionError, "an assertion failed" + _quoted(message))
+
+
+def raise_site(name: str, message: str) -> Site:
+    """A `raise`. Its error is of the named class too, if one of ours is."""
+    return Site(_RAISED.get(name, LaunchError), f"{name} is raised" + _quoted(message))
+
+
+def _quoted(message: str) -> str:
+    return message and ": " + message.replace("{", "{{").replace("}", "}}").removesuffix(".")
 
 
 TUPLE_SITE = Site(OutOfRangeError, "a tuple's subscript is out of range")

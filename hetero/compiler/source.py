@@ -197,6 +197,16 @@ def only_updated(node: ast.AST) -> frozenset[str]:
     )
 
 
+def raised(node: ast.Raise) -> tuple[str, str]:
+    """The class that a `raise` names, and its message if that is a literal."""
+    match node.exc:
+        case ast.Call(cls, [ast.Constant(message), *_]):
+            return ast.unparse(cls), str(message)
+        case ast.Call(cls) | (ast.expr() as cls):
+            return ast.unparse(cls), ""
+    return "RuntimeError", ""
+
+
 def counts_from_end(subscript: ast.expr) -> bool:
     """Whether a subscript is a negative literal."""
     match subscript:

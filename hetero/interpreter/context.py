@@ -118,6 +118,9 @@ class Context:
         contexts = (self._within.get((site, count), every_turn) for count in itertools.count())
         return zip(contexts, iterable, strict=False)
 
+    def fail(self, name: str, message: str) -> None:
+        raise faults.Fault(faults.raise_site(name, message))
+
     def operand(self, site: Position, value: Any) -> Any:
         """A value, made to take over the operation that it is in, if there is a note for that."""
         method, store = self._overload(site, METHOD), self._overload(site, STORE)

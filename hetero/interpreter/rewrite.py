@@ -149,6 +149,9 @@ class _Transformer(ast.NodeTransformer):
         failure = _placed(ast.Assert(_placed(ast.Constant(False), node), message), node)
         return _placed(ast.If(ast.UnaryOp(ast.Not(), self.visit(node.test)), [failure], []), node)
 
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        return _placed(ast.Expr(self._ask(node, "fail", *source.raised(node))), node)
+
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         site, symbol, operand = position(node), SYMBOLS[type(node.op)], self.visit(node.value)
         match self.visit(node.target):

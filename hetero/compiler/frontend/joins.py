@@ -53,6 +53,8 @@ class Join:
         for edge in self.edges:
             edge.body.pop()
         names = dict.fromkeys(name for edge in self.edges for name in edge.variables)
+        if all(edge.has_failed for edge in self.edges):
+            self.edges[0].has_failed = False
         changed = {name: self._form(name) for name in names if self._has_changed(name)}
         carriers = [self._carrier(column) for column in self._columns(changed)]
         for edge in self.edges:
@@ -80,7 +82,7 @@ class Join:
         edges = [edge for edge in self.edges if not _left_unset(edge, name)]
         incoming = [forms.form_of(edge.variables.get(name, _ABSENT)) for edge in edges]
         form = reduce(forms.meet, incoming) if incoming else forms.UNSET
-        if len(edges) < len(self.edges):
+        if len(edges) < sum(not edge.has_failed for edge in self.edges):
             form = forms.meet(form, forms.Optional(form))
         if any(other != form for other in incoming):
             note(self._t, self._meeting, name, form)
@@ -115,7 +117,8 @@ class Join:
 
 
 def _left_unset(edge: Edge, name: str) -> bool:
-    return edge.skipped_loop and isinstance(edge.variables.get(name, _ABSENT), Unusable)
+    is_unset = isinstance(edge.variables.get(name, _ABSENT), Unusable)
+    return edge.has_failed or (edge.skipped_loop and is_unset)
 
 
 def note(t: Tracer, meeting: Meeting, name: str, form: Form) -> None:

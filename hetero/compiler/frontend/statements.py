@@ -11,15 +11,15 @@ from hetero.compiler.frontend.array_values import syntax
 from hetero.compiler.frontend.casts import truth
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Refusal, is_int_member, noun
+from hetero.compiler.ir import BOOL, Value
 from hetero.compiler.notes import RESULT
-from hetero.compiler.source import SYMBOLS
+from hetero.compiler.source import SYMBOLS, raised
 from hetero.language import enums
 from hetero.language.arrays import elementwise
 from hetero.language.arrays.indexing import row
 from hetero.language.trees import is_frozen
 
 _REMEDIES: dict[type[ast.stmt], str] = {
-    ast.Raise: "A kernel can't raise. Use `assert`",
     ast.Global: "A kernel can't change a global. Write to an array, or return the value",
     ast.Nonlocal: "A helper can't change an outer variable. Return the value",
     ast.Import: "A kernel can't import. Import at the top of the file",
@@ -53,9 +53,14 @@ def _statement(t: Tracer, node: ast.stmt) -> None:
             calls.evaluate_call(t, call)  # unused, the result may differ in type from path to path
         case ast.Expr(expression):
             evaluate(t, expression)
-        case ast.If(test, then, otherwise):
-            condition = expressions.condition(t, test)
-            joins.branch(t, node, condition, lambda: run(t, then), lambda: run(t, otherwise))
+        case ast.If():
+            _if(t, node)
+        case ast.Raise():
+            _require(t, t.ir.constant(False, BOOL), node)
+            if all(loop.breaks for loop in frame.loops):  # an item can't return
+                assert frame.returns
+                frame.returns.arrive({RESULT: None})
+                frame.returns.edges[-1].has_failed = True
         case ast.Return(result):
             assert frame.returns
             if any(loop.breaks is None for loop in frame.loops):
@@ -84,6 +89,25 @@ def _statement(t: Tracer, node: ast.stmt) -> None:
             pass
         case _:
             raise Refusal(_REMEDIES.get(type(node), "This statement is not in the kernel language"))
+
+
+def _if(t: Tracer, node: ast.If) -> None:
+    """One that only guards a `raise` costs what an `assert` does."""
+    condition = expressions.condition(t, node.test)
+    match node.body, node.orelse:
+        case [ast.Raise() as failure], rest if condition.op != "constant":
+            _require(t, t.ir.op("not", condition), failure)
+            run(t, rest)
+        case rest, [ast.Raise() as failure] if condition.op != "constant":
+            _require(t, condition, failure)
+            run(t, rest)
+        case then, otherwise:
+            joins.branch(t, node, condition, lambda: run(t, then), lambda: run(t, otherwise))
+
+
+def _require(t: Tracer, condition: Value, failure: ast.Raise) -> None:
+    t.visit(failure)
+    t.require(condition, faults.raise_site(*raised(failure)))
 
 
 def assign(t: Tracer, target: ast.expr, value: Any) -> None:

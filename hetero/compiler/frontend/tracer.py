@@ -28,6 +28,8 @@ class Edge:
     body: list[ir.Statement]
     variables: dict[str, Any]
     skipped_loop: bool = False
+    has_failed: bool = False
+    """Whether a check has stopped the index, so that the variables don't matter."""
 
 
 class Destination(Protocol):

@@ -70,6 +70,42 @@ def _checked(x: Number) -> Number:
     return x
 
 
+def _first_above(values: Array, limit: Number) -> tuple[Integer, Number]:
+    if limit < 0:
+        raise ValueError("the {limit} is negative")
+    for k in range(len(values)):
+        if values[k] > limit:
+            return k, values[k]
+    raise RuntimeError(f"nothing is above {limit}")
+
+
+@ht.kernel
+def _raises(i: Integer, values: Array, limits: Array, out: Array) -> None:
+    if limits[i] < 50:
+        place, value = _first_above(values, limits[i])
+    elif limits[i] < 60:
+        place, value = 0, 0
+    else:
+        out[i] = 0
+        raise IndexError
+    out[i] = 100 * place + value
+
+
+@case("atomics")
+def raise_is_an_error_at_its_line(device: ht.Device) -> None:
+    values, limits, out = np.array([3, 5, 9]), np.array([0, 4, 55, 8] * 9), np.zeros(36, np.int64)
+    device.launch(_raises, 36, values, limits, out)
+    assert_same_bits(out, np.array([3, 105, 0, 209] * 9))
+    faults: list[tuple[Any, ...]] = [
+        (-1, ValueError, "the {limit} is negative", _line(_first_above, "ValueError")),
+        (9, ht.LaunchError, "RuntimeError", _line(_first_above, "RuntimeError")),
+        (60, IndexError, _line(_raises, "IndexError")),
+    ]
+    for limits[21], kind, *words in faults:
+        with raises(kind, "index 21", *words):
+            device.launch(_raises, 36, values, limits, out)
+
+
 @ht.kernel
 def _faults(i: Integer, codes: Array, out: Array) -> None:
     code, scratch = _checked(codes[i]), ht.private(4, np.int64)
