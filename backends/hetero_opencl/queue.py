@@ -260,7 +260,7 @@ class OpenCLQueue(Queue):
 
 def _tunable(device: cl.Device, target: Target) -> dict[str, Sequence[int]]:
     if not target.work_items:
-        return {"lanes": (2, 4, 8, 16)}
+        return {"lanes": (1, 2, 4, 8, 16)}
     return {key: GPU_TUNABLE[key] for key in GPU_TUNABLE if key != "registers" or is_nvidia(device)}
 
 

@@ -8,6 +8,8 @@ is *divergent* if lanes may leave it at different times.
 from hetero.compiler import ir
 from hetero.compiler.ir import Value
 
+ACROSS_LANES = ("least", "greatest")
+"""Ops that only lowering has: an extreme of an int64 among the active lanes."""
 _LARGEST_STRIDE = 2**20
 
 
@@ -63,6 +65,8 @@ class Divergence:
     def _stride_of(self, value: Value) -> int | None:
         if value.op == "read":
             return self.stride(value.detail)
+        if value.op in ACROSS_LANES:
+            return 0
         memory = ir.accessed(value)
         if memory and (ir.writes(value) or memory.space in ("private", "item")):
             return None

@@ -5,9 +5,11 @@ from typing import Literal, TypeAlias
 
 from hetero.compiler import ir
 from hetero.compiler.ir import Value
+from hetero.compiler.lowering.inner_loops import for_vectors
 from hetero.compiler.lowering.lanes import LaneLowering, Short
 from hetero.compiler.lowering.ranges import Ranges, unconditional, without, worth_copying
 from hetero.compiler.lowering.vectors import Vectorizer
+from hetero.compiler.lowering.widths import break_even
 from hetero.compiler.lowering.wraps import Wraps
 
 Manner: TypeAlias = Short | Literal["scalar"]
@@ -18,6 +20,8 @@ _HOST_OF_CHECKS = 100
 """With so many, compiling them as vectors would take seconds."""
 _GATHER = 8
 """What a subscript that wraps round costs, in checks."""
+_SMALL = 200
+"""The most statements for which a scalar copy is worth compiling beside the vectors."""
 
 
 class ItemsAsLoops(LaneLowering):
@@ -25,6 +29,8 @@ class ItemsAsLoops(LaneLowering):
 
     _position: Value
     """Where the current item, or the first of a vector of them, lies in `item` memory."""
+
+    fixed_lanes = False
 
     def run(self, checked: bool) -> ir.Function:
         if self.lanes > 1:
@@ -82,25 +88,45 @@ class ItemsAsLoops(LaneLowering):
             vast = len(proof.checks) >= _HOST_OF_CHECKS
             self._in_stretches(general, wraps, "scalar" if vast else "last")
             return
-        end_of_whole = op("and", stop, -self.lanes) if self.lanes > 1 else stop
         accessed = map(ir.accessed, ir.walk(loop.body) if self.lanes > 1 else ())
         masks = sum(1 for memory in accessed if memory and memory.space == "global")
+        lean = without(general, proof.checks) if worth_copying(general, proof, masks) else None
+        few = self._few(lean or general)
+        if few >= self.lanes or (stop.op == "constant" and stop.detail <= few):
+            end_of_lean = op("select", proof.condition, stop, zero) if lean else zero
+            for row in builder.each(self.rows):
+                self._sweep(without(general, proof.checks), row, zero, end_of_lean, "scalar")
+                self._sweep(general, row, end_of_lean, stop, "scalar")
+            return
+
+        end_of_whole, end = op("and", stop, -self.lanes), stop
+        if few and end_of_whole is not stop and _is_small_with_loops(general):
+            end = op("select", op("le", op("sub", stop, end_of_whole), few), end_of_whole, stop)
+            end = op("select", op("le", zero, stop), end, stop)
         end_of_lean = resumption = zero
         rest: Manner = "none" if end_of_whole is stop else "last"
-        if worth_copying(general, proof, masks):
+        if lean:
             holds = op("and", proof.condition, op("le", zero, stop))
             end_of_lean = resumption = op("select", holds, end_of_whole, zero)
             if len(proof.checks) >= _HOST_OF_CHECKS:
                 rest = "scalar"
                 builder.forget(ahead)  # or as many offsets would stay live all through the loop
             elif len(proof.checks) >= _MANY_CHECKS:
-                resumption = op("select", holds, stop, zero)
+                resumption = op("select", holds, end, zero)
                 rest = "scalar" if proof.checks <= unconditional(general) else rest
 
+        end = stop if rest == "scalar" else end
         for row in builder.each(self.rows):
             self._sweep(without(general, proof.checks), row, zero, end_of_lean, "none")
             self._sweep(without(general, proof.checks), row, end_of_lean, resumption, "all")
-            self._sweep(general, row, resumption, stop, rest)
+            self._sweep(general, row, resumption, end, rest)
+            self._sweep(without(general, frozenset()), row, end, stop, "scalar")
+
+    def _few(self, loop: ir.Items) -> int:
+        """The most items that are better run one by one than as a vector."""
+        if self.lanes == 1 or self.fixed_lanes:
+            return int(self.lanes == 1)
+        return int(break_even(for_vectors(loop), self.lanes))
 
     def _in_stretches(self, loop: ir.Items, wraps: Wraps, rest: Manner) -> None:
         """Lean vectors up to each wrap, and then one of the general kind."""
@@ -136,10 +162,16 @@ class ItemsAsLoops(LaneLowering):
             if self.lanes == 1 or short == "scalar":
                 self.body(loop.body)
             else:
-                Vectorizer(self, loop, short).run()
+                Vectorizer(self, for_vectors(loop), short).run()
 
     def access(self, statement: Value | ir.Store, memory: ir.Memory) -> None:
         offset = self.value(ir.operands(statement)[0])
         if memory.space == "item" or memory in self.extras.spilled:
             offset = self.locate(memory, offset)
         self.copy_access(statement, self.memory(memory), offset)
+
+
+def _is_small_with_loops(loop: ir.Items) -> bool:
+    """Without loops, the end of a row takes too little time to matter."""
+    statements = list(ir.walk(loop.body))
+    return len(statements) <= _SMALL and any(isinstance(x, ir.Loop) for x in statements)

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, Value
 from hetero.compiler.lowering import vector_memory
+from hetero.compiler.lowering.divergence import ACROSS_LANES
 from hetero.compiler.lowering.lanes import LaneLowering, Lanes, Short, has_checks
 from hetero.compiler.selects import cost, is_cheap
 
@@ -52,6 +53,8 @@ class Vectorizer(Lanes):
                 vector_memory.access(self, statement, memory)
             case Value("read"):
                 values[statement] = builder.read(self._variable(statement.detail))
+            case Value(op) if op in ACROSS_LANES:
+                values[statement] = self._extreme(statement)
             case Value() if self.stride(statement) is not None:
                 self.outer.statement(statement)
             case Value(op, result, args, detail):
@@ -74,6 +77,21 @@ class Vectorizer(Lanes):
                 builder.emit(ir.Exit(self._skip))
             case _:
                 builder.emit(statement)
+
+    def _extreme(self, extreme: Value) -> Value:
+        builder, op, is_least = self.ir, self.ir.op, extreme.op == "least"
+        cells, neutral = (
+            ir.Memory("private", ir.I64, self.lanes),
+            2**63 - 1 if is_least else -(2**63),
+        )
+        each = op("select", self.mask(), self.vector(extreme.args[0]), neutral)
+        builder.store(cells, builder.constant(0), each)
+        best, *others = (builder.load(cells, builder.constant(k)) for k in range(self.lanes))
+        for other in others:
+            best = op(
+                "select", op("lt", other, best), *((other, best) if is_least else (best, other))
+            )
+        return best
 
     def _variable(self, old: ir.Variable) -> ir.Variable:
         if self.stride(old) is not None:

@@ -12,9 +12,9 @@ from hetero.compiler import ir
 from hetero.compiler.division import Division, divide, division_in
 from hetero.compiler.ir import BOOL, I64, U64, Value
 from hetero.compiler.lowering.copies import substituted
-from hetero.compiler.lowering.divergence import Divergence
 from hetero.compiler.lowering.ranges import Ranges
 from hetero.compiler.lowering.scalar import Lowering
+from hetero.compiler.lowering.widths import gathers
 
 _SHORTEST = 32
 """With a shorter period, most vectors would have a wrap in them."""
@@ -36,7 +36,7 @@ class Wraps:
                 for value, (x, given) in self._found.items()
             }
             self.loop = replace(loop, body=substituted(loop.body, changes))
-            self.gathers_saved = _gathers(loop) - _gathers(self.loop)
+            self.gathers_saved = gathers(loop) - gathers(self.loop)
 
     def stretch(self, outer: Lowering, start: Value, stop: Value) -> tuple[Value, Value]:
         """Whether there are stretches worth having, and the length of the one from `start`."""
@@ -100,9 +100,3 @@ def _divisions(loop: ir.Items) -> dict[Value, Division]:
 
 def _is_long(period: Value) -> bool:
     return period.op != "constant" or bool(period.detail >= _SHORTEST)
-
-
-def _gathers(loop: ir.Items) -> int:
-    stride = Divergence(loop).stride
-    accesses = (x for x in ir.walk(loop.body) if ir.accessed(x))
-    return sum(stride(ir.operands(x)[0]) not in (0, 1) for x in accesses)
