@@ -49,7 +49,7 @@ class NumbaQueue(Queue):
     ) -> None:
         self._cpu = cpu or machine.described(*internals.target())
         # Two registers' worth of doubles at a time hides the latency of long chains of arithmetic.
-        self.target = Target(lanes=lanes or 2 * self._cpu.doubles)
+        self.target = Target(lanes=lanes or 2 * self._cpu.doubles, fixed_lanes=bool(lanes))
         self.tunable = {"lanes": (1, 4, 8, 16, 32)}
         most = internals.most_threads()
         usual = most if "NUMBA_NUM_THREADS" in os.environ else core_count()

@@ -92,7 +92,8 @@ def target_for(
         if threads:
             raise InputError(f"The option `{min(threads)}` needs `work_items=true` on this device.")
         # Twice a register's doubles, which is its floats, hides the latency of dependent steps.
-        return Target(lanes=lanes or min(max(device.native_vector_width_float, 4), 16))
+        usual = min(max(device.native_vector_width_float, 4), 16)
+        return Target(lanes=lanes or usual, fixed_lanes=bool(lanes))
     if lanes:
         raise InputError("The options `lanes` and `work_items=true` exclude each other. Drop one.")
     if "registers" in threads and not is_nvidia(device):

@@ -25,6 +25,8 @@ class Target:
     """True for a GPU's way, a thread for each item; False if one thread runs a whole group."""
     lanes: int = 1
     """Without `work_items`: how many items a thread runs at once, as vectors. A power of two."""
+    fixed_lanes: bool = False
+    """Whether `lanes` was asked for. If not, loops that would lose by vectors run without them."""
     group_size: int = 256
     """With `work_items`: the threads in a group, where the program leaves that open."""
     group_width: int = 256

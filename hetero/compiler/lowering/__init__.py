@@ -20,7 +20,8 @@ def lower(function: ir.Function, size: Shape, target: Target, *, checked: bool) 
     """The function without `Items` and `Check`. If `checked`, it takes the status and a number."""
     if target.work_items:
         return ItemsAsThreads(function, size, 1).run(checked)
-    return ItemsAsLoops(function, size, _lanes(function, size, target.lanes)).run(checked)
+    lanes = _lanes(function, size, target.lanes)
+    return ItemsAsLoops(function, size, lanes, fixed=target.fixed_lanes).run(checked)
 
 
 def most_lanes(target: Target) -> int:

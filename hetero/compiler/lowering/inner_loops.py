@@ -77,8 +77,8 @@ def _hoisted(loop: ir.Loop) -> ir.Body:
 def _staggered(loop: ir.Loop) -> ir.Body:
     """Let lanes that start at different places share one counter.
 
-    In `range(depth[j], 0, -1)` or `range(i + 1, n)` all lanes end together. So the counter can start
-    with the earliest, and the others join as it reaches them. That takes no more turns.
+    In `range(depth[j], 0, -1)` or `range(i + 1, n)` all lanes end together. So the counter can
+    start with the earliest, and the others join as it reaches them. That takes no more turns.
     """
     turn, counter = loop.body, loop.counter
     assert counter

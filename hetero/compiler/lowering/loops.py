@@ -11,6 +11,7 @@ from hetero.compiler.lowering.ranges import Ranges, unconditional, without, wort
 from hetero.compiler.lowering.vectors import Vectorizer
 from hetero.compiler.lowering.widths import break_even
 from hetero.compiler.lowering.wraps import Wraps
+from hetero.language.groups import Shape
 
 Manner: TypeAlias = Short | Literal["scalar"]
 
@@ -30,7 +31,10 @@ class ItemsAsLoops(LaneLowering):
     _position: Value
     """Where the current item, or the first of a vector of them, lies in `item` memory."""
 
-    fixed_lanes = False
+    def __init__(self, function: ir.Function, size: Shape, lanes: int, *, fixed: bool) -> None:
+        """Unless the lanes are `fixed`, each loop may go without them."""
+        super().__init__(function, size, lanes)
+        self._fixed = fixed
 
     def run(self, checked: bool) -> ir.Function:
         if self.lanes > 1:
@@ -124,7 +128,7 @@ class ItemsAsLoops(LaneLowering):
 
     def _few(self, loop: ir.Items) -> int:
         """The most items that are better run one by one than as a vector."""
-        if self.lanes == 1 or self.fixed_lanes:
+        if self.lanes == 1 or self._fixed:
             return int(self.lanes == 1)
         return int(break_even(for_vectors(loop), self.lanes))
 

@@ -83,7 +83,8 @@ class Planner:
             return Call(cover.harness, types, cover.group_size, function, layouts)
 
         def trial(target: Target) -> tuple[Plan, Sequence[Buffer], Sequence[Any]]:
-            return _cut(self.prepared(call_for(target), target, oracle), space), buffers, scalars
+            prepared = self.prepared(call_for(target), target, oracle)
+            return _cut(prepared, space, self._stream.queue.width), buffers, scalars
 
         program = self._checked(call_for(self.target), self.target, oracle).program
         target, grounds = self.target, Premises()
@@ -154,11 +155,13 @@ class Planner:
             return variants.keep_program((self, program.call, target), prepared)
 
 
-def _cut(prepared: PreparedLaunch, space: Any) -> Plan:
+def _cut(prepared: PreparedLaunch, space: Any, threads: int) -> Plan:
     program = prepared.program
     narrowest = program.target.lanes if program.target.team == 1 else 1
     if program.bounded:
         narrowest = max(narrowest, 1 << (_LEAST_WORK // program.facts.operations).bit_length())
+    elif not program.target.fixed_lanes and math.prod(map(len, spaces.actors(space))) <= threads:
+        narrowest = 1  # each index may be long, and can have a thread
     cover = spaces.cover(space, program.target, narrowest)
     geometry: list[Any] = []
     flatten(cover.geometry, geometry, [])

@@ -127,7 +127,8 @@ class Tuner:
         }
 
     def _with(self, settings: Mapping[str, Any]) -> Target:
-        return replace(self.default, **settings)
+        fixed = self.default.fixed_lanes or "lanes" in settings
+        return replace(self.default, fixed_lanes=fixed, **settings)
 
     def _recall(self, key: tuple[str, ...]) -> dict[str, int] | None:
         if key in self._found or (entry := cache.load(key)) is None:
