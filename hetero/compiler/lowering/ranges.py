@@ -20,7 +20,7 @@ _LARGEST_FACTOR = 2**28
 _SAFE = 2**62
 _NOT_LEAN = 24
 """With more checks left than this, a copy would double the compile time for little."""
-_WORTH = 40
+_WORTH = 50
 """A loop is worth copying if that saves a check, or a mask, in this many of its operations."""
 
 
