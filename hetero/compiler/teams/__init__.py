@@ -7,6 +7,7 @@ keeps its fixed order, so the team never shows in a result.
 
 from hetero.compiler import ir
 from hetero.compiler.target import Target
+from hetero.compiler.teams.strips import Strips
 from hetero.compiler.teams.survey import Survey
 from hetero.compiler.teams.threads import ThreadTeams
 from hetero.compiler.teams.vectors import VectorTeams
@@ -17,4 +18,4 @@ def in_teams(function: ir.Function, teams: int, target: Target) -> ir.Function:
     survey = Survey(function)
     if target.work_items:
         return ThreadTeams(survey, teams, target.team).run()
-    return VectorTeams(survey).run()
+    return (Strips if survey.is_strided else VectorTeams)(survey).run()

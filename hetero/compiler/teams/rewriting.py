@@ -15,7 +15,7 @@ from hetero.compiler.teams.survey import Shared, Survey
 Total: TypeAlias = Sequence[Value]
 """The numbers that make up an element of a fold, or a total of some."""
 
-_LEVELS = 34
+LEVELS = 34
 """Enough for the tree over the blocks of any array."""
 
 
@@ -37,13 +37,15 @@ class Cells:
             self._ir.store(memory, offset, self._ir.cast(part, memory.type))
 
 
-class Teams(ABC):
-    """Copies a function. All that is not shared runs as before, on behalf of the whole team."""
+class Copier(ABC):
+    """Copies a function, with hooks for its items loop and for what can be shared."""
 
     def __init__(self, survey: Survey) -> None:
         self.survey, self.ir = survey, Builder()
         self.op = self.ir.op
         self.values: dict[Value, Value] = {}
+        self.known: dict[Value, Value] = {}
+        """The scalars whose values a test has told."""
         self.cells = cache(self._cells)
         self._labels: dict[ir.Label, ir.Label] = {}
         self._on_check: Callable[[ir.Check], None] = self.ir.emit
@@ -54,22 +56,16 @@ class Teams(ABC):
     def items(self, loop: ir.Items) -> None: ...
 
     @abstractmethod
+    def share(self, block: ir.Block) -> None:
+        """Emit one of the survey's maps and folds."""
+
     def place(self, memory: ir.Memory, offset: Value) -> tuple[ir.Memory, Value]:
-        """Where the team keeps a cell."""
+        """Where a cell is kept."""
+        return memory, offset
 
-    @abstractmethod
     def write(self, statement: Value | ir.Store) -> None:
-        """Make a write that is no part of a map."""
-
-    @abstractmethod
-    def may_fail(self, shared: Shared) -> Value:
-        """A bool that is true, for the whole team, if some turn fails a check."""
-
-    @abstractmethod
-    def map(self, shared: Shared) -> None: ...
-
-    @abstractmethod
-    def fold(self, shared: Shared, fold: ir.Fold) -> Total: ...
+        """Make a write that is no part of a shared map."""
+        self.copy(statement)
 
     def run(self) -> ir.Function:
         self.body(self.survey.function.body)
@@ -78,7 +74,7 @@ class Teams(ABC):
     def value(self, old: Value) -> Value:
         if old.op == "constant":
             return self.ir.constant(old.detail, old.type)
-        return old if old.op == "scalar" else self.values[old]
+        return self.known.get(old, old) if old.op == "scalar" else self.values[old]
 
     def body(self, body: ir.Body) -> None:
         for statement in body:
@@ -107,10 +103,9 @@ class Teams(ABC):
                 arms = self._nested(then), self._nested(otherwise)
                 builder.emit(ir.If(value(condition), *arms, rare))
             case ir.Block() if statement in self.survey.shared:
-                self._share(statement)
-            case ir.Block(label, body, results):
-                own = self._labels[label] = ir.Label()
-                builder.emit(ir.Block(own, self._nested(body), results))
+                self.share(statement)
+            case ir.Block():
+                self.alone(statement)
             case ir.Exit(label):
                 builder.emit(ir.Exit(self._labels[label]))
             case ir.Loop(body, counter):
@@ -140,19 +135,18 @@ class Teams(ABC):
         memory, offset = self.place(store.memory, self.value(store.offset))
         return replace(store, memory=memory, offset=offset, value=self.value(store.value))
 
-    def _share(self, block: ir.Block) -> None:
-        """Checks come first. If one fails, the turns are tried in order, to find the first."""
-        shared = self.survey.shared[block]
-        if any(isinstance(x, ir.Check) for x in ir.walk(shared.turn.body)):
-            with (
-                self.ir.when(self.may_fail(shared)),
-                self.ir.counting(0, self.value(shared.count)) as position,
-            ):
-                self.turn(shared, position, on_check=self.ir.emit)
-        if isinstance(block.role, ir.Fold):
-            self.assign(block.results, self.fold(shared, block.role))
-        elif any(map(ir.writes, ir.walk(shared.turn.body))):
-            self.map(shared)
+    def alone(self, block: ir.Block) -> None:
+        own = self._labels[block.label] = ir.Label()
+        self.ir.emit(ir.Block(own, self._nested(block.body), block.results))
+
+    @contextmanager
+    def lanes(self, count: Value | int) -> Iterator[Value]:
+        """Build an items loop, for a CPU."""
+        row, column = Value("row", I64), Value("column", I64)
+        with self.ir.inside() as body:
+            yield column
+        stop = count if isinstance(count, Value) else self.ir.constant(count)
+        self.ir.emit(ir.Items(row, column, stop, body, barrier=False))
 
     def turn(
         self,
@@ -230,25 +224,64 @@ class Teams(ABC):
             totals = [self.combine(fold, totals[k], totals[k + half]) for k in range(half)]
         return totals[0]
 
-    @contextmanager
-    def in_pairs(
-        self, fold: ir.Fold, count: Value, step: int, total: Sequence[ir.Variable]
-    ) -> Iterator[Value]:
-        """The tree over pieces of `step` elements. The body is given a start, and sets `total`.
+    def carry(
+        self,
+        fold: ir.Fold,
+        total: Sequence[ir.Variable],
+        piece: tuple[Value, Value, int],
+        stack: Cells,
+        at: Callable[[Value], Value] = lambda level: level,
+    ) -> None:
+        """A step of the tree over pieces, each given by its start, the whole count and its size.
 
         As in adding 1 in binary, a piece joins each full level that it carries into. The last
         joins all the full levels.
         """
-        builder, op = self.ir, self.op
-        stack = Cells(builder, fold, ir.Memory("private", I64, _LEVELS))
-        with builder.counting(0, count, step) as start:
+        builder, op, (start, count, size) = self.ir, self.op, piece
+        with builder.when(op("lt", size, count)):
+            number, goes_on = op("quot", start, size), op("lt", op("add", start, size), count)
+            with builder.block() as done, builder.counting(0, LEVELS) as level:
+                is_full = op("ne", op("and", op("shr", number, level), 1), 0)
+                with builder.when(is_full):
+                    self.assign(total, self.combine(fold, stack.load(at(level)), self.read(total)))
+                with builder.when(op("and", goes_on, op("not", is_full))):
+                    stack.store(at(level), self.read(total))
+                    builder.emit(ir.Exit(done))
+
+
+class Teams(Copier):
+    """All that is not shared runs as before, on behalf of the whole team."""
+
+    @abstractmethod
+    def may_fail(self, shared: Shared) -> Value:
+        """A bool that is true, for the whole team, if some turn fails a check."""
+
+    @abstractmethod
+    def map(self, shared: Shared) -> None: ...
+
+    @abstractmethod
+    def fold(self, shared: Shared, fold: ir.Fold) -> Total: ...
+
+    def share(self, block: ir.Block) -> None:
+        """Checks come first. If one fails, the turns are tried in order, to find the first."""
+        shared = self.survey.shared[block]
+        if shared.has_checks:
+            with (
+                self.ir.when(self.may_fail(shared)),
+                self.ir.counting(0, self.value(shared.count)) as position,
+            ):
+                self.turn(shared, position, on_check=self.ir.emit)
+        if isinstance(block.role, ir.Fold):
+            self.assign(block.results, self.fold(shared, block.role))
+        elif any(map(ir.writes, ir.walk(shared.turn.body))):
+            self.map(shared)
+
+    @contextmanager
+    def in_pairs(
+        self, fold: ir.Fold, count: Value, size: int, total: Sequence[ir.Variable]
+    ) -> Iterator[Value]:
+        """The tree over pieces of some size. The body is given a start, and sets `total`."""
+        stack = Cells(self.ir, fold, ir.Memory("private", I64, LEVELS))
+        with self.ir.counting(0, count, size) as start:
             yield start
-            with builder.when(op("lt", step, count)):
-                piece, goes_on = op("quot", start, step), op("lt", op("add", start, step), count)
-                with builder.block() as done, builder.counting(0, _LEVELS) as level:
-                    is_full = op("ne", op("and", op("shr", piece, level), 1), 0)
-                    with builder.when(is_full):
-                        self.assign(total, self.combine(fold, stack.load(level), self.read(total)))
-                    with builder.when(op("and", goes_on, op("not", is_full))):
-                        stack.store(level, self.read(total))
-                        builder.emit(ir.Exit(done))
+            self.carry(fold, total, (start, count, size), stack)

@@ -15,6 +15,7 @@ CHEAP, COSTLY = 24, 150
 
 _FEW_TURNS = 64
 _LONGEST_FORMULA = 64
+_MOST_FOLDS = 8
 _ARITHMETIC: dict[str, Any] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq")},
     "cast": int,
@@ -34,6 +35,10 @@ class Shared:
     @property
     def size(self) -> int:
         return sum(1 for _ in ir.walk(self.turn.body))
+
+    @property
+    def has_checks(self) -> bool:
+        return any(isinstance(x, ir.Check) for x in ir.walk(self.turn.body))
 
 
 class Length(NamedTuple):
@@ -65,6 +70,8 @@ class Rows:
     """Whether some other length depends on the index or on the data."""
     is_strided: bool
     """Whether some loop crosses an array, so that its neighbours in memory are other indices'."""
+    has_strips: bool
+    """Whether the kernel begins with such a fold; see `strips`."""
     turns: tuple[int, ...]
     solo: int
     """The statements in each turn, and those that are not shared."""
@@ -81,9 +88,42 @@ class Survey:
         self._solo = 0
         self._has_long_solo = False
         """Whether a long loop has nothing to share, so that a team would idle through it."""
-        for statement in ir.walk(function.body):
-            if isinstance(statement, ir.Items):
-                self._visit(statement.body, is_brief=False)
+        self._loops = [x for x in ir.walk(function.body) if isinstance(x, ir.Items)]
+        for loop in self._loops:
+            self._visit(loop.body, is_brief=False)
+
+    @property
+    def is_strided(self) -> bool:
+        return any(_factors(x.turn.body, x.position) for x in self.shared.values())
+
+    @cached_property
+    def leading_folds(self) -> dict[ir.Block, ir.Fold]:
+        """The strided folds of one length for all indices, before which they do next to nothing."""
+        found: dict[ir.Block, ir.Fold] = {}
+        before = 0
+        for statement in self._loops[0].body:
+            if isinstance(statement, ir.Block) and isinstance(statement.role, ir.Fold):
+                shared = self.shared.get(statement)
+                if not shared or shared.has_checks or not _length(shared.count, 0):
+                    break
+                found[statement] = statement.role
+                continue
+            inner = list(ir.walk([statement]))
+            before += len(inner)
+            if before > COSTLY or any(ir.writes(x) or isinstance(x, ir.Loop) for x in inner):
+                break
+        turns = [self.shared[x] for x in found]
+        is_worth = any(_factors(x.turn.body, x.position) for x in turns)
+        return found if is_worth and len(found) <= _MOST_FOLDS else {}
+
+    @property
+    def steps_between_indices(self) -> list[ir.Value]:
+        """The strides that must be 1 for the leading folds to read their cells side by side."""
+        loop = self._loops[0]
+        body = loop.body[: loop.body.index([*self.leading_folds][-1]) + 1]
+        folds = set(ir.walk(list(self.leading_folds)))
+        loads = [x for x in ir.walk(body) if x in folds or not ir.accessed(x)]
+        return [x for x in _factors(loads, loop.column) if x.op == "scalar"]
 
     @cached_property
     def filled(self) -> set[ir.Memory]:
@@ -99,7 +139,8 @@ class Survey:
         return Rows(
             lengths=tuple(filter(None, lengths)),
             is_ragged=None in lengths,
-            is_strided=any(map(_is_strided, loops)),
+            is_strided=self.is_strided,
+            has_strips=bool(self.leading_folds),
             turns=tuple(x.size for x in loops),
             solo=self._solo,
             kept_bytes=sum(memory.size * memory.type.bits // 8 for memory in self.private),
@@ -157,19 +198,20 @@ def _as_shared(block: ir.Block) -> Shared | None:
     return shared if are_apart else None
 
 
-def _is_strided(shared: Shared) -> bool:
-    moving, leaping = {shared.position}, set[ir.Value]()
-    for statement in ir.walk(shared.turn.body):
+def _factors(body: ir.Body, position: ir.Value) -> list[ir.Value]:
+    """The run-time numbers by which a position is multiplied on its way into an offset."""
+    moving: dict[ir.Value, list[ir.Value]] = {position: []}
+    found: list[ir.Value] = []
+    for statement in ir.walk(body):
         operands = ir.operands(statement)
         if ir.accessed(statement):
-            if operands[0] in leaping:
-                return True
-        elif isinstance(statement, ir.Value) and moving.intersection(operands):
-            moving.add(statement)
-            is_scaled = statement.op == "mul" and all(x.op != "constant" for x in operands)
-            if is_scaled or leaping.intersection(operands):
-                leaping.add(statement)
-    return False
+            found += moving.get(operands[0], [])
+        elif isinstance(statement, ir.Value) and moving.keys() & operands:
+            factors = [factor for x in operands for factor in moving.get(x, [])]
+            if statement.op == "mul":
+                factors += [x for x in operands if x not in moving and x.op != "constant"]
+            moving[statement] = list(dict.fromkeys(factors))
+    return list(dict.fromkeys(found))
 
 
 def _length(count: ir.Value, scalars: int) -> Length | None:

@@ -1,7 +1,5 @@
 """Teams on a CPU: indices run one after another, and their maps and folds become items loops."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from hetero.compiler import ir
@@ -32,24 +30,13 @@ class VectorTeams(Teams):
     def place(self, memory: ir.Memory, offset: Value) -> tuple[ir.Memory, Value]:
         return self._kept.get(memory, memory), offset
 
-    def write(self, statement: Value | ir.Store) -> None:
-        self.copy(statement)
-
-    @contextmanager
-    def _lanes(self, count: Value | int) -> Iterator[Value]:
-        row, column = Value("row", I64), Value("column", I64)
-        with self.ir.inside() as body:
-            yield column
-        stop = count if isinstance(count, Value) else self.ir.constant(count)
-        self.ir.emit(ir.Items(row, column, stop, body, barrier=False))
-
     def may_fail(self, shared: Shared) -> Value:
         """A few turns are as soon tried one by one."""
         builder, count, zero = self.ir, self.value(shared.count), self.ir.constant(0)
         builder.store(self._alarm, zero, builder.cast(self.op("le", count, SHORT), I64))
         with (
             builder.when(self.op("lt", SHORT, count)),
-            self._lanes(count) as position,
+            self.lanes(count) as position,
             builder.when(self.fails(shared, position), rare=True),
         ):
             builder.store(self._alarm, zero, builder.constant(1))
@@ -57,7 +44,7 @@ class VectorTeams(Teams):
 
     def map(self, shared: Shared) -> None:
         count = self.value(shared.count)
-        with self.ir.when(self.op("lt", 0, count)), self._lanes(count) as position:
+        with self.ir.when(self.op("lt", 0, count)), self.lanes(count) as position:
             self.turn(shared, position, on_store=self.ir.emit)
 
     def fold(self, shared: Shared, fold: ir.Fold) -> Total:
@@ -67,18 +54,18 @@ class VectorTeams(Teams):
         cells, total = self.cells(fold, strands), self.variables(self.identity(fold))
 
         def clear(first: int, stop: int) -> None:
-            with self._lanes(stop - first) as k:
+            with self.lanes(stop - first) as k:
                 cells.store(op("add", k, first), self.identity(fold))
 
         def add(first: Value, many: int, end: Value | None = None) -> None:
             offset = op("and", first, strands - 1) if many < strands else 0
-            with self._lanes(many) as k:
+            with self.lanes(many) as k:
                 strand, position = op("add", offset, k), op("add", first, k)
                 element = self._element_before(shared, fold, position, end)
                 cells.store(strand, self.combine(fold, cells.load(strand), element))
 
         def halve(before: int, after: int) -> None:
-            with self._lanes(after) as strand:
+            with self.lanes(after) as strand:
                 offsets = [op("add", strand, k) for k in range(0, before, after)]
                 cells.store(strand, self.halved(fold, list(map(cells.load, offsets))))
 

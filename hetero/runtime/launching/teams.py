@@ -24,6 +24,9 @@ _RAGGED = 32
 """The guess at a length that depends on the data."""
 _EXCHANGE_BYTES = 1 << 14
 """The local memory that is set aside for the totals of folds."""
+_STRIP_BYTES = 220 << 10
+_STRIP = 256
+"""The indices that fill a strip."""
 
 
 def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any]) -> Target:
@@ -36,7 +39,8 @@ def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any])
     if is_crowd and max(length, _RAGGED * rows.is_ragged) * sum(rows.turns) < _WORTH * rows.solo:
         return target
     if not target.work_items:
-        return target if rows.is_strided else replace(target, team=target.lanes)
+        is_crossed = rows.is_strided and not (rows.has_strips and room >= _STRIP_BYTES)
+        return target if is_crossed else replace(target, team=target.lanes)
     if not target.sub_group:
         return target
     team = _threads_for(rows, length, indices)
@@ -63,6 +67,13 @@ def _threads_for(rows: Rows, length: int, indices: int) -> int:
     if team == STRANDS and length > 2 * BLOCK and indices * team < 4 * _BUSY:
         return 4 * STRANDS
     return team
+
+
+def narrowest(rows: Rows | None, indices: int, threads: int) -> int:
+    """The fewest indices for a group of a CPU that has teams."""
+    if not (rows and rows.is_strided):
+        return 1
+    return min(_STRIP, 1 << max(SHORT - 1, (indices - 1) // threads).bit_length())
 
 
 def grounds(rows: Rows, scalars: Sequence[Any]) -> Premises:
