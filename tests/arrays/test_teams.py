@@ -148,3 +148,21 @@ def test_a_mask_is_read_before_its_array_is_written():
     for spec in "serial", "numba":
         ht.device(spec).launch(shifted_mask, 1, flags := np.arange(40)[None] == 0)
         assert flags.sum() == 2
+
+
+def columns(j, a, x, out):
+    top = a[:, j].max()
+    out[0, j], out[1, j] = (a[:, j] - top) @ x, top
+
+
+def test_strips_of_columns_keep_the_order_and_the_checks():
+    cpu = ht.device("numba")
+    for shape in (17, 300), (130, 21), (700, 3), (49157, 3):
+        a, x = VALUES[: np.prod(shape)].reshape(shape), VALUES[-shape[0] :]
+        expected = np.array([[in_order(x * y) for y in (a - a.max(0)).T], a.max(0)])
+        for layout in a, np.repeat(a, 2, 1)[:, ::2], np.repeat(a, 2, 0)[::2]:
+            program = launched(cpu, columns, shape[1], layout, x, out := np.zeros_like(expected))
+            assert program.target.team > 1
+            assert_same_bits(out, expected)
+    with pytest.raises(IndexError, match="at index 2, subscript 2 is out of range .* `out`"):
+        cpu.launch(columns, 5, a, x, np.zeros((2, 2), "f4"))

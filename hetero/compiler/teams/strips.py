@@ -121,7 +121,9 @@ class Strips(Copier):
                     cells.store(at(low), self.combine(fold, *pair))
             with self._indices():
                 total = self.variables(cells.load(at(0)))
-                self.carry(fold, total, (start, count, BLOCK), cells, lambda k: at(op("add", k, STRANDS)))
+                self.carry(
+                    fold, total, (start, count, BLOCK), cells, lambda k: at(op("add", k, STRANDS))
+                )
                 self.cells(fold, self._width).store(self._lane, self.read(total))
 
     def _invariant(self, value: Value) -> Value:
