@@ -103,6 +103,7 @@ def target_for(
         raise InputError(f"group_size is {group_size}, but this device takes at most {most}.")
     return Target(
         work_items=True,
+        has_teams=not is_cpu(device),  # PoCL takes minutes over barriers in branches
         max_group_size=most,
         local_bytes=device.local_mem_size,
         native_math=C_MATH,

@@ -35,6 +35,8 @@ class Target:
     """With `work_items`: the most registers that a thread may use; 0 leaves it to the backend."""
     sub_group: int = 0
     """With `work_items`: the threads that `Dialect.sub_group_barrier` can hold; 0 without one."""
+    has_teams: bool = True
+    """False keeps each index to one thread or lane, and so keeps barriers out of its loops."""
     team: int = 1
     """Set by the runtime: how many threads, or lanes, share the maps and folds of one index."""
     max_group_size: int = 1024

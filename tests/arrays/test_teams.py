@@ -20,7 +20,7 @@ RANDOM = np.random.default_rng(5)
 VALUES = (RANDOM.normal(size=max(LENGTHS)) * 10.0 ** RANDOM.integers(-3, 3, max(LENGTHS))).astype(
     "f4"
 )
-TEAMS = [("numba", 0), *[(x, size) for x in ("simulated", "cuda") for size in (8, 32, 512)]]
+TEAMS = [("numba", 0), ("simulated", 8), ("simulated", 512), *[("cuda", n) for n in (8, 32, 512)]]
 
 
 @pytest.fixture(scope="module", params=TEAMS, ids=str)
@@ -164,5 +164,5 @@ def test_strips_of_columns_keep_the_order_and_the_checks():
             program = launched(cpu, columns, shape[1], layout, x, out := np.zeros_like(expected))
             assert program.target.team > 1
             assert_same_bits(out, expected)
-    with pytest.raises(IndexError, match="at index 2, subscript 2 is out of range .* `out`"):
+    with pytest.raises(IndexError, match=r"at index 2, subscript 2 is out of range .* `out`"):
         cpu.launch(columns, 5, a, x, np.zeros((2, 2), "f4"))

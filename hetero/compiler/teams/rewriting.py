@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
-from typing import TypeAlias
+from functools import cache, partial
+from typing import Literal, TypeAlias
 
 from hetero.compiler import ir
 from hetero.compiler.builder import Builder
 from hetero.compiler.ir import BOOL, I64, U64, Value
-from hetero.compiler.teams.survey import Shared, Survey
+from hetero.compiler.teams.survey import Shared, Survey, types_of
 
 Total: TypeAlias = Sequence[Value]
 """The numbers that make up an element of a fold, or a total of some."""
@@ -22,10 +22,19 @@ LEVELS = 34
 class Cells:
     """Memory for totals."""
 
-    def __init__(self, builder: Builder, fold: ir.Fold, like: ir.Memory) -> None:
-        self._ir, self._types = builder, [x.type for x in fold.identity]
+    def __init__(
+        self, builder: Builder, fold: ir.Fold, memory: Callable[[int, ir.Type], ir.Memory]
+    ) -> None:
+        """`memory` gives that for a part, by its number and the type of its cells."""
+        self._ir, self._types = builder, types_of(fold)
         held = [ir.Type("u", 32) if x == BOOL else x for x in self._types]
-        self._memories = [replace(like, type=x) for x in held]
+        self._memories = [memory(*part) for part in enumerate(held)]
+
+    @staticmethod
+    def fresh(
+        builder: Builder, fold: ir.Fold, space: Literal["local", "private"], size: int
+    ) -> "Cells":
+        return Cells(builder, fold, lambda _, type_: ir.Memory(space, type_, size))
 
     def load(self, offset: Value) -> Total:
         cells = [self._ir.load(memory, offset) for memory in self._memories]
@@ -46,7 +55,7 @@ class Copier(ABC):
         self.values: dict[Value, Value] = {}
         self.known: dict[Value, Value] = {}
         """The scalars whose values a test has told."""
-        self.cells = cache(self._cells)
+        self._local = cache(lambda size, _, type_: ir.Memory("local", type_, size))
         self._labels: dict[ir.Label, ir.Label] = {}
         self._on_check: Callable[[ir.Check], None] = self.ir.emit
         self._on_store: Callable[[ir.Store], None] | None = None
@@ -207,8 +216,9 @@ class Copier(ABC):
     def least(self, a: Value, b: Value | int) -> Value:
         return self.op("select", self.op("lt", a, b), a, b)
 
-    def _cells(self, fold: ir.Fold, size: int) -> Cells:
-        return Cells(self.ir, fold, ir.Memory("local", I64, size))
+    def cells(self, fold: ir.Fold, size: int) -> Cells:
+        """Local memory, which the next fold may take over."""
+        return Cells(self.ir, fold, partial(self._local, size))
 
     def identity(self, fold: ir.Fold) -> Total:
         return list(map(self.value, fold.identity))
@@ -281,7 +291,7 @@ class Teams(Copier):
         self, fold: ir.Fold, count: Value, size: int, total: Sequence[ir.Variable]
     ) -> Iterator[Value]:
         """The tree over pieces of some size. The body is given a start, and sets `total`."""
-        stack = Cells(self.ir, fold, ir.Memory("private", I64, LEVELS))
+        stack = Cells.fresh(self.ir, fold, "private", LEVELS)
         with self.ir.counting(0, count, size) as start:
             yield start
             self.carry(fold, total, (start, count, size), stack)

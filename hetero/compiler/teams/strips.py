@@ -11,7 +11,7 @@ from functools import partial, reduce
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, I64, Value
 from hetero.compiler.teams.rewriting import LEVELS, Cells, Copier
-from hetero.compiler.teams.survey import Shared, Survey
+from hetero.compiler.teams.survey import Shared, Survey, types_of
 from hetero.language.arrays.engine import BLOCK, STRANDS
 
 _ROW_BYTES = 1024
@@ -31,12 +31,13 @@ class Strips(Copier):
     def __init__(self, survey: Survey) -> None:
         super().__init__(survey)
         self._folds = survey.leading_folds
-        kinds = {_types(fold): fold for fold in self._folds.values()}
-        size = sum(max(x.bits // 8, 4) for types in kinds for x in types)
+        parts = {x for fold in self._folds.values() for x in enumerate(types_of(fold))}
+        size = sum(max(type_.bits // 8, 4) for _, type_ in parts)
         self._width = 1 << (_ROW_BYTES // size).bit_length() - 1
         self._pitch = self._width + min(_PADDING, self._width // 8)
-        room = ir.Memory("local", I64, (STRANDS + LEVELS) * self._pitch)
-        self._strands = {types: Cells(self.ir, fold, room) for types, fold in kinds.items()}
+        self._totals = {
+            x: Cells.fresh(self.ir, x, "local", self._width) for x in self._folds.values()
+        }
         self._are_ready = self.ir.constant(True, BOOL)
 
     def items(self, loop: ir.Items) -> None:
@@ -73,7 +74,7 @@ class Strips(Copier):
             self.alone(block)
             return
         with self.ir.when(self._are_ready):
-            totals = self.cells(self._folds[block], self._width)
+            totals = self._totals[self._folds[block]]
             self.assign(block.results, totals.load(self._lane))
         if self._are_ready.op != "constant":
             with self.ir.when(self.op("not", self._are_ready), rare=True):
@@ -88,7 +89,10 @@ class Strips(Copier):
 
     def _fold(self, prelude: Shared, shared: Shared, fold: ir.Fold) -> None:
         builder, op, count = self.ir, self.op, self._invariant(shared.count)
-        cells, strands = self._strands[_types(fold)], STRANDS if fold.ordered else 1
+        cells, strands = (
+            self.cells(fold, (STRANDS + LEVELS) * self._pitch),
+            STRANDS if fold.ordered else 1,
+        )
 
         def at(strand: Value | int) -> Value:
             return op("add", op("mul", strand, self._pitch), self._lane)
@@ -105,7 +109,7 @@ class Strips(Copier):
                 cells.store(at(strand), self.read(total))
 
         with self._indices():
-            self.cells(fold, self._width).store(self._lane, self.identity(fold))
+            self._totals[fold].store(self._lane, self.identity(fold))
         with builder.counting(0, count, BLOCK) as start:
             end = self.least(count, op("add", start, BLOCK))
             with builder.counting(start, end, _STREAMS * strands) as first:
@@ -124,13 +128,9 @@ class Strips(Copier):
                 self.carry(
                     fold, total, (start, count, BLOCK), cells, lambda k: at(op("add", k, STRANDS))
                 )
-                self.cells(fold, self._width).store(self._lane, self.read(total))
+                self._totals[fold].store(self._lane, self.read(total))
 
     def _invariant(self, value: Value) -> Value:
         if not value.args:
             return self.value(value)
         return self.op(value.op, *map(self._invariant, value.args), to=value.type)
-
-
-def _types(fold: ir.Fold) -> tuple[ir.Type, ...]:
-    return tuple(x.type for x in fold.identity)

@@ -77,6 +77,8 @@ class Rows:
     """The statements in each turn, and those that are not shared."""
     kept_bytes: int
     """The arrays that an index makes."""
+    total_bytes: int
+    """What a member needs to show its totals to the others."""
 
 
 class Survey:
@@ -134,7 +136,10 @@ class Survey:
     def rows(self) -> Rows | None:
         if not self.shared or self._has_long_solo:
             return None
-        loops = self.shared.values()
+        loops, folds = (
+            self.shared.values(),
+            [x.role for x in self.shared if isinstance(x.role, ir.Fold)],
+        )
         lengths = dict.fromkeys(_length(x.count, len(self.function.scalars)) for x in loops)
         return Rows(
             lengths=tuple(filter(None, lengths)),
@@ -144,6 +149,7 @@ class Survey:
             turns=tuple(x.size for x in loops),
             solo=self._solo,
             kept_bytes=sum(memory.size * memory.type.bits // 8 for memory in self.private),
+            total_bytes=8 * (2 + len({x for fold in folds for x in enumerate(types_of(fold))})),
         )
 
     def _visit(self, body: ir.Body, *, is_brief: bool) -> None:
@@ -165,6 +171,10 @@ class Survey:
 
     def _note_private(self, statements: ir.Body) -> None:
         self.private.update(x for x in map(ir.accessed, statements) if x and x.space == "private")
+
+
+def types_of(fold: ir.Fold) -> tuple[ir.Type, ...]:
+    return tuple(x.type for x in fold.identity)
 
 
 def _is_at_most(count: ir.Value, most: int) -> bool:
@@ -190,7 +200,7 @@ def _as_shared(block: ir.Block) -> Shared | None:
         return None
     writes = list(filter(ir.writes, inner))
     if isinstance(block.role, ir.Fold):
-        types = [x.type for x in block.role.identity]
+        types = list(types_of(block.role))
         is_whole = types == [x.type for x in turn.results] == [x.type for x in block.results]
         return shared if is_whole and not writes else None
     stride = Divergence(ir.Items(shared.count, shared.position, shared.count, [turn], False)).stride

@@ -89,8 +89,7 @@ class Planner:
         program = self._checked(call_for(self.target), self.target, oracle).program
         target, grounds = self.target, Premises()
         if (rows := program.facts.rows) and not isinstance(space, Groups):
-            indices = math.prod(map(len, spaces.ranges(space)))
-            target = teams.with_teams(target, rows, indices, scalars)
+            target = teams.with_teams(target, rows, _count(space), scalars)
             grounds = teams.grounds(rows, scalars)
         if target.team == 1:
             target = self.tuned(program, trial if at_hand else None)
@@ -155,12 +154,18 @@ class Planner:
             return variants.keep_program((self, program.call, target), prepared)
 
 
+def _count(space: Any) -> int:
+    return math.prod(map(len, spaces.actors(space)))
+
+
 def _cut(prepared: PreparedLaunch, space: Any, threads: int) -> Plan:
     program = prepared.program
-    narrowest = program.target.lanes if program.target.team == 1 else 1
-    if program.bounded:
+    narrowest = program.target.lanes
+    if program.target.team > 1:
+        narrowest = teams.narrowest(program.facts.rows, _count(space), threads)
+    elif program.bounded:
         narrowest = max(narrowest, 1 << (_LEAST_WORK // program.facts.operations).bit_length())
-    elif not program.target.fixed_lanes and math.prod(map(len, spaces.actors(space))) <= threads:
+    elif not program.target.fixed_lanes and _count(space) <= threads:
         narrowest = 1  # each index may be long, and can have a thread
     cover = spaces.cover(space, program.target, narrowest)
     geometry: list[Any] = []

@@ -22,9 +22,8 @@ _WORTH = 2
 """A team repeats what it doesn't share, so it must share so many times as much."""
 _RAGGED = 32
 """The guess at a length that depends on the data."""
-_EXCHANGE_BYTES = 1 << 14
-"""The local memory that is set aside for the totals of folds."""
-_STRIP_BYTES = 220 << 10
+_STRANDS_BYTES, _STRIP_BYTES = 1 << 14, 200 << 10
+"""The local memory that a CPU sets aside for folds along rows, and for those down columns."""
 _STRIP = 256
 """The indices that fill a strip."""
 
@@ -32,8 +31,8 @@ _STRIP = 256
 def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any]) -> Target:
     """The target itself, if each index had better run alone."""
     length = max((x.given(scalars) for x in rows.lengths), default=0)
-    room = target.local_bytes - _EXCHANGE_BYTES
-    if (length <= SHORT and not rows.is_ragged) or rows.kept_bytes > room:
+    room = target.local_bytes - (_GROUP * rows.total_bytes if target.work_items else _STRANDS_BYTES)
+    if not target.has_teams or (length <= SHORT and not rows.is_ragged) or rows.kept_bytes > room:
         return target
     is_crowd = indices >= (_BUSY if target.work_items else _CROWD)
     if is_crowd and max(length, _RAGGED * rows.is_ragged) * sum(rows.turns) < _WORTH * rows.solo:
@@ -41,13 +40,13 @@ def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any])
     if not target.work_items:
         is_crossed = rows.is_strided and not (rows.has_strips and room >= _STRIP_BYTES)
         return target if is_crossed else replace(target, team=target.lanes)
-    if not target.sub_group:
-        return target
     team = _threads_for(rows, length, indices)
     if not target.sub_group and team < _WARP:
         team = _WARP if length > 2 * _WARP or indices < _BUSY else 1
-    if team == 1 or max(team, _GROUP) > target.max_group_size:
+    if team == 1 or target.max_group_size < _GROUP:
         return target
+    if team > target.max_group_size or rows.kept_bytes + team * rows.total_bytes > room:
+        team = min(team, _GROUP)
     while team <= target.sub_group and _GROUP // team * rows.kept_bytes > room:
         team *= 4
     return replace(target, team=team, group_size=_GROUP // team if team <= target.sub_group else 1)

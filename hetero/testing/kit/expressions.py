@@ -62,6 +62,21 @@ def order_of_folds(device: ht.Device) -> None:
 
 
 @ht.kernel
+def _centred(i: Integer, a: Array, at: Array, out: Array) -> None:
+    a[i] -= a[i].min()
+    out[i] += a[i] @ a[i, at] + a[i].argmax()
+
+
+@case()
+def rows_that_a_team_shares(device: ht.Device) -> None:
+    a, at = _whole_numbers(7, 45), np.arange(45)[::-1].copy()
+    like_python(device, _centred, 7, a, at, np.ones(7))
+    at[[20, 21, 40]] = 99, 98, 97
+    with raises(IndexError, "index 0", "subscript 99"):
+        device.launch(_centred, 7, a, at, np.ones(7))
+
+
+@ht.kernel
 def _reversed_totals(i: Integer, a: Array) -> None:
     a[i] = np.cumsum(a[i])[::-1] + 0.5
 
