@@ -62,7 +62,8 @@ def test_the_end_of_a_program(tmp_path, monkeypatch, spec):
 @pytest.mark.parametrize("spec", ["serial", "numba", "opencl", "numba,numba"])
 def test_each_thread_gets_its_own_error(spec):
     device, launched, checked = required_device(spec), threading.Event(), threading.Event()
-    errors = []
+    errors, on_host = [], np.zeros(10)
+    device.launch(fill, 10, on_host)
 
     def careless():
         device.launch(fill, 11, device.zeros(10))
@@ -76,7 +77,9 @@ def test_each_thread_gets_its_own_error(spec):
     (thread := threading.Thread(target=careless)).start()
     launched.wait(30)
     try:
-        assert device.reduce(cell, 10, device.array(np.ones(10))) == 10
+        on_host[:] = 0
+        device.launch(fill, 10, on_host)
+        assert device.reduce(cell, 10, device.array(on_host)) == 10
         device.wait()
     finally:
         checked.set()

@@ -26,6 +26,7 @@ from hetero.runtime.memory.sections import IN, INOUT
 _MAX_PENDING = 1024
 _MAX_UNSETTLED_BYTES = 1 << 29
 """Pending commands keep their buffers alive, so only so much is allocated between two waits."""
+_CANCELLED = "A fault in another thread's launch has cancelled this one. Launch it again."
 
 
 class Stream:
@@ -240,8 +241,10 @@ class Stream:
         pending.clear()
         self._fail(failed, error := failed.work.explain(status))
         for command in later:
-            if any(buffer.allocation.owner is ON_LOAN for buffer in command.buffers):
-                self._fail(command, error)  # its arrays may be gone by now
+            is_on_loan = any(buffer.allocation.owner is ON_LOAN for buffer in command.buffers)
+            if is_on_loan and not self.heap.in_place:  # nothing waits, so its arrays may be gone
+                is_own = command.thread is failed.thread
+                self._fail(command, error if is_own else DeviceError(_CANCELLED))
             else:
                 command.probe = None
                 self._enter(command, self._issue(command.work, command.buffers, command.values))
