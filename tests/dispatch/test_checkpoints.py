@@ -1,6 +1,7 @@
 """Saving, resuming and extending; and the files that are refused."""
 
 import random
+import runpy
 import shutil
 import signal
 import time
@@ -147,6 +148,19 @@ def test_a_key_excuses_no_captured_value_and_no_other_lambda(path):
     for saved in 0, 10:
         results = [device.partial(kernel, 10, checkpoint=kept) for kernel in kernels]
         assert [(x.value, resumed(x)) for x in results] == [(45 * k, saved) for k in (2, 3, 4, 5)]
+
+
+def test_a_key_tells_namesakes_apart(path):
+    def model(factor, module):
+        source = path.with_name(f"{module}.py")
+        source.write_text(f"def weight(i):\n    return {factor} * i\n")
+        return runpy.run_path(str(source), run_name=module)["weight"]
+
+    device, kept = ht.device("serial"), ht.Checkpoint(path, key="one")
+    for factor, module in (2, "light"), (3, "heavy"):
+        weight = model(factor, module)
+        assert device.reduce(weight, 10, checkpoint=kept) == 45 * factor
+        assert device.reduce(lambda i, f: f(i), 10, weight, checkpoint=kept) == 45 * factor
 
 
 def test_a_block_holds_the_file_and_a_sequence_of_jobs(device, path):

@@ -25,6 +25,7 @@ RECORD = "@dataclasses.dataclass(frozen=True)\nclass P:\n a: float\n "
 CASES = {
     "element": ("B = np.array([(V, 1)], 'f8,i4'); E = B[0]", "E['f0']", "B['f0'] = 9"),
     "limits": ("F = np.finfo(f'f{2**V}')", "F.eps", ""),
+    "ufunc's method": ("f = (np.add, np.multiply)[V - 2].reduce", "f(np.ones(3))", ""),
     "unit": ("class U(float): pass\nu = U(1); u.scale = V", "u.scale", "u.scale = 9"),
     "keywords": ("f = functools.partial(lambda a: a, a=V)", "f()", "f.keywords['a'] = 9"),
     "member's attribute": (

@@ -230,7 +230,7 @@ def _equal(t: Tracer, left: Any, right: Any) -> Value:
 
 def _compares_its_state(value: Any) -> bool:
     """Whether `==` would look into an object, where no change could be noticed."""
-    is_by_identity = type(value).__eq__ is object.__eq__
+    is_by_identity = not any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
     return not (is_by_identity or is_fixed(value) or isinstance(value, (*SEQUENCES, MethodType)))
 
 

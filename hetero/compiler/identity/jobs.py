@@ -47,6 +47,14 @@ def without_sources(identity: Identity) -> dict[str, str]:
     }
 
 
+def homes_of(account: Account) -> dict[str, str]:
+    """Where each function is defined, which tells namesakes apart when edits are excused."""
+    return {
+        f"the home of {account.catalogue.label(x)}": f"{x.__module__}.{x.__qualname__}"
+        for x in (y.owner for y in account.reads if y.how == "code" and not _is_inside_hetero(y))
+    }
+
+
 def differences(mine: Identity, theirs: Identity, there: str) -> str:
     """Words for what differs, or "" for one job. `there` says where `theirs` is from.
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from enum import Enum
 from functools import partial
-from types import FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -120,6 +120,8 @@ class Catalogue:
                 return self._text(value.function, place)
             case MethodType():
                 return f"{self._text(value.__func__, place)} of {self._text(value.__self__, place)}"
+            case BuiltinMethodType() if not isinstance(value.__self__, ModuleType | None):
+                return f"{self._text(value.__self__, place)}.{value.__name__}"
             case partial():
                 self._enter(value, place)
                 given = [*enumerate((value.func, *value.args)), *sorted(value.keywords.items())]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler.identity.account import Account
-from hetero.compiler.identity.jobs import SUMMARY, Identity, differences, identity_of
+from hetero.compiler.identity.jobs import SUMMARY, Identity, differences, homes_of, identity_of
 from hetero.compiler.identity.texts import Catalogue, hashed, shortened
 from hetero.errors import InputError
 from hetero.language.structures import by_fields
@@ -42,6 +42,10 @@ class Job:
     def identity(self) -> Identity:
         summary = hashed(repr((self._others, self._arguments)))
         return self._without(()) | {SUMMARY: summary}
+
+    @property
+    def homes(self) -> Identity:
+        return homes_of(self._account)
 
     def require_same(self, other: "Job", differing: Collection[str]) -> None:
         """Refuse to merge the results of two jobs, but for the parameters that are `differing`."""

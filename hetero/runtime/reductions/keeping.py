@@ -133,6 +133,7 @@ def keeping(where: Where, job: Running, ledger: Ledger) -> Iterator[Callable[[],
         identity[SUMMARY] += repr([first.step, *others])
         if checkpoint.key is not None:
             identity["the kernel's full name"] = job.reduction.function.__qualname__
+            identity |= ledger.nothing.job.homes
         *saved, blank = parts.parts_for(identity, first.start)
         found = [([ledger.nothing.from_stored(run) for run in x.runs], x.length) for x in saved]
         if parts.old and (checkpoint.key is not None or not found):
