@@ -82,7 +82,7 @@ def _mapped(function: Function) -> _Mapped:
     """A Python function holds its own, so that both are freed together."""
     is_holder = isinstance(function, FunctionType | partial)
     table: dict[Any, Any] = vars(function) if is_holder else _known
-    key = "hetero_mapped" if is_holder else function
+    key: Any = "hetero_mapped" if is_holder else function
     found = table.get(key)
     if type(found) is not _Mapped or found.function != function:  # `wraps` copies attributes
         remember(table, key, found := _Mapped(function), _MOST_KNOWN)
