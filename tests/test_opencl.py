@@ -1,6 +1,7 @@
 """The OpenCL backend, and through it what the runtime does for GPUs."""
 
 import os
+import signal
 from textwrap import dedent
 from types import SimpleNamespace
 
@@ -61,7 +62,7 @@ def test_a_forked_child_is_refused():
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
 
 
-def test_a_process_ends_while_its_kernel_runs(tmp_path):
+def test_an_interrupted_process_ends_while_its_kernel_runs(tmp_path):
     required_device("opencl:cpu")
     script = """
         import hetero as ht
@@ -72,10 +73,12 @@ def test_a_process_ends_while_its_kernel_runs(tmp_path):
 
         device = ht.device("opencl:cpu")
         device.launch(forever, 1, device.zeros(2))
+        raise KeyboardInterrupt
     """
     (tmp_path / "script.py").write_text(dedent(script))
-    ended = python(tmp_path / "script.py", launcher=["timeout", "300"])
-    assert (ended.returncode, ended.stderr) == (0, "")
+    ended = python(tmp_path / "script.py", launcher=["timeout", "100"])
+    assert ended.returncode == -signal.SIGINT
+    assert ended.stderr.endswith("KeyboardInterrupt\n")
 
 
 def test_copies_share_a_small_ring(monkeypatch):
