@@ -23,7 +23,9 @@ Step: TypeAlias = tuple[Position, int | None]
 """A call and None, or the iterable of a loop and a turn's number."""
 Path: TypeAlias = tuple[Step, ...]
 Role: TypeAlias = Literal["method", "store", "convert"]
-Meeting: TypeAlias = tuple[Position, Literal["after", "head", "continue", "integers"] | Role]
+Meeting: TypeAlias = tuple[
+    Position, Literal["after", "head", "continue", "break", "integers"] | Role
+]
 
 METHOD: Role = "method"
 STORE: Role = "store"

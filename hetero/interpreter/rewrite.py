@@ -173,14 +173,21 @@ class _Transformer(ast.NodeTransformer):
         names = assigned_names(node)
         head, node.test = self._meet(node, "head", names), self.visit(node.test)
         self._loop_body(node, [], self._meet(node, "continue", names) + head)
-        return [*head, node, *self._meet(node, "after", names)]
+        return [*head, *self._loop_end(node, names)]
 
     def visit_For(self, node: ast.For) -> list[ast.AST]:
         names = assigned_names(node)
         self._enter_turns(node)
         self._loop_body(node, self._meet(node, "head", names), self._meet(node, "continue", names))
         self._depth -= 1
-        return [node, *self._meet(node, "after", names)]
+        return [*self._loop_end(node, names)]
+
+    def _loop_end(self, node: ast.For | ast.While, names: tuple[str, ...]) -> list[ast.stmt]:
+        """The loop, and what follows its turns."""
+        if not node.orelse:
+            return [node, *self._meet(node, "after", names)]
+        node.orelse = self._meet(node, "after", names) + self._statements(node.orelse)
+        return [node, *self._meet(node, "break", names)]
 
     def _loop_body(
         self, node: ast.For | ast.While, start: list[ast.stmt], end: list[ast.stmt]

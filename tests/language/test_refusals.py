@@ -26,7 +26,6 @@ REFUSED = [
     ("x = [1, 2]\n«x[0]» = 3", "change"),
     ("out[i] = «{1: 2}»[i]", ""),
     ("«try:»\n    out[i] = 1\nexcept ValueError:\n    pass", "try"),
-    ("«for k in range(i):»\n    pass\nelse:\n    out[i] = 1", "else"),
     ("out[i] = «np.linalg.svd(a)»", "svd"),
     ("out[i] = «np.random.rand()»", "hetero_kernels.random"),
     ("out[i] = «np.random.default_rng(1)»", "hetero_kernels.random"),

@@ -27,7 +27,25 @@ _COPIES = 64
 """Loops of up to `_SHORT` turns unroll unasked, until a nest of them has made this many copies."""
 
 
-def for_loop(t: Tracer, node: ast.For) -> None:
+def loop(t: Tracer, node: ast.For | ast.While) -> None:
+    run = (
+        partial(_for_loop, t, node) if isinstance(node, ast.For) else partial(_while_loop, t, node)
+    )
+    if not node.orelse:
+        run()
+        return
+    frame, breaks = t.frame, Join(t, (position(node), "break"))
+    frame.past_else[node] = breaks
+    run()
+    del frame.past_else[node]
+    with t.nested():
+        statements.run(t, node.orelse)
+    breaks.arrive(frame.variables)
+    t.visit(node)
+    frame.variables = breaks.close()
+
+
+def _for_loop(t: Tracer, node: ast.For) -> None:
     iterable = expressions.evaluate(t, node.iter)
     with t.nested():
         if isinstance(iterable, Sweep):
@@ -40,7 +58,7 @@ def for_loop(t: Tracer, node: ast.For) -> None:
             _unroll(t, node, iteration.unrolled(t, iterable))
 
 
-def while_loop(t: Tracer, node: ast.While) -> None:
+def _while_loop(t: Tracer, node: ast.While) -> None:
     def turn(breaks: Join) -> None:
         condition = expressions.condition(t, node.test)
         leave_if(t, t.ir.op("not", condition), breaks)
@@ -167,7 +185,7 @@ def _turn(
 ) -> None:
     """Trace a loop's body once."""
     frame, continues = t.frame, Join(t, (position(node), "continue"))
-    frame.loops.append(LoopExits(breaks, continues))
+    frame.loops.append(LoopExits(breaks and frame.past_else.get(node, breaks), continues))
     enter()
     statements.run(t, node.body)
     frame.loops.pop()

@@ -66,12 +66,8 @@ def _statement(t: Tracer, node: ast.stmt) -> None:
             if any(loop.breaks is None for loop in frame.loops):
                 raise Refusal("An item can't `return` from an items loop. Use `continue`")
             frame.returns.arrive({RESULT: evaluate(t, result) if result else None})
-        case ast.For(orelse=[]):
-            loops.for_loop(t, node)
-        case ast.While(orelse=[]):
-            loops.while_loop(t, node)
         case ast.For() | ast.While():
-            raise Refusal("A loop can't have an `else` in a kernel. Set a flag before `break`")
+            loops.loop(t, node)
         case ast.Break():
             if (breaks := frame.loops[-1].breaks) is None:
                 raise Refusal("An item can't `break` out of an items loop. Use `continue`")

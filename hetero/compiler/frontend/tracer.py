@@ -66,6 +66,8 @@ class Frame:
     node: ast.expr | ast.stmt | None = None
     returns: Destination | None = None
     loops: list[LoopExits] = field(default_factory=list)
+    past_else: dict[ast.stmt, Destination] = field(default_factory=dict)
+    """Where `break` goes, for the open loops that have an `else`."""
 
 
 class Tracer:
@@ -161,7 +163,7 @@ class Tracer:
         state = self.user_frame, self.item, self.key, self.unrolled_copies, self.ir.size
         path, variables = frame.path, dict(frame.variables)
         lists: list[list[Any]] = [self.frames, self.notes, self.made, frame.loops]
-        lists += [returns.edges] if returns else []
+        lists += [join.edges for join in (returns, *frame.past_else.values()) if join]
         lengths, start = [len(items) for items in lists], len(self.ir.body)
 
         def restore() -> None:

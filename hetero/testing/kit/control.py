@@ -41,6 +41,36 @@ def branches(device: ht.Device) -> None:
     _check(device, _branches, 4)
 
 
+@ht.kernel
+def _searches(i: Integer, n: Integer, a: Array, out: Array) -> None:
+    x = a[i]
+    for k in range(2, x):
+        if x % k == 0:
+            factor = k
+            break
+    else:
+        factor = 0
+    for limit in (3, 11, 20):
+        left = x
+        while left > limit:
+            left -= n + 1
+            if left % 5 == 0:
+                break
+        else:
+            if left == limit:
+                break
+            continue
+        out[i, 1] += left
+    else:
+        limit = 0
+    out[i, 0] = 100 * factor + limit
+
+
+@case()
+def else_on_loops(device: ht.Device) -> None:
+    _check(device, _searches, 2)
+
+
 def _noted(out: Array, i: Integer, value: Integer) -> Integer:
     """Returns `value`, and leaves a trace of when and how often it was called."""
     out[i, 0] = 3 * out[i, 0] + value
