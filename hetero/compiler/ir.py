@@ -157,6 +157,8 @@ class Fold:
     body: Body
     combined: tuple[Value, ...]
     ordered: bool
+    is_short: bool = False
+    """If so, it has up to 16 turns, and goes from left to right, starting with the first's."""
 
 
 Role: TypeAlias = Fold | Literal["map", "turn", "short"] | None
@@ -168,7 +170,7 @@ class Block:
 
     A `role` tells what the body does, and may be ignored. A `map` has one loop, whose turns are
     independent. So has a `Fold`, whose results are the total of its turns' results. In either,
-    the `turn` is the work at one position. A `short` block has few turns.
+    the `turn` is the work at one position. A `short` block is a map of few turns.
     """
 
     label: Label

@@ -55,6 +55,9 @@ class Copier(ABC):
         self.values: dict[Value, Value] = {}
         self.known: dict[Value, Value] = {}
         """The scalars whose values a test has told."""
+        self.loaded: dict[Value, Value] = {}
+        """The loads of the next turn that have been made ahead of it."""
+        self.shared = survey.shared
         self._local = cache(lambda size, _, type_: ir.Memory("local", type_, size))
         self._labels: dict[ir.Label, ir.Label] = {}
         self._on_check: Callable[[ir.Check], None] = self.ir.emit
@@ -102,6 +105,8 @@ class Copier(ABC):
                 self._on_store(self.copy_of_store(statement))
             case Value() | ir.Store() if ir.writes(statement):
                 self.write(statement)
+            case Value() if statement in self.loaded:
+                self.values[statement] = self.loaded[statement]
             case Value("load" | "read" | "group"):
                 self.copy(statement)
             case Value(op, result, args, detail):
@@ -111,7 +116,7 @@ class Copier(ABC):
             case ir.If(condition, then, otherwise, rare):
                 arms = self._nested(then), self._nested(otherwise)
                 builder.emit(ir.If(value(condition), *arms, rare))
-            case ir.Block() if statement in self.survey.shared:
+            case ir.Block() if statement in self.shared:
                 self.share(statement)
             case ir.Block():
                 self.alone(statement)
@@ -169,7 +174,7 @@ class Copier(ABC):
         self.values[shared.position] = position
         self._on_check, self._on_store = on_check, on_store
         self.body([shared.turn] if shared.turn.results else shared.turn.body)
-        self._on_check, self._on_store = self.ir.emit, None
+        self._on_check, self._on_store, self.loaded = self.ir.emit, None, {}
 
     def element(self, shared: Shared, position: Value) -> Total:
         self.turn(shared, position)
@@ -274,7 +279,7 @@ class Teams(Copier):
 
     def share(self, block: ir.Block) -> None:
         """Checks come first. If one fails, the turns are tried in order, to find the first."""
-        shared = self.survey.shared[block]
+        shared = self.shared[block]
         if shared.has_checks:
             with (
                 self.ir.when(self.may_fail(shared)),

@@ -85,6 +85,8 @@ class Survey:
     def __init__(self, function: ir.Function) -> None:
         self.function = function
         self.shared: dict[ir.Block, Shared] = {}
+        self.short_folds: dict[ir.Block, Shared] = {}
+        """These are no reason for a team, but threads that have one can load their elements."""
         self.private: set[ir.Memory] = set()
         """The private memories that are left when the folds have given up theirs."""
         self._solo = 0
@@ -138,7 +140,7 @@ class Survey:
             return None
         loops, folds = (
             self.shared.values(),
-            [x.role for x in self.shared if isinstance(x.role, ir.Fold)],
+            [x.role for x in self.shared | self.short_folds if isinstance(x.role, ir.Fold)],
         )
         lengths = dict.fromkeys(_length(x.count, len(self.function.scalars)) for x in loops)
         return Rows(
@@ -154,8 +156,9 @@ class Survey:
 
     def _visit(self, body: ir.Body, *, is_brief: bool) -> None:
         for statement in body:
-            if isinstance(statement, ir.Block) and (shared := _as_shared(statement)):
-                self.shared[statement] = shared
+            shared = _as_shared(statement) if isinstance(statement, ir.Block) else None
+            if isinstance(statement, ir.Block) and shared:
+                (self.short_folds if _is_short(statement) else self.shared)[statement] = shared
                 self._note_private(list(ir.walk(shared.turn.body)))
                 continue
             self._note_private([statement])
@@ -163,8 +166,7 @@ class Survey:
             before = len(self.shared)
             for arm, inner in enumerate(ir.bodies(statement)):
                 is_rare = isinstance(statement, ir.If) and statement.rare and not arm
-                is_short = isinstance(statement, ir.Block) and statement.role == "short"
-                self._visit(inner, is_brief=is_brief or is_rare or is_short)
+                self._visit(inner, is_brief=is_brief or is_rare or _is_short(statement))
             if isinstance(statement, ir.Loop) and len(self.shared) == before and not is_brief:
                 stop = statement.counter and statement.counter.stop
                 self._has_long_solo |= not (stop and _is_at_most(stop, _FEW_TURNS))
@@ -175,6 +177,11 @@ class Survey:
 
 def types_of(fold: ir.Fold) -> tuple[ir.Type, ...]:
     return tuple(x.type for x in fold.identity)
+
+
+def _is_short(statement: ir.Statement) -> bool:
+    role = statement.role if isinstance(statement, ir.Block) else None
+    return role.is_short if isinstance(role, ir.Fold) else role == "short"
 
 
 def _is_at_most(count: ir.Value, most: int) -> bool:
@@ -196,7 +203,7 @@ def _as_shared(block: ir.Block) -> Shared | None:
     around = set(statements) - {shared.position, *inner}
     if any(around.intersection(ir.operands(x)) for x in inner) or shared.count in around:
         return None
-    if any(isinstance(x, ir.Block) and _as_shared(x) for x in inner):
+    if any(isinstance(x, ir.Block) and not _is_short(x) and _as_shared(x) for x in inner):
         return None
     writes = list(filter(ir.writes, inner))
     if isinstance(block.role, ir.Fold):

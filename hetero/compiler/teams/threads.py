@@ -3,15 +3,17 @@
 A team is a whole group, or else lies within a sub-group, which has barriers of its own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, I64, Value
 from hetero.compiler.teams.rewriting import Teams, Total
 from hetero.compiler.teams.survey import CHEAP, COSTLY, Shared, Survey
-from hetero.language.arrays.engine import BLOCK, STRANDS
+from hetero.language.arrays.engine import BLOCK, SHORT, STRANDS
 
+_U32 = ir.Type("u", 32)
 _BATCH = 4
 """So many turns of a thread have no branch between them, so that their loads overlap."""
 _RADIX = 8
@@ -32,6 +34,7 @@ class ThreadTeams(Teams):
     def __init__(self, survey: Survey, teams: int, size: int) -> None:
         super().__init__(survey)
         self._size, self._threads, self._any = size, teams * size, _any()
+        self.shared = survey.shared | survey.short_folds
         self._kept = {x: replace(x, space="local", size=teams * x.size) for x in survey.filled}
 
     def items(self, loop: ir.Items) -> None:
@@ -78,12 +81,13 @@ class ThreadTeams(Teams):
 
     def map(self, shared: Shared) -> None:
         """A batch stores when it has loaded all, if none of its stores is in a branch."""
-        builder, count, body = self.ir, self.value(shared.count), shared.turn.body
+        builder, op, count, body = self.ir, self.op, self.value(shared.count), shared.turn.body
         batch = _batch(shared) if all(x in body for x in ir.walk(body) if ir.writes(x)) else 1
-        self._meet()
-        with builder.counting(self._member, count, batch * self._size) as first:
+        step = batch * self._size
+
+        def run(first: Value, end: Value | None) -> None:
             turns = []
-            for is_real, position in self._places(first, batch, self._size, count):
+            for is_real, position in self._turns(shared, first, batch, self._size, end):
                 stores: list[ir.Store] = []
                 self.turn(shared, position, on_store=stores.append if batch > 1 else builder.emit)
                 turns.append((is_real, stores))
@@ -91,22 +95,60 @@ class ThreadTeams(Teams):
                 with builder.when(is_real):
                     for store in stores:
                         builder.emit(store)
+
+        self._meet()
+        whole = op("and", op("select", op("lt", count, 0), 0, count), -step) if batch > 1 else 0
+        if batch > 1:
+            with builder.counting(0, whole, step) as first:
+                run(op("add", first, self._member), None)
+        with builder.counting(op("add", whole, self._member), count, step) as first:
+            run(first, count)
         self._meet()
 
-    def _places(
-        self, first: Value, many: int, step: int, end: Value | None
-    ) -> list[tuple[Value, Value]]:
-        """Whether each of some positions is before the end. One that is not repeats the first."""
-        true = self.ir.constant(True, BOOL)
-        places = [(true, first)]
-        for k in range(step, many * step, step):
-            is_real = self.op("lt", k, self.op("sub", end, first)) if end else true
-            ahead = self.op("select", is_real, self.ir.constant(k), 0)
-            places.append((is_real, self.op("add", first, ahead)))
-        return places
+    def _turns(
+        self, shared: Shared, first: Value, many: int, step: int, end: Value | None
+    ) -> Iterator[tuple[Value, Value]]:
+        """Some positions, and whether each is before the end. One that is not repeats the first.
+
+        The loads with which their turns begin are made together, so that no branch parts them.
+        """
+        builder, op, true = self.ir, self.op, self.ir.constant(True, BOOL)
+        left = end and builder.cast(self.least(op("sub", end, first), many * step), _U32)
+        opening = list(takewhile(_is_plain, shared.turn.body))
+        turns = []
+        for k in range(0, many * step, step):
+            is_real = op("lt", k, left) if left and k else true
+            ahead = builder.cast(op("select", is_real, builder.constant(k, _U32), 0), I64)
+            self.values[shared.position] = position = op("add", first, ahead)
+            self.body(opening)
+            turns.append(
+                (is_real, position, {x: self.values[x] for x in opening if type(x) is Value})
+            )
+        for is_real, position, loaded in turns:
+            self.loaded = loaded
+            yield is_real, position
 
     def fold(self, shared: Shared, fold: ir.Fold) -> Total:
+        if fold.is_short:
+            return self._in_turn(shared, fold)
         return self._fold(shared, fold, lambda position: self.element(shared, position))
+
+    def _in_turn(self, shared: Shared, fold: ir.Fold) -> Total:
+        """The members find the elements of a short fold, and then each combines them all."""
+        builder, op, count = self.ir, self.op, self.value(shared.count)
+        cells = self.cells(fold, SHORT * self._threads // self._size)
+        own, total = op("mul", self._team(), SHORT), self.variables(self.identity(fold))
+        self._meet()
+        with builder.when(op("lt", self._member, count)):
+            many = max(1, SHORT // self._size)
+            for _, position in self._turns(shared, self._member, many, self._size, count):
+                cells.store(op("add", own, position), self.element(shared, position))
+        self._meet()
+        with builder.when(op("lt", 0, count)):
+            self.assign(total, cells.load(own))
+        with builder.counting(1, self.least(count, SHORT)) as k:
+            self.assign(total, self.combine(fold, self.read(total), cells.load(op("add", own, k))))
+        return self.read(total)
 
     def _fold(self, shared: Shared, fold: ir.Fold, element: Callable[[Value], Total]) -> Total:
         """Up to `STRANDS` threads share a block. A larger team takes several blocks at once."""
@@ -116,7 +158,7 @@ class ThreadTeams(Teams):
         total = self.variables(self.identity(fold))
 
         def add(first: Value, slots: range, end: Value | None) -> None:
-            places = self._places(first, len(slots), width, end)
+            places = self._turns(shared, first, len(slots), width, end)
             for slot, (is_real, position) in zip(slots, places, strict=True):
                 new, old = element(position), self.read(strands[slot % own])
                 pairs = zip(self.combine(fold, old, new), old, strict=True)
@@ -128,8 +170,8 @@ class ThreadTeams(Teams):
             start = op("add", start, op("mul", block, BLOCK))
             end = self.least(count, op("add", start, BLOCK))
             lane = op("and", self._member, width - 1)
-            if shared.size <= CHEAP:
-                slots = max(own, 2 * _BATCH)
+            if shared.size <= CHEAP or (batch > 1 and own <= batch):
+                slots = max(STRANDS // width, 2 * _BATCH) if shared.size <= CHEAP else batch
                 whole = op("and", op("sub", end, self.least(start, end)), -slots * width)
                 rest = op("add", start, whole)
                 with builder.counting(start, rest, slots * width) as first:
@@ -169,3 +211,7 @@ class ThreadTeams(Teams):
 
 def _batch(shared: Shared) -> int:
     return _BATCH if shared.size <= COSTLY else 1
+
+
+def _is_plain(statement: ir.Statement) -> bool:
+    return type(statement) is Value and not ir.writes(statement)

@@ -12,10 +12,14 @@ from hetero.language.arrays.engine import BLOCK, SHORT, STRANDS
 _SMALLEST, _WARP = 8, 32
 _GROUP = 128
 """The threads in a group of several teams."""
+_CELLS = 3 * _GROUP
+"""The most totals and elements that such a group shows at once."""
 _BUSY = 1 << 16
 """So many threads, each with several loads under way, keep a GPU's memory busy."""
 _TURNS = 32
 """A team grows when its members would have more turns each."""
+_REGISTERS = {8: 64, 32: 40, 128: 40, 512: 64}
+"""Small kernels mostly wait for memory, and so gain by having many threads at once."""
 _CROWD = 64
 """So many indices fill the lanes of a CPU's threads."""
 _WORTH = 2
@@ -31,7 +35,8 @@ _STRIP = 256
 def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any]) -> Target:
     """The target itself, if each index had better run alone."""
     length = max((x.given(scalars) for x in rows.lengths), default=0)
-    room = target.local_bytes - (_GROUP * rows.total_bytes if target.work_items else _STRANDS_BYTES)
+    for_totals = _CELLS * rows.total_bytes if target.work_items else _STRANDS_BYTES
+    room = target.local_bytes - for_totals
     if not target.has_teams or (length <= SHORT and not rows.is_ragged) or rows.kept_bytes > room:
         return target
     is_crowd = indices >= (_BUSY if target.work_items else _CROWD)
@@ -49,11 +54,14 @@ def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any])
         team = min(team, _GROUP)
     while team <= target.sub_group and _GROUP // team * rows.kept_bytes > room:
         team *= 4
+    is_small = max(rows.turns) <= COSTLY and rows.solo <= 2 * COSTLY
+    if target.sub_group and is_small and not rows.is_strided and indices * team >= _BUSY:
+        target = replace(target, registers=target.registers or _REGISTERS.get(team, 0))
     return replace(target, team=team, group_size=_GROUP // team if team <= target.sub_group else 1)
 
 
 def _threads_for(rows: Rows, length: int, indices: int) -> int:
-    if rows.is_strided and indices >= _BUSY:
+    if rows.is_strided and indices >= _BUSY and length < 2 * _WARP:
         return 1
     team = _WARP if max(rows.turns) > COSTLY else _SMALLEST
     if rows.is_strided:  # the smaller the teams, the more of a warp's loads are neighbours
@@ -63,7 +71,8 @@ def _threads_for(rows: Rows, length: int, indices: int) -> int:
         wanted = max(length // _TURNS, filling)
     while team < min(wanted, STRANDS):
         team *= 4
-    if team == STRANDS and length > 2 * BLOCK and indices * team < 4 * _BUSY:
+    is_few = indices <= 2 * _WARP if rows.is_strided else indices * team < 4 * _BUSY
+    if team == STRANDS and length > 2 * BLOCK and is_few:
         return 4 * STRANDS
     return team
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeAlias
 
@@ -228,7 +229,7 @@ class Flow:
         in_strands = partial(self._strands, shape, span[1], trial.cost, element, folding, form)
         if role:
             is_short = ordered or self._is_short(shape[0])
-            in_turn = partial(self._in_role, "short" if is_short else role, in_turn, form)
+            in_turn = partial(self._in_role, replace(role, is_short=is_short), in_turn, form)
             in_strands = partial(self._in_role, role, in_strands, form)
         if not ordered or span[1] <= SHORT:
             return in_turn()
