@@ -3,13 +3,17 @@
 import argparse
 import json
 import tempfile
+import time
 from pathlib import Path
 
 from harness import DEVICES, YARDSTICKS, Contender, Sample, output_of, race, report
+from same_algebra import integrand
 
 import hetero as ht
 from hetero_apps.threephoton import Parameters, generate
+from hetero_apps.threephoton.event import setup_for
 from hetero_apps.threephoton.run import Engine
+from hetero_apps.threephoton.streams import stream_for
 
 BUILDS = {
     "cpu": ("threephoton_cpu.cpp", "g++ -std=c++17 -O3 -march=native -fno-math-errno -fopenmp"),
@@ -38,6 +42,17 @@ def generator(device: Engine, events: int, *, histograms: bool = False) -> Conte
     return run
 
 
+def with_same_algebra(device: ht.Device, events: int) -> Contender:
+    arguments = stream_for(Parameters()), setup_for(Parameters())
+
+    def run() -> Sample:
+        start = time.perf_counter()
+        sums = device.reduce(integrand, events, *arguments)
+        return Sample(time.perf_counter() - start, (sums.selected, sums.weight / events))
+
+    return run
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("devices", nargs="*", help="specs (default: numba or cuda, and OpenCL)")
@@ -62,6 +77,7 @@ def main() -> None:
             name = f"yardstick in {folder}" if options.yardsticks else "yardstick"
             contenders[name] = yardstick(folder, kind, events, Path(scratch, f"yardstick{number}"))
         for spec in options.devices or DEVICES[kind]:
+            contenders[f"{spec}, same algebra"] = with_same_algebra(ht.device(spec), events)
             contenders[spec] = generator(ht.device(spec), events)
             if options.fast:
                 contenders[f"{spec}, fast"] = generator(ht.device(spec, fast=True), events)

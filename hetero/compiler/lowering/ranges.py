@@ -75,15 +75,16 @@ class Ranges:
 
     def proofs(self) -> tuple[frozenset[ir.Check], Proof]:
         """The checks that always pass, and a test for as many as possible of the others."""
-        conditions = {check: self._condition(check) for check in self._checks}
+        conditions = {check: self.inside(check.value, check.limit) for check in self._checks}
         true, false = (self._ir.constant(truth, BOOL) for truth in (True, False))
         tests = {check: test for check, test in conditions.items() if test not in (true, false)}
         together = reduce(partial(self._op, "and"), dict.fromkeys(tests.values()), true)
         sure = frozenset(check for check, test in conditions.items() if test is true)
         return sure, Proof(frozenset(tests), together)
 
-    def _condition(self, check: ir.Check) -> Value:
-        op, span, limit = self._op, self.of(check.value), self._invariant(check.limit)
+    def inside(self, value: Value, end: Value) -> Value:
+        """A test that a value is always below an `end`, both taken as unsigned."""
+        op, span, limit = self._op, self.of(value), self._invariant(end)
         if not span or not limit:
             return self._ir.constant(False, BOOL)
         limit = self._ir.cast(limit, U64)

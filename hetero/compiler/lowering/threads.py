@@ -6,6 +6,7 @@ from hetero.compiler import ir
 from hetero.compiler.ir import Value
 from hetero.compiler.lowering.ranges import Ranges, without, worth_copying
 from hetero.compiler.lowering.scalar import Lowering
+from hetero.compiler.lowering.wraps import unwrapped
 from hetero.language.groups import Shape
 
 
@@ -46,7 +47,21 @@ class ItemsAsThreads(Lowering):
     def _checked_body(self, loop: ir.Items) -> None:
         """With its checks made first and together, a thread can have all its loads under way."""
         sure, _ = Ranges(self.ir, loop, self.value, self.rows).proofs()
-        loop = without(loop, sure)
+        loop, ahead = without(loop, sure), len(self.ir.body)
+        if found := unwrapped(loop, self):
+            interior, holds = found
+            sure, proof = Ranges(self.ir, interior, self.value, None).proofs()
+            if worth_copying(interior, proof, len(proof.checks)):
+                at_edge = self.ir.op("not", self.ir.op("and", holds, proof.condition))
+                self.ir.forget(ahead)  # or the edge's divisions would be made by all
+                lean = self.nested(without(interior, sure | proof.checks).body)
+                with self.ir.inside() as edge:
+                    self._with_lean_copy(loop)
+                self.ir.emit(ir.If(at_edge, edge, lean))
+                return
+        self._with_lean_copy(loop)
+
+    def _with_lean_copy(self, loop: ir.Items) -> None:
         _, proof = Ranges(self.ir, loop, self.value, None).proofs()
         if not worth_copying(loop, proof, len(proof.checks)):  # a test of 64 bits takes two
             self.body(loop.body)

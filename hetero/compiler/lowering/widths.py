@@ -109,7 +109,7 @@ def _latency(turn: ir.Body) -> int:
         match statement:
             case Value(op, result, args, detail):
                 own = _LATENCIES.get(op, 3 if result.kind == "f" else 1)
-                chains[statement] = found = {}
+                found = chains.setdefault(statement, {})
                 for source in (*args, detail) if op in ("read", "load") else args:
                     for start, cycles in chains.get(source, {}).items():
                         found[start] = max(found.get(start, 0), cycles + own)

@@ -2,6 +2,7 @@
 
 Between two wraps a remainder moves in step with its dividend, and a quotient stands still. So a CPU
 takes a row in *stretches*, in each of which such a subscript is as good as one without `%`.
+On a GPU, the threads that are away from the edges run a copy that has no `%` at all.
 """
 
 from dataclasses import replace
@@ -62,14 +63,48 @@ class Wraps:
         return reduce(partial(op, "and"), dict.fromkeys(tests)), length
 
 
+def unwrapped(loop: ir.Items, outer: Lowering) -> tuple[ir.Items, Value] | None:
+    """The loop with each neighbour such as `(i + 1) % n` as `i + 1`, and a test for that."""
+    builder, statements = outer.ir, list(ir.walk(loop.body))
+    found = {
+        value: x
+        for value in _in_offsets(statements)
+        if value.op == "select" and (x := division_in(value)) and _is_neighbour(x)
+    }
+    if not found or any(isinstance(x, ir.Barrier) for x in statements):
+        return None
+    ranges, holds, changes = Ranges(builder, loop, outer.value, None), [], {}
+    zero, most = builder.constant(0), builder.constant(_MODERATE)
+    for value, (_, dividend, divisor) in found.items():
+        test = builder.op("and", ranges.inside(dividend, divisor), ranges.inside(divisor, most))
+        if test.op != "constant":
+            holds.append(test)
+            changes[value] = Value("add", I64, (dividend, zero))
+    if not changes:
+        return None
+    copy = replace(loop, body=substituted(loop.body, changes))
+    return copy, reduce(partial(builder.op, "and"), holds)
+
+
+def _is_neighbour(division: Division) -> bool:
+    symbol, dividend, divisor = division
+    return symbol == "%" and dividend.op in ("add", "sub") and _is_long(divisor)
+
+
+def _in_offsets(statements: list[ir.Statement]) -> dict[Value, None]:
+    """The values from which offsets are worked out, with no load between."""
+    found = dict.fromkeys(ir.operands(x)[0] for x in statements if ir.accessed(x))
+    for value in reversed(statements):
+        if isinstance(value, Value) and value in found and not ir.accessed(value):
+            found |= dict.fromkeys(value.args)
+    return {x: None for x in statements if isinstance(x, Value) and x in found}
+
+
 def _divisions(loop: ir.Items) -> dict[Value, Division]:
     statements = list(ir.walk(loop.body))
     counters = {x.counter.value: x.counter for x in statements if type(x) is ir.Loop and x.counter}
     values = [x for x in statements if isinstance(x, Value)]
-    in_offsets = {ir.operands(x)[0] for x in statements if ir.accessed(x)}
-    for value in reversed(values):
-        if value in in_offsets and not ir.accessed(value):
-            in_offsets.update(value.args)
+    in_offsets = _in_offsets(statements)
 
     # What is "counted" varies with inner loops, in the same way for every item.
     kinds: dict[Value, Literal["fixed", "counted", "linear", "other"]] = {loop.column: "linear"}
