@@ -37,6 +37,40 @@ def test_the_same_text_becomes_vector_code_for_each_processor(triple, cpu, lanes
     assert any("mul" in line and register in line for line in assembly)
 
 
+def signed(i, x, y, chosen):
+    a, b = 3 * x[i], 5 * y[i]
+    y[i] = 7 * (np.copysign(a, b) if chosen[i] else b)
+
+
+def with_a_field(i, x, y, chosen):
+    a, b = 3 * x[i], 5 * y[i]
+    y[i] = 7 * ((b & ~0xFF0) | (a & 0xFF0) if chosen[i] else a)
+
+
+def with_a_field_by_xor(i, x, y, chosen):
+    a, b = 3 * x[i], 5 * y[i]
+    y[i] = 7 * (b ^ ((a ^ b) & 0xFF0) if chosen[i] else b)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dtype"), [(signed, "f4"), (with_a_field, "i4"), (with_a_field_by_xor, "i8")]
+)
+def test_no_merge_of_bits_becomes_the_instruction_that_llvm_gets_wrong(kernel, dtype):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    x, y = np.random.default_rng(1).integers(-9999, 9999, (2, 40)).astype(dtype)
+    device, chosen, expected = ht.device("numba:lanes=16"), x % 3 == 0, y.copy()
+    text = device.source(kernel, 40, x, y, chosen)
+    target = llvm.Target.from_triple("x86_64-unknown-linux-gnu").create_target_machine("znver4")
+    assembly = target.emit_assembly(machine.optimised(text, target)).splitlines()
+    assert any("zmm" in line for line in assembly)
+    assert not [line for line in assembly if "vpternlog" in line and "{%k" in line]
+    for i in range(40):
+        kernel(i, x, expected, chosen)
+    device.launch(kernel, 40, x, y, chosen)
+    assert np.array_equal(y, expected)
+
+
 def test_every_level_that_this_machine_runs_gives_the_bits_of_serial():
     x, expected = np.linspace(-3, 3, 75), np.zeros(75)
     ht.device("serial").launch(divergent, 75, x, expected)

@@ -6,8 +6,13 @@ from abc import ABC, abstractmethod
 from hetero.compiler import faults, ir
 from hetero.compiler.ir import U64, Value
 from hetero.compiler.lowering.extras import extras_of
+from hetero.compiler.lowering.merges import VeilingBuilder
 from hetero.compiler.lowering.remainders import SparingBuilder
 from hetero.language.groups import Shape, axes
+
+
+class _Builder(SparingBuilder, VeilingBuilder):
+    pass
 
 
 class Lowering(ABC):
@@ -17,7 +22,7 @@ class Lowering(ABC):
         self.function, self.lanes = function, lanes
         *leading, self.width = axes(size)
         self.rows = math.prod(leading)
-        self.ir = SparingBuilder()
+        self.ir = _Builder()
         self.values: dict[Value, Value] = {}
         self.extras = extras = extras_of(function)
         self._scratch = {type_: ir.Memory("global", type_) for type_ in extras.scratch_types}
