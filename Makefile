@@ -19,7 +19,7 @@ test-long: opencl
 	$(BIN)/pytest -n auto --dist worksteal --long $(ARGS)
 
 fuzz: opencl
-	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba opencl@40 $(ARGS)
+	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba numba:lanes=8@5 opencl@40 $(ARGS)
 
 fuzz-arrays: opencl
 	$(BIN)/python -m tests.fuzz --arrays --kernels 5000 --size 8 numba:lanes=1 numba@5 opencl@50 $(ARGS)

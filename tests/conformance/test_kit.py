@@ -14,11 +14,17 @@ from ..outside import missing, python, required_device
 REDUCTION = "reductions/custom_operator_and_writes"
 # Each runs the cases that depend on what it changes.
 VARIANTS = {
-    "opencl:cpu:work_items=true": ["launches/tails", "groups", "reductions", "errors"],
+    "opencl:cpu:work_items=true": [
+        "launches/tails",
+        "groups",
+        "reductions",
+        "errors",
+        "wraps/periodic",
+    ],
     "numba:lanes=1:threads=1": ["launches/tails", "control", "groups", "errors"],
 }
 if "x86-64-v3" in choices():
-    VARIANTS["numba:cpu=x86-64-v3"] = ["launches/tails", "arrays", "control"]
+    VARIANTS["numba:cpu=x86-64-v3:lanes=8"] = ["launches/tails", "arrays", "control", "wraps"]
     VARIANTS["numba:cpu=x86-64"] = ["arrays/gather_scatter_and_mask", "math/exact_operations"]
 
 
