@@ -39,6 +39,7 @@ class Facts:
     """How much memory the kernel declares in each of the IR's spaces."""
     tables: tuple[bytes, ...]
     scratch_types: int
+    team_bytes: int
     scratch_bytes: int
     """What a launch passes after the arguments; see `lowering.extras`."""
     hazards: Hazards
@@ -89,6 +90,7 @@ def facts_of(
         bytes_in=bytes_in,
         tables=tuple(table.contents for table in extras.tables),
         scratch_types=len(extras.scratch_types),
+        team_bytes=extras.team_bytes,
         scratch_bytes=extras.scratch_bytes,
         hazards=hazards,
         ledger=ledger,

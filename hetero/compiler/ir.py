@@ -5,7 +5,8 @@ enclosing `Block`, which is how `break`, `continue` and `return` are all spelled
 computed once, where it stands in a body, and is visible to the end of that body; what must outlive
 a body goes through a `Variable`.
 
-The front end also emits `Items`, `Check` and the op `mark` of `exactness`. No backend sees those.
+The front end also emits `Items`, `Check` and the op `mark` of `exactness`, and teams the op
+`region` of `Memory`. No backend sees those.
 
 | op | arguments | meaning |
 |---|---|---|
@@ -80,10 +81,11 @@ class Memory:
     `global` memory is an argument, and two of them may overlap. `local` memory belongs to a group,
     and `private` memory to a work-item; both have a `size`, in elements, and start undefined.
     Before lowering there is `item` memory too: private, but kept from one `Items` to the next.
-    There is also `table` memory, which holds `contents` and is only read.
+    There is also `table` memory, which holds `contents` and is only read, and `team` memory: all
+    the groups' scratch, in which each has `size` elements from the byte that the op `region` gives.
     """
 
-    space: Literal["global", "local", "private", "item", "table"]
+    space: Literal["global", "local", "private", "item", "table", "team"]
     type: Type
     size: int = 0
     contents: bytes = field(default=b"", repr=False)

@@ -70,9 +70,10 @@ class Program:
         """Whether launches with equal integer arguments take much the same time."""
         self.read, self.written = self.facts.read, self.facts.written
         formats = "".join(FORMATS[scalar] for scalar in self.facts.scalars)
-        self.scratch_copies = self.items if target.work_items else most_lanes(target)
-        """How many indices of a group have scratch memory at once."""
-        formats += "q" * bool(self.facts.scratch_bytes)
+        copies = self.items if target.work_items else most_lanes(target)
+        self.scratch_bytes = self.facts.team_bytes + self.facts.scratch_bytes * copies
+        """For one group."""
+        formats += "q" * bool(self.scratch_bytes)
         self.layout = struct.Struct("=" + formats + ("" if fast else "Q"))
         """How a launch packs its scalars. With scratch memory, the arguments are followed by how
         many groups earlier parts of the launch have run. Unless `fast`, the last is its number."""

@@ -39,6 +39,8 @@ class Target:
     """False keeps each index to one thread or lane, and so keeps barriers out of its loops."""
     team: int = 1
     """Set by the runtime: how many threads, or lanes, share the maps and folds of one index."""
+    team_in_scratch: bool = False
+    """Set by the runtime: whether a team's arrays are too large for local memory."""
     max_group_size: int = 1024
     local_bytes: int = 1 << 18
     """The most memory that the `group.local` arrays of one group may take."""

@@ -121,6 +121,22 @@ def test_the_choice_follows_the_launch_and_never_shows(tmp_path):
     assert chosen == [32, 1, 128]
 
 
+def normalised(i, a, out):
+    weights, signs = abs(a[i]), (a[i] < 0).astype(np.int8)
+    weights /= weights.max()
+    signs *= -2
+    out[i] = (weights * (signs + 1))[::-1]
+
+
+def test_arrays_too_large_for_local_memory_still_have_a_team(tmp_path):
+    a = np.resize(VALUES, (3, 70001))
+    expected = (a / abs(a).max(1, keepdims=True))[:, ::-1]
+    for device in ht.device("numba"), simulated_gpu(tmp_path):
+        target = launched(device, normalised, len(a), a, out := np.zeros_like(a)).target
+        assert target.team_in_scratch
+        assert_same_bits(out, expected)
+
+
 def scattered(i, a, order, out):
     out[order[i]] = a[i].sum()
 

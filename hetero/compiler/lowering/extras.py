@@ -1,7 +1,8 @@
 """The memories that a launch passes after its arguments: constant tables, and scratch memory.
 
 An index's largest private arrays go to scratch memory, until the others are few enough for a stack
-or for a GPU's registers and cache. Each group of a launch has a region of its own there.
+or for a GPU's registers and cache. Each group of a launch has a region of its own there, which
+begins with its `team` memory.
 """
 
 from typing import NamedTuple
@@ -19,11 +20,17 @@ class Extras(NamedTuple):
     """Where each starts, in bytes for one index."""
     scratch_bytes: int
     """For one index."""
+    of_teams: tuple[ir.Memory, ...]
+
+    @property
+    def team_bytes(self) -> int:
+        """For one group."""
+        return max(map(aligned_bytes, self.of_teams), default=0)
 
     @property
     def scratch_types(self) -> tuple[ir.Type, ...]:
         """The scratch memory is passed once for each."""
-        return tuple(dict.fromkeys(memory.type for memory in self.spilled))
+        return tuple(dict.fromkeys(memory.type for memory in (*self.spilled, *self.of_teams)))
 
 
 def extras_of(function: ir.Function) -> Extras:
@@ -33,8 +40,13 @@ def extras_of(function: ir.Function) -> Extras:
         private_bytes += _bytes(memory)
         if private_bytes > PRIVATE_BYTES:
             spilled[memory] = scratch_bytes
-            scratch_bytes += -(-_bytes(memory) // _ALIGNMENT) * _ALIGNMENT
-    return Extras(tuple(x for x in memories if x.space == "table"), spilled, scratch_bytes)
+            scratch_bytes += aligned_bytes(memory)
+    tables, of_teams = (tuple(x for x in memories if x.space == y) for y in ("table", "team"))
+    return Extras(tables, spilled, scratch_bytes, of_teams)
+
+
+def aligned_bytes(memory: ir.Memory) -> int:
+    return -(-_bytes(memory) // _ALIGNMENT) * _ALIGNMENT
 
 
 def _bytes(memory: ir.Memory) -> int:

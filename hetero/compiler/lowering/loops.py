@@ -34,7 +34,7 @@ class ItemsAsLoops(LaneLowering):
     def __init__(self, function: ir.Function, size: Shape, lanes: int, *, fixed: bool) -> None:
         """Unless the lanes are `fixed`, each loop may go without them."""
         super().__init__(function, size, lanes)
-        self._fixed = fixed
+        self._fixed, self.copies = fixed, lanes
 
     def run(self, checked: bool) -> ir.Function:
         if self.lanes > 1:
@@ -68,7 +68,7 @@ class ItemsAsLoops(LaneLowering):
     def locate(self, memory: ir.Memory, offset: Value) -> Value:
         op = self.ir.op
         if memory in self.extras.spilled:
-            return self.in_scratch(memory, offset, self.lanes)
+            return self.in_scratch(memory, offset)
         if memory.space == "private":
             return op("mul", offset, self.lanes)
         position = self.ir.broadcast(self._position, offset.type.lanes)

@@ -18,6 +18,9 @@ class _Builder(SparingBuilder, VeilingBuilder):
 class Lowering(ABC):
     """Copies a function statement by statement, with hooks for what a device does its own way."""
 
+    copies: int
+    """How many indices of a group have scratch memory at once."""
+
     def __init__(self, function: ir.Function, size: Shape, lanes: int) -> None:
         self.function, self.lanes = function, lanes
         *leading, self.width = axes(size)
@@ -27,7 +30,8 @@ class Lowering(ABC):
         self.extras = extras = extras_of(function)
         self._scratch = {type_: ir.Memory("global", type_) for type_ in extras.scratch_types}
         self._tables = {table: ir.Memory("global", table.type) for table in extras.tables}
-        self.memories = self._tables | {x: self._scratch[x.type] for x in extras.spilled}
+        in_scratch = *extras.spilled, *extras.of_teams
+        self.memories = self._tables | {x: self._scratch[x.type] for x in in_scratch}
         self._group = self.ir.effect("group", ir.I64)
         self.report = ir.Memory("private", U64, 3 * lanes)
         """A fault's headline, value and limit, a row each, with a column for each lane."""
@@ -66,14 +70,17 @@ class Lowering(ABC):
             self._file_reports(status, sequence)
         return ir.Function((*function.memories, status), (*function.scalars, U64), builder.body)
 
-    def in_scratch(self, memory: ir.Memory, offset: Value, copies: int) -> Value:
-        """Where the first of a group's `copies` of an element lies. The others follow it."""
-        op, size = self.ir.op, memory.type.bits // 8
-        region, start = self.extras.scratch_bytes // size, self.extras.spilled[memory] // size
-        first = self.ir.broadcast(
-            op("add", op("mul", self._group, region), start), offset.type.lanes
-        )
-        return op("mul", op("add", first, offset), copies)
+    def in_scratch(self, memory: ir.Memory, offset: Value) -> Value:
+        """Where the first of a group's copies of an element lies. The others follow it."""
+        op, size, extras = self.ir.op, memory.type.bits // 8, self.extras
+        start = (extras.team_bytes + extras.spilled[memory] * self.copies) // size
+        first = self.ir.broadcast(op("add", self._region(size), start), offset.type.lanes)
+        return op("add", first, op("mul", offset, self.copies))
+
+    def _region(self, unit: int) -> Value:
+        """Where the group's scratch memory starts, in units of so many bytes."""
+        length = self.extras.team_bytes + self.extras.scratch_bytes * self.copies
+        return self.ir.op("mul", self._group, length // unit)
 
     def _file_reports(self, status: ir.Memory, sequence: Value) -> None:
         builder = self.ir
@@ -116,6 +123,8 @@ class Lowering(ABC):
                 self.values[statement] = builder.op(
                     "add", self._group, skipped if self._scratch else 0
                 )
+            case Value("region"):
+                self.values[statement] = self._region(1)
             case Value("read"):
                 self.values[statement] = builder.effect(
                     statement.op, statement.type, detail=statement.detail

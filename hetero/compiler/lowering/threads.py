@@ -13,6 +13,7 @@ from hetero.language.groups import Shape
 class ItemsAsThreads(Lowering):
     def __init__(self, function: ir.Function, size: Shape, lanes: int) -> None:
         super().__init__(function, size, lanes)
+        self.copies = self.rows * self.width
         self._item = self.ir.effect("item", ir.I64)
         self._in_items = False
         statements = list(ir.walk(function.body))
@@ -74,7 +75,7 @@ class ItemsAsThreads(Lowering):
             self._write_once(statement, memory)
         elif memory in self.extras.spilled:
             offset = self.value(ir.operands(statement)[0])
-            first = self.in_scratch(memory, offset, self.rows * self.width)
+            first = self.in_scratch(memory, offset)
             self.copy_access(statement, self.memory(memory), self.ir.op("add", first, self._item))
         else:
             self.copy_access(statement, self.memory(memory))

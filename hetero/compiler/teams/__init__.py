@@ -17,5 +17,7 @@ def in_teams(function: ir.Function, teams: int, target: Target) -> ir.Function:
     """For a function that has `Rows`. With `work_items`, its groups grow by `target.team`."""
     survey = Survey(function)
     if target.work_items:
-        return ThreadTeams(survey, teams, target.team).run()
-    return (Strips if survey.is_strided else VectorTeams)(survey).run()
+        return ThreadTeams(survey, teams, target.team, in_scratch=target.team_in_scratch).run()
+    if survey.is_strided:
+        return Strips(survey).run()
+    return VectorTeams(survey, in_scratch=target.team_in_scratch).run()

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from hetero.compiler import ir
 from hetero.compiler.builder import Builder
 from hetero.compiler.ir import BOOL, I64, U64, Value
+from hetero.compiler.lowering.extras import aligned_bytes
 from hetero.compiler.teams.survey import Shared, Survey, types_of
 
 Total: TypeAlias = Sequence[Value]
@@ -266,6 +267,36 @@ class Copier(ABC):
 
 class Teams(Copier):
     """All that is not shared runs as before, on behalf of the whole team."""
+
+    def __init__(self, survey: Survey, kept: set[ir.Memory], teams: int, in_scratch: bool) -> None:
+        """`kept` are the private arrays of which each of a group's `teams` has one."""
+        super().__init__(survey)
+        self.kept: dict[ir.Memory, tuple[ir.Memory, Value]] = {}
+        """Where the group's first team has each."""
+        arrays = {
+            x: replace(x, space="local", size=teams * x.size)
+            for x in dict.fromkeys(map(ir.accessed, ir.walk(survey.function.body)))
+            if x and x in kept
+        }
+        if not in_scratch:
+            self.kept = {x: (local, self.ir.constant(0)) for x, local in arrays.items()}
+            return
+        start, total = self.ir.effect("region", I64), sum(map(aligned_bytes, arrays.values()))
+        for memory, local in arrays.items():
+            shift = memory.type.bits.bit_length() - 4
+            scratch = ir.Memory("team", memory.type, total >> shift)
+            self.kept[memory] = scratch, self.op("shr", start, shift)
+            start = self.op("add", start, aligned_bytes(local))
+
+    def team(self) -> Value:
+        """The team's number in its group."""
+        return self.ir.constant(0)
+
+    def place(self, memory: ir.Memory, offset: Value) -> tuple[ir.Memory, Value]:
+        if memory not in self.kept:
+            return memory, offset
+        (home, start), op = self.kept[memory], self.op
+        return home, op("add", op("add", start, op("mul", self.team(), memory.size)), offset)
 
     @abstractmethod
     def may_fail(self, shared: Shared) -> Value:

@@ -4,7 +4,6 @@ A team is a whole group, or else lies within a sub-group, which has barriers of 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import takewhile
 
 from hetero.compiler import ir
@@ -31,22 +30,22 @@ class ThreadTeams(Teams):
     _member: Value
     """A thread's number in its group, and in its team."""
 
-    def __init__(self, survey: Survey, teams: int, size: int) -> None:
-        super().__init__(survey)
+    def __init__(self, survey: Survey, teams: int, size: int, *, in_scratch: bool) -> None:
+        """Each member has a copy of the arrays that no map fills."""
+        super().__init__(survey, survey.filled, teams, in_scratch)
         self._size, self._threads, self._any = size, teams * size, _any()
         self.shared = survey.shared | survey.short_folds
-        self._kept = {x: replace(x, space="local", size=teams * x.size) for x in survey.filled}
 
     def items(self, loop: ir.Items) -> None:
         row, self._item = Value("row", I64), Value("column", I64)
         with self.ir.inside() as body:
             self._member = self.op("and", self._item, self._size - 1)
-            self.values[loop.row], self.values[loop.column] = row, self._team()
+            self.values[loop.row], self.values[loop.column] = row, self.team()
             self.body(loop.body)
         stop = self.op("mul", self.value(loop.stop), self._size)
         self.ir.emit(ir.Items(row, self._item, stop, body, loop.barrier))
 
-    def _team(self) -> Value:
+    def team(self) -> Value:
         if self._size == self._threads:
             return self.ir.constant(0)
         return self.op("shr", self._item, self._size.bit_length() - 1)
@@ -54,16 +53,10 @@ class ThreadTeams(Teams):
     def _meet(self) -> None:
         self.ir.emit(ir.Barrier(0 if self._size == self._threads else self._size))
 
-    def place(self, memory: ir.Memory, offset: Value) -> tuple[ir.Memory, Value]:
-        """Each member has a copy of the arrays that no map fills."""
-        if memory not in self._kept:
-            return memory, offset
-        return self._kept[memory], self.op("add", self.op("mul", self._team(), memory.size), offset)
-
     def write(self, statement: Value | ir.Store) -> None:
         """The first member writes, once all have read, and tells the others an atomic's result."""
         builder, memory = self.ir, ir.accessed(statement)
-        if memory in self.survey.private and memory not in self._kept:
+        if memory in self.survey.private and memory not in self.kept:
             self.copy(statement)
             return
         self._meet()
@@ -71,10 +64,10 @@ class ThreadTeams(Teams):
             self.copy(statement)
             if isinstance(statement, Value):
                 told = ir.Memory("local", statement.type, self._threads // self._size)
-                builder.store(told, self._team(), self.values[statement])
+                builder.store(told, self.team(), self.values[statement])
         self._meet()
         if isinstance(statement, Value):
-            self.values[statement] = builder.load(told, self._team())
+            self.values[statement] = builder.load(told, self.team())
 
     def may_fail(self, shared: Shared) -> Value:
         return self._fold(shared, self._any, lambda position: [self.fails(shared, position)])[0]
@@ -137,7 +130,7 @@ class ThreadTeams(Teams):
         """The members find the elements of a short fold, and then each combines them all."""
         builder, op, count = self.ir, self.op, self.value(shared.count)
         cells = self.cells(fold, SHORT * self._threads // self._size)
-        own, total = op("mul", self._team(), SHORT), self.variables(self.identity(fold))
+        own, total = op("mul", self.team(), SHORT), self.variables(self.identity(fold))
         self._meet()
         with builder.when(op("lt", self._member, count)):
             many = max(1, SHORT // self._size)

@@ -1,7 +1,5 @@
 """Teams on a CPU: indices run one after another, and their maps and folds become items loops."""
 
-from dataclasses import replace
-
 from hetero.compiler import ir
 from hetero.compiler.ir import BOOL, I64, Value
 from hetero.compiler.teams.rewriting import Teams, Total
@@ -17,18 +15,14 @@ _LAST_STRANDS = 8
 
 
 class VectorTeams(Teams):
-    def __init__(self, survey: Survey) -> None:
-        super().__init__(survey)
-        self._kept = {memory: replace(memory, space="local") for memory in survey.private}
+    def __init__(self, survey: Survey, *, in_scratch: bool) -> None:
+        super().__init__(survey, survey.private, 1, in_scratch)
         self._alarm = ir.Memory("local", I64, 1)
 
     def items(self, loop: ir.Items) -> None:
         with self.ir.counting(0, self.value(loop.stop)) as column:
             self.values[loop.row], self.values[loop.column] = self.ir.constant(0), column
             self.body(loop.body)
-
-    def place(self, memory: ir.Memory, offset: Value) -> tuple[ir.Memory, Value]:
-        return self._kept.get(memory, memory), offset
 
     def may_fail(self, shared: Shared) -> Value:
         """A few turns are as soon tried one by one."""

@@ -34,7 +34,7 @@ def provide(stream: Stream, program: Program) -> Provisions:
     for contents in program.facts.tables:
         allocations.append(table := stream.allocate(len(contents)))
         Copies(stream).fill(table, 0, np.frombuffer(contents, np.uint8).copy())
-    if region := program.facts.scratch_bytes * program.scratch_copies:
+    if region := program.scratch_bytes:
         wanted = max(_AMPLE_BYTES // region, _GROUPS_A_THREAD * stream.queue.width)
         groups = max(1, min(wanted, _MOST_BYTES // region))
         allocations += [_scratch(stream, groups * region)] * program.facts.scratch_types

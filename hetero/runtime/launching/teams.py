@@ -37,8 +37,11 @@ def with_teams(target: Target, rows: Rows, indices: int, scalars: Sequence[Any])
     length = max((x.given(scalars) for x in rows.lengths), default=0)
     for_totals = _CELLS * rows.total_bytes if target.work_items else _STRANDS_BYTES
     room = target.local_bytes - for_totals
-    if not target.has_teams or (length <= SHORT and not rows.is_ragged) or rows.kept_bytes > room:
+    if not target.has_teams or (length <= SHORT and not rows.is_ragged) or room < 0:
         return target
+    if rows.kept_bytes > room:
+        found = with_teams(target, replace(rows, kept_bytes=0), indices, scalars)
+        return replace(found, team_in_scratch=found.team > 1)
     is_crowd = indices >= (_BUSY if target.work_items else _CROWD)
     if is_crowd and max(length, _RAGGED * rows.is_ragged) * sum(rows.turns) < _WORTH * rows.solo:
         return target
