@@ -104,7 +104,7 @@ def publish(results: Results, folder: Path, kind: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gpu", action="store_true", help="against CUDA and CuPy")
+    parser.add_argument("--gpu", action="store_true", help="against CUDA, CuPy, Dr.Jit and Warp")
     parser.add_argument("--only", nargs="+", action="extend", choices=WORKLOADS)
     parser.add_argument("--quick", action="store_true", help="small sizes, to see that all works")
     parser.add_argument("--output", type=Path, metavar="FOLDER")

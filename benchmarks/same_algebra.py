@@ -6,9 +6,13 @@ Their compilers fuse products and sums unasked. In the default mode a kernel mus
 import numpy as np
 
 import hetero as ht
+from hetero_apps.threephoton import Parameters
 from hetero_apps.threephoton.amplitudes import OTHERS, Terms
-from hetero_apps.threephoton.event import Sums, passes_cuts
+from hetero_apps.threephoton.event import Sums, passes_cuts, setup_for
 from hetero_apps.threephoton.fused import real_dot, times
+from hetero_apps.threephoton.streams import stream_for
+
+_ARGUMENTS = stream_for(Parameters()), setup_for(Parameters())
 
 
 def _scaled(z, x):
@@ -64,3 +68,9 @@ def integrand(index, stream, setup):
     terms = helicity_sums(photons, setup.energy) if selected else Terms(0.0, 0.0, 0.0, 0.0, 0.0)
     weight = real_dot(setup.factors, terms)
     return Sums(selected, terms, Terms(*[m * m for m in terms]), weight, weight * weight)
+
+
+def generate(device, events):
+    """The events selected, and the cross-section."""
+    sums = device.reduce(integrand, events, *_ARGUMENTS)
+    return sums.selected, sums.weight / events

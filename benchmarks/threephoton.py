@@ -6,14 +6,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import same_algebra
 from harness import DEVICES, YARDSTICKS, Contender, Sample, output_of, race, report
-from same_algebra import integrand
 
 import hetero as ht
 from hetero_apps.threephoton import Parameters, generate
-from hetero_apps.threephoton.event import setup_for
 from hetero_apps.threephoton.run import Engine
-from hetero_apps.threephoton.streams import stream_for
 
 BUILDS = {
     "cpu": ("threephoton_cpu.cpp", "g++ -std=c++17 -O3 -march=native -fno-math-errno -fopenmp"),
@@ -43,12 +41,10 @@ def generator(device: Engine, events: int, *, histograms: bool = False) -> Conte
 
 
 def with_same_algebra(device: ht.Device, events: int) -> Contender:
-    arguments = stream_for(Parameters()), setup_for(Parameters())
-
     def run() -> Sample:
         start = time.perf_counter()
-        sums = device.reduce(integrand, events, *arguments)
-        return Sample(time.perf_counter() - start, (sums.selected, sums.weight / events))
+        answer = same_algebra.generate(device, events)
+        return Sample(time.perf_counter() - start, answer)
 
     return run
 

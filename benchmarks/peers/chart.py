@@ -12,6 +12,7 @@ from peers.results import Results, duration
 COLOURS = {
     "hetero": "#0b63b6",
     "hetero, fast": "#8dbde8",
+    "closed form": "#5aa58c",
     "yardstick": "#444444",
     "peer": "#b8b8b8",
 }

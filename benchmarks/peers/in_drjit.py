@@ -1,62 +1,26 @@
 """Dr.Jit's LLVM backend, which traces array code into one vectorised kernel."""
 
 import math
+from functools import partial
 from typing import Any
 
 import drjit as dr
 import numpy as np
 from bandwidth import FACTOR
-from drjit.llvm import Array3f64, Bool, Complex2f64, Float32, Float64, Int32, UInt32, UInt64
+from drjit.llvm import Bool, Float32, Float64, Int32, UInt32
 from harness import Contender
 
 from hetero_apps.gallery import julia
 from hetero_apps.gallery.blackscholes import market
 from hetero_apps.himeno.stencil import OMEGA
-from peers import physics, problems, traced
+from peers import drjit_events, problems, traced
 from peers.task import THREADS, Task, totals
 
 if not dr.has_backend(dr.JitBackend.LLVM):
     raise ImportError("it found no LLVM; install libllvm15, or set DRJIT_LIBLLVM_PATH")
 dr.set_thread_count(THREADS)
 
-LIBRARY = traced.Library(
-    dr.sqrt,
-    dr.log,
-    dr.sincos,
-    lambda a, b: dr.dot(Array3f64(a), Array3f64(b)),
-    Complex2f64,
-    lambda on, x: dr.select(on, Float64(x), 0),
-)
-LANES = 4096 * THREADS
-"""Each runs a loop over its share of the events."""
-
-
-def uniforms(event: UInt64, draw: int, seed: UInt64) -> list[Float64]:
-    words = [UInt32(event), UInt32(event >> 32), UInt32(draw), UInt32(0)]
-    key = [UInt32(seed), UInt32(seed >> 32)]
-    for _ in range(10):
-        first, second = map(dr.mul_wide, words[::2], map(UInt32, physics.MULTIPLIERS))
-        high = UInt32(second >> 32) ^ words[1] ^ key[0], UInt32(first >> 32) ^ words[3] ^ key[1]
-        words = [high[0], UInt32(second), high[1], UInt32(first)]
-        key = [half + step for half, step in zip(key, physics.KEY_STEPS, strict=True)]
-    return [(Float64(word) + 0.5) * physics.WORD_TO_UNIT for word in words]
-
-
-def threephoton(task: Task) -> Contender:
-    def generate() -> list[float]:
-        events, seed = dr.opaque(UInt64, task.size), dr.opaque(UInt64, physics.SEED)
-
-        def step(event: UInt64, sums: list[Float64]) -> tuple[UInt64, list[Float64]]:
-            draws = [uniforms(event, draw, seed) for draw in range(3)]
-            shares = traced.event_sums(LIBRARY, draws, Bool(True))
-            return event + LANES, [a + b for a, b in zip(sums, shares, strict=True)]
-
-        start = dr.arange(UInt64, LANES), [dr.zeros(Float64, LANES) for _ in range(physics.SUMS)]
-        _, sums = dr.while_loop(start, lambda event, _: event < events, step, mode="symbolic")
-        dr.eval(sums)
-        return totals(*sums)
-
-    return task.timed(generate, lambda sums: physics.outcome(sums, task.size))
+threephoton = partial(drjit_events.threephoton, dr.llvm, 4096 * THREADS)
 
 
 def evaluated(arrays: Any) -> Any:

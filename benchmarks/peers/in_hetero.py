@@ -1,14 +1,14 @@
-"""hetero, with the applications' own kernels."""
+"""hetero, with the applications' own kernels, but for the γγγ generator's algebra."""
 
-from functools import cache
+from functools import cache, partial
 
 import bandwidth
+import same_algebra
 from harness import Contender
 
 import hetero as ht
 from hetero_apps.gallery import blackscholes, julia
 from hetero_apps.himeno.stencil import Coefficients, relax
-from hetero_apps.threephoton import Parameters, generate
 from peers import problems
 from peers.task import SPECS, Task, totals
 
@@ -19,11 +19,8 @@ def device_for(kind: str, fast: bool) -> ht.Device:
 
 
 def threephoton(task: Task) -> Contender:
-    device, parameters = device_for(task.kind, task.fast), Parameters(events=task.size)
-    return task.timed(
-        lambda: generate(parameters, device),
-        lambda result: (result.selected, result.cross_section.value),
-    )
+    run = partial(same_algebra.generate, device_for(task.kind, task.fast), task.size)
+    return task.timed(run, tuple)
 
 
 def triad(task: Task) -> Contender:

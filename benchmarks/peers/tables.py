@@ -43,14 +43,20 @@ def _summary(results: Results) -> str:
     rows = []
     for one in results.workloads.values():
         rivals = [results.best(role, one) for role in ("peer", "yardstick", "hetero, fast")]
-        peer = f"{rivals[0]}, {duration(one.medians[rivals[0]])}" if rivals[0] else ""
-        cells = [_ratio(one, rival) if rival else "" for rival in rivals]
-        rows.append((one.title, duration(one.medians["hetero"]), peer, *cells))
+        rows.append(_row(one, one.title, "hetero", rivals))
+        if closed := results.best("closed form", one):
+            rows.append(_row(one, f"{one.title}, closed form", closed, [*rivals[:2], None]))
     return _table(header, rows)
 
 
-def _ratio(measurement: Measurement, rival: str) -> str:
-    by_round = ratios(measurement.seconds["hetero"], measurement.seconds[rival])
+def _row(one: Measurement, title: str, ours: str, rivals: Sequence[str | None]) -> list[str]:
+    peer = f"{rivals[0]}, {duration(one.medians[rivals[0]])}" if rivals[0] else ""
+    cells = [_ratio(one.seconds[ours], one.seconds[rival]) if rival else "" for rival in rivals]
+    return [title, duration(one.medians[ours]), peer, *cells]
+
+
+def _ratio(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    by_round = ratios(ours, theirs)
     spread = f" ({min(by_round):.2f} to {max(by_round):.2f})" if len(by_round) > 1 else ""
     return f"**{statistics.median(by_round):.2f}**{spread}"
 

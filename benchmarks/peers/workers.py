@@ -32,7 +32,7 @@ _SETTLING_SECONDS = 0.02
 @dataclass(frozen=True)
 class Entrant:
     name: str
-    role: Literal["yardstick", "hetero", "hetero, fast", "peer"]
+    role: Literal["yardstick", "hetero", "hetero, fast", "closed form", "peer"]
     module: str
     package: str
     """What it needs, as Python imports it; for a yardstick, the compiler."""
@@ -41,6 +41,7 @@ class Entrant:
 _HETERO = [
     Entrant("hetero", "hetero", "in_hetero", "hetero"),
     Entrant("hetero, fast", "hetero, fast", "in_hetero", "hetero"),
+    Entrant("hetero, closed form", "closed form", "in_closed_form", "hetero"),
 ]
 ENTRANTS = {
     "cpu": [
@@ -56,6 +57,8 @@ ENTRANTS = {
         Entrant("CUDA by hand", "yardstick", "in_cuda", "nvcc"),
         *_HETERO,
         Entrant("CuPy", "peer", "in_cupy", "cupy"),
+        Entrant("Dr.Jit", "peer", "in_drjit_cuda", "drjit"),
+        Entrant("Warp", "peer", "in_warp_cuda", "warp"),
     ],
 }
 

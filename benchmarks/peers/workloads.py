@@ -36,10 +36,9 @@ WORKLOADS = {
     ),
     "threephoton": Workload(
         "γγγ",
-        "{size:,} events in float64. The yardstick and the peers share one algebra, with the "
-        "parameters as constants. hetero's generator has the squared amplitudes in closed form, "
-        "which takes far fewer operations, so part of its lead is the kernel's and not the "
-        "compiler's; it takes the parameters at run time.",
+        "{size:,} events in float64. hetero, the yardstick and the peers share one algebra, with "
+        "complex amplitudes. hetero takes the parameters at run time, and the others as constants. "
+        "The closed form is what `hetero threephoton` runs, and takes far fewer operations.",
         cpu=Task(10**7),
         gpu=Task(10**10),
         quick_size=10**6,
