@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import signal
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from hetero.cli.application import main
 
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     if hasattr(config, "workerinput"):  # an xdist worker inherits its controller's environment
         return
     environment = pytest.MonkeyPatch()

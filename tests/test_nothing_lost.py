@@ -4,13 +4,18 @@ import copy
 import functools
 import gc
 import pickle
+import runpy
 import threading
 import weakref
+from collections import namedtuple
 
 import numpy as np
 import pytest
 
 import hetero as ht
+from hetero.compiler import source
+from hetero.language.trees import field_names, leaves
+from hetero_numba import machine
 
 from .outside import python, required_device
 from .tasks.pools import Gate, card, pool
@@ -179,6 +184,37 @@ def test_a_dropped_kernel_is_freed_with_its_code(spec):
     del kernel
     gc.collect()
     assert alive() is None
+
+
+def test_a_syntax_tree_lasts_as_long_as_its_function(tmp_path):
+    (path := tmp_path / "cell.py").write_text("def kernel(i):\n    return i\n", encoding="utf-8")
+    kernel = runpy.run_path(str(path))["kernel"]
+    tree = weakref.ref(source.definition(kernel))
+    source._definitions.cache_clear()
+    path.unlink()
+    gc.collect()
+    assert source.definition(kernel) is tree()
+    del kernel
+    gc.collect()
+    assert tree() is None
+
+
+def test_classes_that_are_defined_again_do_not_pile_up():
+    first = weakref.ref(cls := namedtuple("Pair", "a b"))
+    for _ in range(1000):
+        assert leaves(cls(1, 2)) == (1, 2) and field_names(cls) == ("a", "b")
+        cls = namedtuple("Pair", "a b")
+    gc.collect()
+    assert first() is None
+
+
+def test_code_outlives_the_linker_that_loaded_it(monkeypatch):
+    monkeypatch.setattr(machine, "_LIBRARIES_PER_LINKER", 1)
+    device, x = ht.device("numba"), np.zeros(1)
+    kernels = [ht.kernel(lambda i, x: x[i] + 1), ht.kernel(lambda i, x: x[i] + 2)]
+    for _ in range(2):
+        assert [device.reduce(kernel, 1, x) for kernel in kernels] == [1, 2]
+        gc.collect()
 
 
 def test_a_mapped_function_is_freed_too():

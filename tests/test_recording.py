@@ -150,7 +150,7 @@ def test_ctrl_c_stops_a_long_replay(spec):
     with device.record() as step:
         device.launch(add, 1, x, 1.0)
     step.replay(256).wait()
-    threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()  # to the timer's thread
     with pytest.raises(KeyboardInterrupt):
         step.replay(10**13).wait()
     x.write(0)

@@ -9,6 +9,8 @@ from hetero.backend import DeviceError
 
 _LINGER_SECONDS = 0.05
 """OpenMP gives this thread a team of its own, and is slower to wake any while there are two."""
+_SIGNAL_SECONDS = 0.1
+"""Ctrl-C does not end a wait if it comes just before, or to another thread, or on Windows."""
 _GRACE_SECONDS = 0.5
 """How long a cancelled command is waited for. One index that never ends can't be stopped."""
 
@@ -26,7 +28,8 @@ class Command:
         return self.ended.is_set()
 
     def wait(self) -> None:
-        self.ended.wait()
+        while not self.ended.wait(_SIGNAL_SECONDS):
+            pass
         if self.error:
             raise DeviceError(f"The CPU backend failed: {self.error!r}") from self.error
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import llvmlite
@@ -28,6 +28,8 @@ folded and shared what it can, and one turn of so long a loop gains little from 
 _PIPELINE = f"O2 to {_HUGE}, no vectorisers, cut blocks, {_SCHEDULING}"
 """In the cache's key: change it with the code."""
 TRIPLE: str = llvm.get_process_triple()
+_LIBRARIES_PER_LINKER = 32
+"""A linker keeps 9 kB for each library that it has had, until it is freed with the last of them."""
 _numbers = itertools.count()
 
 
@@ -84,14 +86,15 @@ class Library:
         builder = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
         for name in exports:
             builder.export_symbol(name)
-        self._loaded = builder.link(_linker(), f"library{next(_numbers)}")
+        number = next(_numbers)
+        self._loaded = builder.link(_linker(number // _LIBRARIES_PER_LINKER), f"library{number}")
 
     def address(self, name: str) -> int:
         return int(self._loaded[name])
 
 
-@cache
-def _linker() -> Any:
+@lru_cache(1)
+def _linker(_generation: int) -> Any:
     # JITLink maps an object in one piece. MCJIT may put code and constants further apart than the
     # small code model reaches, and then aborts the process. llvmlite has no JITLink for Windows.
     return llvm.create_lljit_compiler(use_jit_link="windows" not in TRIPLE)
@@ -136,5 +139,8 @@ def optimised(text: str, target: Any) -> Any:
         for name in ("simplify_cfg", "sroa", "instruction_combine", "simplify_cfg"):
             getattr(passes, f"add_{name}_pass")()
     passes.run(module, builder)
+    # A pass manager's own `close` frees nothing, as `ObjectRef._dispose` hides the real one.
+    llvm.newpassmanagers.NewPassManager._dispose(passes)
+    passes.detach()
     pieces = cut_long_blocks(whole := str(module))
     return module if pieces == whole else llvm.parse_assembly(pieces, llvm.create_context())

@@ -6,8 +6,9 @@ import operator
 import threading
 import time
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import TypeAlias
@@ -73,7 +74,8 @@ _LONGEST_LITERAL = 1023
 
 _parsing = threading.RLock()
 _STARTED = time.time()
-_trees: dict[tuple[str, CodeType], Definition] = {}
+_trees: dict[int, Definition] = {}
+"""By the `id` of the code. Each lasts as long as that does, since its file may be edited."""
 
 
 class NoSourceError(Exception):
@@ -89,10 +91,10 @@ def parse(text: str) -> ast.Module:
 def definition(function: FunctionType) -> Definition:
     """The syntax tree of the code that `function` runs."""
     code = function.__code__
-    key = code.co_filename, code
-    if key not in _trees:
-        _trees[key] = _find(function)
-    return _trees[key]
+    if id(code) not in _trees:
+        _trees.setdefault(id(code), _find(function))
+        weakref.finalize(code, _trees.pop, id(code), None).atexit = False
+    return _trees[id(code)]
 
 
 def _find(function: FunctionType) -> Definition:
@@ -173,7 +175,7 @@ def span_of(file: str, node: ast.expr | ast.stmt) -> Span:
     return Span(file, line, column, end_column if end_line == line else 1000)
 
 
-@cache
+@lru_cache(1024)
 def assigned_names(node: ast.AST) -> tuple[str, ...]:
     """The variables that a piece of code binds in the scope where it stands."""
     match node:
@@ -187,7 +189,7 @@ def assigned_names(node: ast.AST) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for child in children for name in assigned_names(child)))
 
 
-@cache
+@lru_cache(1024)
 def only_updated(node: ast.AST) -> frozenset[str]:
     """The `assigned_names` that only `+=` and its like bind, which leave an array in place."""
     updates = {x.target for x in ast.walk(node) if isinstance(x, ast.AugAssign)}
@@ -215,7 +217,7 @@ def counts_from_end(subscript: ast.expr) -> bool:
     return False
 
 
-@cache
+@lru_cache(1024)
 def literal_int(node: ast.expr) -> int | None:
     """The exact value of an int written in literals alone, such as `2**64 - 1`."""
     match node:

@@ -7,6 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+SIGNAL_SECONDS = 0.1
+"""The longest that the main thread should wait on a lock at a time. Ctrl-C does not end the wait if
+it comes just before, or to another thread, or on Windows."""
+
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 

@@ -59,7 +59,7 @@ class Rewriter:
         return result
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _compiled(
     definition: source.Definition,
     file: str,

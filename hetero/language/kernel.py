@@ -63,8 +63,8 @@ def static(function: _F) -> _F:
 
 
 def memoized(function: _F) -> _F:
-    """`functools.cache` for functions of types, which type checkers don't take to be hashable."""
-    return cast(_F, functools.cache(function))
+    """A cache for functions of types. It is bounded, as a session may define classes for ever."""
+    return cast(_F, functools.lru_cache(256)(function))
 
 
 def built_in(scope: dict[str, Any], *, plain: bool = False) -> None:

@@ -213,13 +213,14 @@ def test_neighbours_are_the_views_that_share_a_cell(twins):
         assert (neighbour in section.neighbours) == bool(one & other)
 
 
-def test_ctrl_c_gives_up_the_tasks_and_leaves_the_pool_usable():
+@pytest.mark.parametrize("receiver", [threading.main_thread, threading.current_thread])
+def test_ctrl_c_gives_up_the_tasks_and_leaves_the_pool_usable(receiver):
     device = pool()
     x, y = device.zeros(1), device.zeros(1)
     with Gate() as gate:
         device.launch(gate.copy, None, x, device.zeros(1))
         never = device.launch(add, 1, 1, y, after=[device.launch(gate.increment, None, x)])
-        threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        threading.Timer(0.1, lambda: signal.pthread_kill(receiver().ident, signal.SIGINT)).start()
         with pytest.raises(KeyboardInterrupt):
             device.wait()
     with pytest.raises(ht.DeviceError, match="interrupted"):

@@ -4,7 +4,7 @@ import ast
 import dataclasses
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -250,7 +250,7 @@ def _frame(
     return Frame(function, node, is_internal(function), path, _locals(node), parent=parent)
 
 
-@cache
+@lru_cache(256)
 def _locals(node: source.Definition) -> frozenset[str]:
     body = node.body if isinstance(node.body, list) else [node.body]
     parameters = (x.arg for x in ast.iter_child_nodes(node.args) if isinstance(x, ast.arg))

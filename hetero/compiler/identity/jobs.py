@@ -80,7 +80,7 @@ def _is_inside_hetero(read: Read) -> bool:
     return read.owner.__globals__.get("__name__", "").partition(".")[0] in _RELEASED_TOGETHER
 
 
-@functools.lru_cache(1024)
+@functools.lru_cache(256)
 def _syntax_hash(tree: Definition) -> str:
     tree = copy.deepcopy(tree)
     for node in ast.walk(tree):

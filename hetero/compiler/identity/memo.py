@@ -97,7 +97,7 @@ def _details(value: Any) -> Iterator[Any]:
             yield base.__name__, members
 
 
-@functools.lru_cache(1024)
+@functools.lru_cache(256)
 def _code_hash(file: str, code: CodeType) -> str:
     """The lines count too, since the front end reads them, and messages quote them."""
     last = max((line or 0 for _, line, _, _ in code.co_positions()), default=0)

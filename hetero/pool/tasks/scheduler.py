@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from hetero.errors import DeviceError, HeteroError, InputError
+from hetero.host.signals import SIGNAL_SECONDS
 from hetero.pool.tasks import placement
 from hetero.pool.tasks.members import Member, NoRoomError, Use
 from hetero.pool.tasks.placement import Job, Timings
@@ -172,7 +173,8 @@ class Scheduler:
             with self._lock:
                 self._waiters.append(is_over)
                 try:
-                    self._progress.wait_for(is_over)
+                    while not self._progress.wait_for(is_over, SIGNAL_SECONDS):
+                        pass
                 finally:
                     self._waiters.remove(is_over)
         except KeyboardInterrupt:
