@@ -31,6 +31,26 @@ ht.device(sys.argv[1]).launch(kernel, 3, out)
 print(out[2])
 """
 
+ROWS = """
+import sys
+import numpy as np
+import hetero as ht
+
+BOTH, *LENGTHS = map(int, sys.argv[1:])
+
+def kernel(i, a, b, out):
+    row = 2 * a[i]
+    out[i] = row.sum()
+    if len(row) != 3:
+        if BOTH:
+            out[i] += (2 * b[i]).sum()
+
+for length in LENGTHS:
+    out = np.zeros(4)
+    ht.device("numba").launch(kernel, 4, np.ones((4, length)), np.ones((4, 5)), out)
+    print(out[0])
+"""
+
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
@@ -71,6 +91,13 @@ def test_never_stale(run, tmp_path):
     assert [run(), run(OFFSET="5")] == [70, 75]
     (tmp_path / "helpers.py").write_text("def scaled(x):\n    return 20 * x\n")
     assert run() == 140
+
+
+def test_a_value_that_only_some_shapes_read_may_change(tmp_path, folder):
+    (tmp_path / "rows.py").write_text(ROWS)
+    for both, lengths, totals in ((0, (100, 3), "200.0 6.0"), (1, (100,), "210.0")):
+        ended = python("-B", tmp_path / "rows.py", *map(str, (both, *lengths)))
+        assert (ended.stderr, ended.stdout.split()) == ("", totals.split())
 
 
 def test_eight_processes_fill_one_cache(run, folder):

@@ -16,7 +16,7 @@ class Recall:
     """A call that states no premises has a list of those that earlier launches needed."""
 
     def __init__(self, call: Call, settings: Sequence[str], oracle: Oracle | None) -> None:
-        self._settings, self._oracle = settings, oracle
+        self._given, self._settings, self._oracle = call, settings, oracle
         self._state(call)
         self._bare, self._known = self.memo, list[Premises]()
         if oracle and (stored := self.memo.load("premises")):
@@ -29,11 +29,15 @@ class Recall:
         self.call, self.memo = call, Memo(call.constants(), [*call.context(), *self._settings])
 
     def traced(self, trace: Callable[[Call, Oracle | None], Traced]) -> Traced:
-        """Run the front end. Afterwards `call` states its premises, and `memo` is for those."""
-        traced = trace(self.call, self._oracle)
+        """Run the front end. Afterwards `call` states its premises, and `memo` is for those.
+
+        Recalled premises are not imposed on it: they may stem from other values of what it reads.
+        """
+        traced = trace(self._given, self._oracle)
         if traced.premises != self.call.premises:
             self._bare.keep(traced.account)
-            variants = [*self._known, traced.premises][-_MOST_VARIANTS:]
+            others = [x for x in self._known if x not in (self.call.premises, traced.premises)]
+            variants = [*others, traced.premises][-_MOST_VARIANTS:]
             self._bare.store(msgspec.json.encode(variants), "premises")
             self._state(replace(self.call, premises=traced.premises))
         self.memo.keep(traced.account)
