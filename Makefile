@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls lint bench opencl
+.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls kills lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -29,6 +29,9 @@ fuzz-derivatives: opencl
 
 pulls: .venv/installed-dev
 	$(BIN)/python -m tests.physics.pulls $(ARGS)
+
+kills: opencl
+	unshare --mount --map-root-user $(BIN)/python -m benchmarks.kills $(ARGS)
 
 races: opencl
 	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true@10 $(ARGS)

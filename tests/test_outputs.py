@@ -182,9 +182,10 @@ def test_ctrl_c_during_the_imports_is_quiet():
 
 
 COPIES = """
-import os, sys
+import sys
 from hetero.cli.application import main
-main([word.replace("RANK", os.environ["PMI_RANK"]) for word in sys.argv[1:]])
+from hetero.clusters.ranks import rank
+main([word.replace("RANK", str(rank())) for word in sys.argv[1:]])
 """
 
 

@@ -70,7 +70,8 @@ class Saver:
         simulation = self._simulation
         if (state := simulation.grid.gather(simulation.state)) is None:
             return
-        notes = {"clock": simulation.clock, "frames": self._frames.times}
+        clock = simulation.clock if simulation.clock.steps else ()  # JSON has no infinity
+        notes = {"clock": clock, "frames": self._frames.times}
         if self.is_behind:
             with suppress(OSError):
                 self._file.save(notes, [state])

@@ -68,9 +68,11 @@ def hydro(
     film = Frames(simulation, frames, files)
     saver = Saver(checkpoint, cluster, simulation, film, files) if checkpoint else None
     with saver.holding() if saver else nullcontext():
-        if saver and saver.resume():
+        if is_resumed := bool(saver and saver.resume()):
             note(f"Resuming from {checkpoint} at step {simulation.clock.steps}.")
-        film.choose_series(checkpoint)
+        elif saver and film.wanted:
+            saver.save()  # or a run that is killed early could not claim its frames
+        film.choose_series(checkpoint, is_resumed)
         with saver.catching_signals() if saver else nullcontext():
             _run(simulation, film, saver)
     if saver and not simulation.finished:

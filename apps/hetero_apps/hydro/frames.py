@@ -15,7 +15,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hetero import InputError
-from hetero.cli import Files, note
+from hetero.cli import Files, note, require_writable
 from hetero_apps.hydro.simulation import Simulation
 
 
@@ -30,9 +30,9 @@ class Frames:
         self.times: list[float] = []
         """Of the frames so far, whether or not they are in this series."""
 
-    def choose_series(self, checkpoint: Path | None) -> None:
+    def choose_series(self, checkpoint: Path | None, is_resumed: bool) -> None:
         """Call it once `times` has those of the saved run, if there is one."""
-        if not (self._wanted and self._files.leads):
+        if not (self.wanted and self._files.leads):
             return
         folder, simulation = self._index.parent, self._simulation
         try:
@@ -46,7 +46,9 @@ class Frames:
         self._mark = hashlib.sha256(repr(run).encode()).hexdigest()[:16]
 
         indices = sorted(folder.glob("Hydro*.pvd"), key=lambda x: (len(x.name), x.name))
-        if own := [index for index in indices if self.times and self._is_own(index)]:
+        if not is_resumed:  # a run that could not save may have left an index, and no frame
+            indices = [index for index in indices if checkpoint and self._has_no_frames(index)]
+        if own := [index for index in indices if self._is_own(index, is_resumed)]:
             self._index = own[-1]
             numbers = range(1, len(self.times) + 1)
             self._listed = [number for number in numbers if _frame(own[-1], number).exists()]
@@ -54,11 +56,13 @@ class Frames:
             usual, self._index = self._index, self._files.reserve(self._index, self._has_no_frames)
             if self._index != usual:
                 note(f"{usual} or its frames are another run's, so this one's is {self._index}.")
+        for path in self._index, _frame(self._index, len(self.times) + 1):
+            require_writable(path)
         self._is_broken = not self._files.write(self._index, self._write_index)
 
     def due(self) -> bool:
         settings, clock = self._simulation.settings, self._simulation.clock
-        if not self._wanted or self.times[-1:] == [clock.time]:
+        if not self.wanted or self.times[-1:] == [clock.time]:
             return False
         if settings.dtoutput:
             return clock.time >= len(self.times) * settings.dtoutput
@@ -76,11 +80,13 @@ class Frames:
             self._is_broken = not self._files.write(self._index, self._write_index)
 
     @property
-    def _wanted(self) -> bool:
+    def wanted(self) -> bool:
         return bool(self._simulation.settings.dtoutput or self._simulation.settings.noutput)
 
-    def _is_own(self, index: Path) -> bool:
+    def _is_own(self, index: Path, is_resumed: bool) -> bool:
         with suppress(OSError, ValueError, KeyError, ET.ParseError):
+            if not index.stat().st_size:  # a run was killed as it took the name
+                return is_resumed and not self.times and self._has_no_frames(index)
             root = ET.parse(index).getroot()
             if "run" in root.attrib:
                 return root.attrib["run"] == self._mark

@@ -23,6 +23,9 @@ from hetero_apps.threephoton.streams import stretches
 Engine: TypeAlias = ht.Device | ht.Pool | ht.Cluster
 Progress: TypeAlias = Callable[[int, int], None]
 
+INTERVAL = 5.0
+"""Seconds between saves, at least."""
+
 _PRECISION = Setting(float, Meta(ge=1e-7, le=1))
 _PHYSICS = 1  # raise it when events change their meaning, so that old checkpoints are refused
 _MAX_GROWTH = 16  # from one look at the error to the next, as early estimates are rough
@@ -99,7 +102,7 @@ def _checkpoint_for(
     runs = [asdict(point) | {"events": None, "sampling": point.sampled} for point in points]
     runs = [{name: x for name, x in run.items() if x != "flat"} for run in runs]
     job = {"threephoton": _PHYSICS, "histograms": histograms, "runs": runs}
-    return ht.Checkpoint(path, key=job)
+    return ht.Checkpoint(path, job, INTERVAL)
 
 
 class _Run:
