@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls kills lint bench opencl
+.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls kills growth lint bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -32,6 +32,9 @@ pulls: .venv/installed-dev
 
 kills: opencl
 	unshare --mount --map-root-user $(BIN)/python -m benchmarks.kills $(ARGS)
+
+growth: opencl
+	$(BIN)/python benchmarks/growth.py $(ARGS)
 
 races: opencl
 	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true@10 $(ARGS)
