@@ -1,13 +1,13 @@
 # `make run ARGS="--events 1e9"` passes flags to the generator.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check --editable
+INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile --editable
 # Hundreds of tests start a process, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls kills growth lint bench opencl
+.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls kills growth lint docs bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -48,6 +48,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build --strict
+	@echo "To read and search it: $(BIN)/mkdocs serve"
+
 bench: .venv/bench/installed
 	@sh .ci/install-packages g++ libllvm15 || echo "Dr.Jit needs LLVM, and the yardsticks g++."
 	.venv/bench/bin/python benchmarks/compare.py $(ARGS)
@@ -70,6 +74,10 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python $(INSTALL) '.[dev]'
+	@touch $@ .venv/installed .venv/installed-docs
+
+.venv/installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python $(INSTALL) '.[docs]'
 	@touch $@ .venv/installed
 
 # The peers that the benchmarks race against are large, and get an environment of their own.

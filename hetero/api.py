@@ -1,4 +1,4 @@
-"""The names of `hetero`, as docs/api.md lists them."""
+"""The names of `hetero`."""
 
 from hetero.backend import DeviceInfo
 from hetero.clusters.choosing import cluster

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class HeteroError(Exception):
-    """The base of all of hetero's errors."""
+    """The base of all of hetero's errors. The command line exits with status 1."""
 
 
 class InputError(HeteroError, ValueError):

@@ -1,67 +1,88 @@
-"""The public names are those that docs/api.md lists. Names may be added, and never taken away."""
+"""The public names are those that docs/api.toml lists. Names may be added, and never taken away."""
 
+import functools
 import importlib
 import inspect
 import re
+import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 import hetero as ht
 
-PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
-LISTED = re.findall(r"`(ht|Device|Buffer|Event|Partial)\.(\w+)(\([\w, ]*\))?`", PAGE)
+PAGES = tomllib.loads((Path(__file__).parents[1] / "docs/api.toml").read_text("utf-8"))["pages"]
+NAMES = defaultdict(list, {"hetero.language.atomic": [*ht.atomic.__all__]})
+MEMBERS = {}
+for page in PAGES:
+    NAMES[page["module"]] += page["names"].split()
+    MEMBERS |= {(page["module"], k): x.split() for k, x in page.get("members", {}).items()}
 
-EXPORTS = {
-    "hetero.language.atomic": """add compare_and_swap exchange max min""",
-    "hetero.backend": """CONTRACT C_MATH FINISHED GPU_TUNABLE Backend Bytes
-        Capabilities CudaExchange DeviceInfo Dialect Marker
-        Program Queue Staging Target cached own_cores pci_hardware
-        positive_integer render_c wait_until core_count uuid_hardware NativeSource Launch Replays
-        DeviceError DeviceMemoryError DeviceUnavailableError InputError KernelError""",
-    "hetero.cli": """DeviceOption FastOption Files JsonOption collective note print_json
-        print_shares print_table progress_bar replacing require_writable""",
-    "hetero.settings": """Setting check_fields checked declared located read_text suggestion""",
-    "hetero.testing": """Agreement Difference agreement assert_close assert_compatible
-        assert_same_bits assert_same_on_devices
-        first_difference""",
-    "hetero_kernels": """Integral Map Pipe argmax argmin argsort compact cumsum dot histogram
-        integrate integrate_many load_map sort""",
-    "hetero_kernels.channels": """BreitWigner Mixture PowerLaw Uniform mixture""",
-    "hetero_kernels.random": """Stream normal2 philox stream uniform2 uniform4 words""",
-    "hetero_kernels.phase_space": """Momentum Vector cross dot n_body rambo two_body volume""",
-    "hetero_kernels.events": """Batch Events Particle unweight""",
-    "hetero_kernels.linalg": """ONE_GROUP cholesky lu matmul matmul_space product_space
-        solve_lower solve_transposed solve_upper_from_right
-        subtract_product subtract_transposed_product""",
-    "hetero_apps.threephoton": """Estimate Parameters Result Unweighted generate read_parameters
-        event_weight unweight""",
-    "hetero_apps.hydro": """BlowUpError Settings Simulation read_settings""",
-    "hetero_apps.himeno": """SIZES Himeno Result""",
-}
+SIGNATURES = """
+    ht.kernel(function) ht.fma(a, b, c) ht.sincospi(x) ht.erf(x) ht.erfc(x)
+    ht.private(shape, dtype) ht.groups(count, size) ht.grad(function, argnums, has_aux)
+    ht.value_and_grad(function, argnums, has_aux) ht.jvp(function, primals, tangents, has_aux)
+    ht.jacobian(function, argnums, has_aux) ht.hessian(function, argnums, has_aux)
+    ht.custom_jvp(function) ht.stop_gradient(value) ht.device(spec, fast, options) ht.devices()
+    ht.Bins(count, low, high) ht.Histograms(shapes, max_weight, exact)
+    ht.Records(dtype, capacity) ht.Pool(devices) ht.cluster(spec, fast, options)
+    ht.Checkpoint(path, key, interval) ht.Grid(where, shape, halo, periodic) ht.host_task(modes)
+    ht.accumulating(work, totals) ht.alternatives(default, others)
+    ht.native(source, name, parameters) ht.profile() ht.tune(again) Device.array(values, dtype)
+    Device.zeros(shape, dtype) Device.empty(shape, dtype) Device.zeros_like(model, dtype)
+    Device.empty_like(model, dtype)
+    Device.launch(kernel, space, arguments, after, priority, keywords)
+    Device.reduce(kernel, space, arguments, axis, op, identity, progress, checkpoint, out, keywords)
+    Device.partial(kernel, space, arguments, op, identity, progress, checkpoint, keywords)
+    Device.record() Device.map(function, operands, out) Device.wait() Device.shared(shape, dtype)
+    Device.from_dlpack(array) Device.source(kernel, space, arguments, reduce) Buffer.numpy()
+    Buffer.copy() Buffer.write(values) Buffer.reshape(shape) Event.done() Event.wait()
+    Partial.merge(other, differing)
+"""
 
 
-def test_hetero_exports_what_the_page_lists():
-    assert sorted(ht.__all__) == sorted({name for owner, name, _ in LISTED if owner == "ht"})
+@pytest.mark.parametrize("name", NAMES)
+def test_modules_export_the_listed_names(name):
+    assert sorted(importlib.import_module(name).__all__) == sorted(NAMES[name])
 
 
-def test_listed_names_exist_and_take_the_listed_parameters():
+@pytest.mark.parametrize("module", NAMES)
+def test_public_functions_classes_and_properties_have_docstrings(module):
+    lacking = []
+    for name in NAMES[module]:
+        found = {name: (own := getattr(importlib.import_module(module), name))}
+        if inspect.isclass(own):
+            members = MEMBERS.get((module, name), vars(own))
+            found |= {f"{name}.{x}": getattr(own, x, None) for x in members if x[0] != "_"}
+        lacking += [x for x, value in found.items() if needs_one(value) and not has_one(value)]
+    assert lacking == []
+
+
+def needs_one(value):
+    return inspect.isfunction(value) or isinstance(
+        value, type | property | functools.cached_property | ht.Kernel
+    )
+
+
+def has_one(value):
+    """Dataclasses and NamedTuples make up one from their fields."""
+    text = value.__doc__ if isinstance(value, type) else inspect.getdoc(value)
+    return bool(text) and not re.match(r"\w+\(.*\)$", text)
+
+
+def test_members_exist_and_parameters_keep_their_names():
     device = ht.device("numba")
     owners = {
         "ht": ht,
         "Device": device,
+        "Pool": ht.device("serial,serial"),
+        "Cluster": ht.cluster("serial"),
         "Buffer": device.zeros(1),
         "Event": device.launch(lambda i: None, 1),
         "Partial": device.partial(lambda i: i, 1),
     }
-    for owner, name, parameters in LISTED:
-        found = getattr(owners[owner], name)
-        if parameters:
-            assert f"({', '.join(inspect.signature(found).parameters)})" == parameters, name
-
-
-@pytest.mark.parametrize("name", EXPORTS)
-def test_other_modules_keep_their_exports(name):
-    module = importlib.import_module(name)
-    assert sorted(module.__all__) == sorted(EXPORTS[name].split())
-    assert all(hasattr(module, export) for export in module.__all__)
+    for name, owner in owners.items():
+        assert [x for x in MEMBERS.get(("hetero", name), ()) if not hasattr(owner, x)] == []
+    for owner, name, parameters in re.findall(r"(\w+)\.(\w+)\((.*?)\)", SIGNATURES):
+        assert ", ".join(inspect.signature(getattr(owners[owner], name)).parameters) == parameters

@@ -40,9 +40,11 @@ class DeviceInfo:
     """One device, as its backend lists it."""
 
     backend: str
+    """The name of the backend's entry point."""
     which: str
     """What follows the backend's name in a spec, such as "0"; empty for an only device."""
     name: str
+    """The name of the hardware, for people."""
     kind: Literal["cpu", "gpu", "accelerator"]
     capabilities: Capabilities = field(default_factory=Capabilities)
     hardware: str = "host"
@@ -248,7 +250,7 @@ def pci_hardware(domain: int, bus: int, device: int, function: int = 0) -> str:
 
 
 def uuid_hardware(uuid: bytes) -> str:
-    """The same for a part of a card, or for one whose address is unknown."""
+    """The `DeviceInfo.hardware` of a part of a card, or of one whose address is unknown."""
     return f"uuid:{uuid.hex()}"
 
 

@@ -1,4 +1,4 @@
-"""What the commands that plug into `hetero` share. See docs/commands.md."""
+"""What the commands that plug into `hetero` share."""
 
 from hetero.cli.console import note, print_json, print_shares, print_table, progress_bar
 from hetero.cli.files import Files

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hetero.host.tables import format_table
-from hetero.runtime.reductions.shares import Share, added, format_shares
+from hetero.runtime.reductions.shares import Share, added, shares_table
 
 
 def note(text: str) -> None:
@@ -26,7 +26,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels:
 
 def print_shares(shares: Iterable[Share], what: str = "indices") -> None:
     """Print how much each device did, over any number of reductions; `what` names the indices."""
-    print(format_shares(added(shares), what))
+    print_table(*shares_table(added(shares), what))
 
 
 @contextmanager

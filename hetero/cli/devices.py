@@ -7,6 +7,7 @@ from hetero.cli.launchers import collective
 from hetero.cli.options import JsonOption
 from hetero.errors import HeteroError
 from hetero.pool.choosing import device
+from hetero.selection.choices import DeviceList
 from hetero.selection.config import settings
 from hetero.selection.opening import survey
 
@@ -31,17 +32,8 @@ def devices(as_json: JsonOption = False) -> None:
             ]
         )
         return
-    rows = [
-        (
-            info.spec,
-            info.kind,
-            info.name,
-            ", ".join(name for name, has in asdict(info.capabilities).items() if has),
-        )
-        for info in found
-        if not info.problem
-    ]
-    print_table(("spec", "kind", "name", "capabilities"), rows, labels=4)
+    usable = DeviceList(info for info in found if not info.problem)
+    print_table(usable.header, usable.rows(), labels=4)
     print(f"\n{_default()}")
     for info in found:
         if info.problem:

@@ -16,7 +16,7 @@ from hetero.pool.chunks.crew import Crew, through_the_host
 from hetero.pool.chunks.dealer import Address
 from hetero.pool.chunks.master import PATIENCE_SECONDS, Link, Master, require_agreement
 from hetero.pool.chunks.messages import Done, Failed, Order, Outcome, Receipt
-from hetero.runtime.device import Device
+from hetero.runtime.device import Device, devices_html
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
 from hetero.runtime.reductions.partial import Partial
@@ -32,24 +32,37 @@ _SPIN_SECONDS = 2e-3
 
 
 class Cluster(Reducing):
-    """Get one from `ht.cluster`. Every rank must make the same calls to it, in the same order."""
+    """The devices of all MPI ranks, as one thing that reduces. Get one from `ht.cluster`.
+
+    Every rank must make the same calls to it, in the same order.
+    """
 
     def __init__(
         self, devices: Sequence[Device], host: Callable[[], Device], world: World | None
     ) -> None:
-        self.devices, self.device = tuple(devices), devices[0]
-        """This rank's devices, and the best of them."""
-        self.spec, self.fast = ",".join(device.spec for device in devices), self.device.fast
+        self.devices = tuple(devices)
+        """This rank's devices."""
+        self.device = devices[0]
+        """The best of them."""
+        self.spec = ",".join(device.spec for device in devices)
+        """The text that selects them."""
+        self.fast = self.device.fast
+        """Whether they give up the same bits and the checks."""
         self.communicator: Any = world and world.shared
         """mpi4py's, for the program's own messages; None in a single process."""
         self.rank: int = world.shared.rank if world else 0
+        """This process's number, from 0."""
         self.size: int = world.shared.size if world else 1
+        """The number of ranks."""
         self._host, self._mailbox = host, world.mailbox if world else None
         counts = enumerate(self.allgather(len(devices)))
         self._master = Master([Address(rank, k) for rank, count in counts for k in range(count)])
 
     def __repr__(self) -> str:
         return f"<cluster: rank {self.rank} of {self.size}, on {self.spec}>"
+
+    def _repr_html_(self) -> str:
+        return devices_html(f"Cluster: rank {self.rank} of {self.size}", self.devices)
 
     @property
     def compile_seconds(self) -> float:

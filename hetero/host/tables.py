@@ -2,6 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[str]]]
+"""A header, and rows."""
 
 _UNWRAPPED_COLUMNS = 10_000
 
@@ -9,9 +13,9 @@ _UNWRAPPED_COLUMNS = 10_000
 def format_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> str:
     """A table whose first `labels` columns align left, and the others, numbers, right."""
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Table as RichTable
 
-    table = Table(box=None, pad_edge=False, show_header=any(header))
+    table = RichTable(box=None, pad_edge=False, show_header=any(header))
     for column, title in enumerate(header):
         table.add_column(title, justify="left" if column < labels else "right", overflow="fold")
     for row in rows:

@@ -63,6 +63,13 @@ def _shape(name: str, shape: Any, least: int) -> Shape:
 class Group(Collectives):
     """What a kernel launched over `groups` gets in place of an index."""
 
+    index: Index
+    """Which group this is: an int, or a tuple if `count` is one."""
+    count: Shape
+    """The number of groups, as given to `ht.groups`."""
+    size: Shape
+    """The number of items in each, likewise."""
+
     def __init__(self, index: Index, count: Shape, size: Shape) -> None:
         self.index, self.count, self.size = index, count, size
 

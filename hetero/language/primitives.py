@@ -50,7 +50,7 @@ def vouch(*arrays: Array) -> None:
 
 
 def private(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    """A small array of zeros that belongs to one index. Its shape is a constant."""
+    """An array of zeros that belongs to one index, like `np.zeros` in a kernel."""
     return np.zeros(shape, dtype)
 
 

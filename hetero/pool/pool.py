@@ -8,7 +8,7 @@ from hetero.host.cores import core_count
 from hetero.pool.chunks.dealer import Address
 from hetero.pool.chunks.master import Master
 from hetero.pool.tasks import TaskGraph
-from hetero.runtime.device import Device
+from hetero.runtime.device import Device, devices_html
 from hetero.runtime.mapping.mapping import Mapping
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
@@ -41,6 +41,9 @@ class Pool(TaskGraph, Reducing, Mapping):
 
     def __repr__(self) -> str:
         return f"<pool of {self.spec}>"
+
+    def _repr_html_(self) -> str:
+        return devices_html("Pool", self.devices)
 
     @property
     def compile_seconds(self) -> float:

@@ -1,9 +1,11 @@
 """A device, as users see it."""
 
+from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
 
 from hetero.backend import DeviceInfo, Queue
+from hetero.display import html_table
 from hetero.language.types import Function
 from hetero.runtime.launching.arguments import flatten
 from hetero.runtime.launching.launcher import Launcher
@@ -33,6 +35,15 @@ _NEEDS_OUT = (
 class Device(Launcher, Reducing, Mapping):
     """Runs kernels and holds buffers; get one from `ht.device`. Any thread may use it."""
 
+    backend: str
+    """The name of its backend, such as "cuda"."""
+    name: str
+    """The name of its hardware."""
+    kind: str
+    """One of "cpu", "gpu" and "accelerator"."""
+    info: DeviceInfo
+    """Its entry in `ht.devices()`."""
+
     def __init__(self, info: DeviceInfo, queue: Queue, *, spec: str, fast: bool) -> None:
         super().__init__(info, queue, spec=spec, fast=fast)
         self.backend, self.name, self.kind = info.backend, info.name, info.kind
@@ -40,6 +51,9 @@ class Device(Launcher, Reducing, Mapping):
 
     def __repr__(self) -> str:
         return f"<device {self.spec}: {self.name}>"
+
+    def _repr_html_(self) -> str:
+        return devices_html("Device", [self])
 
     def source(self, kernel: Function, space: Space, *arguments: Any, **reduce: Any) -> str:
         """The code generated for a launch, or with `op=` or `axis=` a reduction. Nothing runs."""
@@ -94,3 +108,9 @@ class Device(Launcher, Reducing, Mapping):
             self.wait()
             job.finish()
         return None
+
+
+def devices_html(title: str, devices: Iterable[Device]) -> str:
+    """A table of open devices, for notebooks."""
+    rows = [(x.spec, x.kind, x.name, "fast" if x.fast else "same bits, checked") for x in devices]
+    return html_table(("spec", "kind", "name", "mode"), rows, labels=4, title=title)

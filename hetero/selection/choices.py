@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hetero.backend import DeviceInfo
+from hetero.display import html_table
 from hetero.errors import DeviceUnavailableError, InputError
 from hetero.host.cores import core_count
 from hetero.runtime.device import Device
@@ -42,9 +43,24 @@ class Choice:
         return {**share, **self.defaults.get(info.backend, {}), **self.options}
 
 
+class DeviceList(list[DeviceInfo]):
+    """It shows as a table in notebooks."""
+
+    header = "spec", "kind", "name", "capabilities"
+
+    def rows(self) -> list[tuple[str, ...]]:
+        return [
+            (x.spec, x.kind, x.name, ", ".join(k for k, has in vars(x.capabilities).items() if has))
+            for x in self
+        ]
+
+    def _repr_html_(self) -> str:
+        return html_table(self.header, self.rows(), labels=4)
+
+
 def devices() -> list[DeviceInfo]:
-    """Every usable device."""
-    return [info for info in survey() if not info.problem]
+    """Every usable device. `ht.device` takes any of them in place of a spec."""
+    return DeviceList(info for info in survey() if not info.problem)
 
 
 def choices_of(request: Request) -> list[Choice]:

@@ -63,7 +63,7 @@ def assert_close(
     rtol: float = 0,
     atol: float = 0,
 ) -> None:
-    """The same within a tolerance, as for the results of a `fast` device."""
+    """Like `assert_same_bits`, but within a tolerance, as a `fast` device needs."""
     __tracebackhide__ = True
     _require_none(first_difference(actual, expected, ulps=ulps, rtol=rtol, atol=atol), name)
 

@@ -26,10 +26,12 @@ class Uniform(NamedTuple):
     high: Real
 
     def point(self, u: Real) -> tuple[Real, Real]:
+        """(x, weight) from a number in [0, 1). The mean of f(x)·weight is ∫f."""
         assert self.low <= self.high, "Uniform needs low <= high"
         return _within(self.low + (self.high - self.low) * u, self), self.high - self.low
 
     def density(self, x: Real) -> Real:
+        """1/weight at a point, or 0 outside the range."""
         return 1 / np.float64(self.high - self.low) if self.low <= x <= self.high else 0.0
 
 
@@ -42,6 +44,7 @@ class BreitWigner(NamedTuple):
     high: Real
 
     def point(self, u: Real) -> tuple[Real, Real]:
+        """(x, weight) from a number in [0, 1). The mean of f(x)·weight is ∫f."""
         assert self.mass * self.width > 0, "BreitWigner needs a mass and a width above 0"
         assert self.low <= self.high, "BreitWigner needs low <= high"
         first, span = self._angles()
@@ -50,6 +53,7 @@ class BreitWigner(NamedTuple):
         return _within(s, self), span * scale * (1 + tangent * tangent)
 
     def density(self, s: Real) -> Real:
+        """1/weight at a point, or 0 outside the range."""
         scale, offset = self.mass * self.width, s - self.mass * self.mass
         density = scale / (self._angles()[1] * (offset * offset + scale * scale))
         return density if self.low <= s <= self.high else 0.0
@@ -68,6 +72,7 @@ class PowerLaw(NamedTuple):
     high: Real
 
     def point(self, u: Real) -> tuple[Real, Real]:
+        """(x, weight) from a number in [0, 1). The mean of f(x)·weight is ∫f."""
         rise, first, span = self._primitive()
         assert (self.low >= 0) & (self.low <= self.high) & (abs(span) < math.inf), (
             "PowerLaw needs 0 <= low <= high, and a range over which 1/x**exponent converges"
@@ -77,6 +82,7 @@ class PowerLaw(NamedTuple):
         return x, span * x if rise == 0 else span / rise * (x / place)
 
     def density(self, x: Real) -> Real:
+        """1/weight at a point, or 0 outside the range."""
         rise, _, span = self._primitive()
         if not self.low <= x <= self.high:
             return 0.0
@@ -112,6 +118,7 @@ class Mixture(NamedTuple):
 
     channels: tuple[Any, ...]
     shares: tuple[Real, ...]
+    """Of the points, for each channel. They add up to 1."""
 
     @property
     def dimension(self) -> int:
@@ -119,6 +126,7 @@ class Mixture(NamedTuple):
         return 1 + int(self.channels[0].dimension)
 
     def point(self, uniforms: Sequence[Real]) -> tuple[Any, Real]:
+        """(x, weight) from `dimension` numbers in [0, 1). The mean of f(x)·weight is ∫f."""
         choice, rest = uniforms[0], uniforms[1:]
         x, start = self.channels[0].point(rest)[0], self.shares[0]
         for channel, share in zip(self.channels[1:], self.shares[1:], strict=True):
@@ -129,6 +137,7 @@ class Mixture(NamedTuple):
         return x, 0.0 if density == 0 else 1 / density
 
     def density(self, x: Any) -> Real:
+        """The sum of the channels' densities at x, by their shares."""
         pairs = zip(self.channels, self.shares, strict=True)
         return sum([share * channel.density(x) for channel, share in pairs])
 

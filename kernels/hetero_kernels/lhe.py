@@ -32,15 +32,18 @@ class Particle(NamedTuple):
     mothers: tuple[Integer, Integer] = (0, 0)
     """The first and the last; by default, the incoming particles."""
     colours: tuple[Integer, Integer] = (0, 0)
+    """The tags of its colour line and its anticolour line; 0 for none."""
     mass: Real = math.nan
     """By default, that of the momentum."""
     spin: Real = 9.0
+    """Its helicity; 9 if that is unknown."""
 
 
 class Batch(NamedTuple):
     """Some events. Each number in `particles` is an array, [event, particle]."""
 
     signs: NDArray[np.float64]
+    """Each event's weight, 1 or −1."""
     particles: Particle
 
 

@@ -58,6 +58,8 @@ class Stream(NamedTuple):
         return _several(size, lambda: float(loc) + float(scale) * self.standard_normal())
 
     def standard_normal(self, size: int | None = None) -> Any:
+        """Normal, with the mean 0 and the standard deviation 1, by Box and Muller's method."""
+
         def one() -> Real:
             block, second = self._next(_NORMALS)
             cosine, sine = _normal_pair(block)

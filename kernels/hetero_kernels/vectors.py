@@ -14,7 +14,7 @@ from hetero.language.types import Real
 
 
 class Vector(NamedTuple):
-    """A three-vector."""
+    """A three-vector `(x, y, z)`. It has `+` and `-`, and `*` and `/` with a number."""
 
     x: Real
     y: Real
@@ -40,9 +40,11 @@ class Vector(NamedTuple):
         return Vector(self.x / divisor, self.y / divisor, self.z / divisor)
 
     def dot(self, other: "Vector") -> Real:
+        """The scalar product."""
         return self.x * other.x + self.y * other.y + self.z * other.z
 
     def cross(self, other: "Vector") -> "Vector":
+        """The vector product."""
         return Vector(
             self.y * other.z - self.z * other.y,
             self.z * other.x - self.x * other.z,
@@ -51,14 +53,21 @@ class Vector(NamedTuple):
 
     @property
     def mag(self) -> Real:
+        """The length."""
         return np.sqrt(self.dot(self))
 
     def unit(self) -> "Vector":
+        """The vector of length 1 in this direction."""
         return self.__mul__(1 / self.mag)
 
 
 class Momentum(NamedTuple):
-    """A four-momentum, energy first."""
+    """A four-momentum `(e, x, y, z)`, with the beam along z and the metric (+, −, −, −).
+
+    It has `+`, `-` and `sum`, `*` and `/` with a number, and `@` for `dot`. Its members are named
+    as in the package `vector`. They work in kernels, and on the host, where the components may be
+    arrays.
+    """
 
     e: Real
     x: Real
@@ -98,96 +107,117 @@ class Momentum(NamedTuple):
 
     @property
     def E(self) -> Real:
+        """The energy."""
         return self.e
 
     @property
     def energy(self) -> Real:
+        """The energy."""
         return self.e
 
     @property
     def px(self) -> Real:
+        """The momentum along x."""
         return self.x
 
     @property
     def py(self) -> Real:
+        """The momentum along y."""
         return self.y
 
     @property
     def pz(self) -> Real:
+        """The momentum along the beam."""
         return self.z
 
     @property
     def pt2(self) -> Real:
+        """The square of `pt`."""
         return self.x * self.x + self.y * self.y
 
     @property
     def pt(self) -> Real:
+        """The momentum across the beam."""
         return np.sqrt(self.pt2)
 
     @property
     def p2(self) -> Real:
+        """The square of `p`."""
         return self.pt2 + self.z * self.z
 
     @property
     def p(self) -> Real:
+        """The length of the three-momentum."""
         return np.sqrt(self.p2)
 
     @property
     def mass2(self) -> Real:
+        """E² − p²."""
         return self.e * self.e - self.p2
 
     @property
     def mass(self) -> Real:
-        """Negative for a spacelike momentum."""
+        """√(E² − p²), or minus √(p² − E²) for a spacelike momentum."""
         return np.copysign(np.sqrt(abs(self.mass2)), self.mass2)
 
     @property
     def mt(self) -> Real:
+        """The transverse mass, √(E² − pz²)."""
         return np.sqrt(np.maximum(self.e * self.e - self.z * self.z, 0))
 
     @property
     def beta(self) -> Real:
+        """The speed, p/E."""
         return self.p / self.e
 
     @property
     def gamma(self) -> Real:
+        """The Lorentz factor, E/m."""
         return self.e / self.mass
 
     @property
     def phi(self) -> Real:
+        """The angle around the beam, from −π to π."""
         return np.arctan2(self.y, self.x)
 
     @property
     def theta(self) -> Real:
+        """The angle to the beam, from 0 to π."""
         return np.arctan2(self.pt, self.z)
 
     @property
     def costheta(self) -> Real:
+        """The cosine of `theta`."""
         return self.z / self.p
 
     @property
     def eta(self) -> Real:
+        """The pseudorapidity, −ln tan(θ/2)."""
         return np.arcsinh(self.z / self.pt)
 
     @property
     def rapidity(self) -> Real:
+        """½ ln((E + pz)/(E − pz))."""
         return np.arctanh(np.divide(self.z, self.e))
 
     def deltaphi(self, other: "Momentum") -> Real:
-        """From −π to π."""
+        """The difference in `phi`, from −π to π."""
         return (self.phi - other.phi + math.pi) % (2 * math.pi) - math.pi
 
     def deltaeta(self, other: "Momentum") -> Real:
+        """The difference in `eta`."""
         return self.eta - other.eta
 
     def deltaR(self, other: "Momentum") -> Real:
-        """In η and φ."""
+        """The distance in η and φ."""
         return np.hypot(self.deltaeta(other), self.deltaphi(other))
 
     def deltaRapidityPhi(self, other: "Momentum") -> Real:
+        """The distance in rapidity and φ."""
         return np.hypot(self.rapidity - other.rapidity, self.deltaphi(other))
 
     def deltaangle(self, other: "Momentum") -> Real:
+        """The angle between the two three-momenta."""
         a, b = self.to_Vector3D(), other.to_Vector3D()
         return np.arctan2(a.cross(b).mag, a.dot(b))
 
@@ -200,11 +230,13 @@ class Momentum(NamedTuple):
         return self.boost_p4(Momentum(frame.e, -frame.x, -frame.y, -frame.z))
 
     def boostZ(self, beta: Real) -> "Momentum":
+        """Boosted along the beam, by the speed `beta`."""
         gamma = 1 / np.sqrt((1 - beta) * (1 + beta))
         e, z = gamma * (self.e + beta * self.z), gamma * (self.z + beta * self.e)
         return Momentum(e, self.x, self.y, z)
 
     def to_Vector3D(self) -> Vector:
+        """The spatial part."""
         return Vector(self.x, self.y, self.z)
 
     def to_vector(self) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hetero as ht
-from hetero.runtime.reductions.shares import format_shares
+from hetero.cli import print_shares
 
 from ..outside import required_device
 from .jobs import (
@@ -99,9 +99,10 @@ def test_report_and_progress(pool):
     assert all(share.seconds > 0 for share in result.shares)
 
 
-def test_report_as_a_table():
+def test_report_as_a_table(capsys):
     shares = [ht.Share(0, 0, "cuda:0", 3000, 1.5), ht.Share(2, 0, "numba", 1000, 1.25)]
-    assert [line.split() for line in format_shares(shares, "events").splitlines()] == [
+    print_shares(shares, "events")
+    assert [line.split() for line in capsys.readouterr().out.splitlines()] == [
         ["device", "rank", "events", "seconds", "share"],
         ["cuda:0", "0", "3,000", "1.500", "75.0%"],
         ["numba", "2", "1,000", "1.250", "25.0%"],

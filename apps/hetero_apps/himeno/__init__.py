@@ -1,4 +1,4 @@
-"""The Himeno benchmark: Jacobi iterations for a pressure Poisson equation. See docs/himeno.md."""
+"""The Himeno benchmark: Jacobi iterations for a pressure Poisson equation."""
 
 from hetero_apps.himeno.solver import SIZES, Himeno, Result
 

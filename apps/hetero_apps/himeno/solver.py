@@ -28,6 +28,8 @@ BYTES_PER_POINT = 56
 
 @dataclass(frozen=True)
 class Result:
+    """The outcome of `Himeno.iterate`."""
+
     gosa: float
     """The sum of the squared residuals in the last iteration."""
     updates: int
@@ -37,6 +39,7 @@ class Result:
 
     @property
     def gflops(self) -> float:
+        """At 34 operations for each interior point and iteration, as the benchmark counts them."""
         return 1e-9 * FLOPS_PER_POINT * self.updates / self.seconds
 
 
@@ -48,6 +51,7 @@ class Himeno:
             raise InputError(f"Unknown size {size!r}. Choose from: {', '.join(SIZES)}.")
         shape = SIZES[size.upper()]
         self.grid = grid = ht.Grid(where or ht.cluster(), [length - 2 for length in shape])
+        """The `ht.Grid` of the interior points."""
         needed = BYTES_PER_POINT * math.prod(grid.local_shape)
         require_memory(grid.device, needed, "Choose a smaller size")
 
@@ -56,9 +60,10 @@ class Himeno:
 
         a, b, c = uniform(1.0, 1.0, 1.0, 1 / 6), uniform(0.0, 0.0, 0.0), uniform(1.0, 1.0, 1.0)
         self.coefficients = Coefficients(a, b, c, *uniform(1.0, 0.0))
-        self.pressure, self._spare = (
-            self._field(parabola, grid.rows.start, shape[0] - 1) for _ in range(2)
-        )
+        """The twelve fields of the equation, which may be overwritten."""
+        self.pressure = self._field(parabola, grid.rows.start, shape[0] - 1)
+        """The field with the latest iteration's result."""
+        self._spare = self._field(parabola, grid.rows.start, shape[0] - 1)
         self._gosa = grid.device.empty(1)
         self._recordings: dict[ht.Buffer, ht.Recording] = {}
         """Of two iterations, by the field that they start from."""

@@ -1,4 +1,4 @@
-"""The CEA Hydro benchmark: the 2D Euler equations by a Godunov method. See docs/hydro.md."""
+"""The CEA Hydro benchmark: the 2D Euler equations by a Godunov method."""
 
 from hetero_apps.hydro.namelist import read_settings
 from hetero_apps.hydro.settings import Settings

@@ -23,7 +23,7 @@ _Positive: TypeAlias = Annotated[float, Meta(ge=1e-300)]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """docs/hydro.md explains each."""
+    """What a run computes. The fields are the keys of an input file, which the manual explains."""
 
     tend: _Time | None = None
     nstepmax: _Steps = _ENDLESS

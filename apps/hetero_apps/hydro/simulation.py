@@ -63,6 +63,7 @@ class Simulation:
         """A field of the grid, whose components are `FIELDS`."""
         grid.launch(set_up, grid.origin, grid.shape, max(s.testcase, -1), s.dx, self.state)
         self.clock = Clock()
+        """It has the `steps` and the `time` so far."""
         self._floors = Floors(s.smallr, s.smallc)
         self._alarm = grid.device.array([NOWHERE], np.int64)
         self._first_number = grid.origin[0] * s.nx + grid.origin[1]
@@ -70,6 +71,7 @@ class Simulation:
 
     @property
     def finished(self) -> bool:
+        """Whether `tend` or `nstepmax` has been reached."""
         clock, settings = self.clock, self.settings
         return clock.time >= settings.end_time or clock.steps >= settings.nstepmax
 

@@ -1,4 +1,4 @@
-"""A Monte Carlo generator for e⁺e⁻ → γγγ near the Z peak. See docs/threephoton.md."""
+"""A Monte Carlo generator for e⁺e⁻ → γγγ near the Z peak."""
 
 from hetero_apps.threephoton.inputs import read_parameters
 from hetero_apps.threephoton.parameters import Parameters

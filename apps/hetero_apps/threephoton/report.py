@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hetero.cli import print_shares, print_table
-from hetero_apps.threephoton.result import Estimate, Result
+from hetero.display import with_error
+from hetero_apps.threephoton.result import Result
 from hetero_apps.threephoton.unweighting import Unweighted
 
 
@@ -21,14 +22,14 @@ def print_result(result: Result) -> None:
     columns = result.terms, *result.helicities.values()
     print_table(
         ("term (pb, without β)", "unpolarised", "e⁻(L) e⁺(R)", "e⁻(R) e⁺(L)"),
-        [(name, *(_rounded(terms[name]) for terms in columns)) for name in result.terms],
+        [(name, *(with_error(*terms[name]) for terms in columns)) for name in result.terms],
     )
     print()
     plus, minus = result.significances.values()
     rows = [
         ("beta_min", f"{result.beta_min:.6g}"),
-        ("significance of β₊", f"{_rounded(plus)} per √(pb⁻¹)"),
-        ("significance of β₋", f"{_rounded(minus)} per √(pb⁻¹)"),
+        ("significance of β₊", f"{with_error(*plus)} per √(pb⁻¹)"),
+        ("significance of β₋", f"{with_error(*minus)} per √(pb⁻¹)"),
         ("digest", result.digest),
     ]
     print_table(("", ""), rows, labels=2)
@@ -41,7 +42,8 @@ def print_scan(name: str, results: Sequence[Result]) -> None:
     rows = [
         (
             f"{getattr(result.parameters, name):.10g}",
-            _rounded(result.cross_section) + (" (short of goal)" if result.short_of_goal else ""),
+            with_error(*result.cross_section)
+            + (" (short of goal)" if result.short_of_goal else ""),
             *(f"{result.terms[term].value + 0.0:.6g}" for term in terms),
             str(result.parameters.events),
         )
@@ -80,16 +82,3 @@ def _print_work(results: Sequence[Result]) -> None:
         else f" at {pace:,.{0 if pace >= 1000 else 1 if pace >= 10 else 3}f} ns per event"
     )
     print(f"{seconds:.3g} s{per_event}, and {compiling:.2f} s to compile")
-
-
-def _rounded(estimate: Estimate) -> str:
-    """The value to the second digit of its error."""
-    value, error = estimate.value + 0.0, estimate.error  # adding zero drops the sign of −0
-    if math.isnan(value):
-        return "undefined"
-    if not error > 0:
-        return f"{value:.6g}"
-    decimals = 1 - math.floor(math.log10(error))
-    if 0 <= decimals <= 10:
-        return f"{value:.{decimals}f} ± {error:.{decimals}f}"
-    return f"{value:.6g} ± {error:.2g}"

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hetero import Share
+from hetero.display import html_facts, with_error
 from hetero_apps.threephoton.amplitudes import Terms
 from hetero_apps.threephoton.couplings import helicity_factors, term_factors, weight_factors
 from hetero_apps.threephoton.event import Sums, weight_parts
@@ -141,6 +142,14 @@ class Result:
         """Wall time for each event that was generated, and not taken from a checkpoint."""
         generated = sum(share.indices for share in self.shares if share.spec != "checkpoint")
         return _ratio(1e9 * self.seconds, generated)
+
+    def _repr_html_(self) -> str:
+        p, sigma = self.parameters, with_error(*self.cross_section)
+        facts = {"σ": f"{sigma} pb" + ", short of the precision" * self.short_of_goal}
+        facts |= {name: f"{with_error(*term)} pb, without β" for name, term in self.terms.items()}
+        facts |= {"events": f"{p.events:,}, with {self.selected:,} selected", "digest": self.digest}
+        title = f"e⁺e⁻ → γγγ at √s = {p.energy} GeV, β₊ = {p.beta_plus:g}, β₋ = {p.beta_minus:g}"
+        return html_facts(title, facts)
 
     def to_json(self) -> dict[str, Any]:
         """The document that `--json` prints, with None for whatever is undefined."""

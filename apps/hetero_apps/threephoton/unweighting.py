@@ -48,6 +48,7 @@ class Unweighted:
 
     @property
     def count(self) -> int:
+        """The number of events."""
         return self.events.count
 
     @property

@@ -49,7 +49,12 @@ class Grid:
         self._partition = partition = Partition.checked(
             shape, halo, periodic, cluster.rank, cluster.size
         )
-        self.device, self.shape, self.halo = cluster.device, partition.shape, partition.halo
+        self.device = cluster.device
+        """The one that holds this rank's fields."""
+        self.shape = partition.shape
+        """That of the whole grid, without the halo."""
+        self.halo = partition.halo
+        """The number of extra cells on every side."""
         self.rows = partition.rows_of(cluster.rank)
         """This rank's rows, by their numbers in the whole grid."""
         self.local_shape = partition.local_shape

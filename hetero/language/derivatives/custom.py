@@ -40,7 +40,11 @@ class CustomJvp(partial[Any]):
 
 
 def custom_jvp(function: Function) -> CustomJvp:
-    """Mark a function as having a derivative of its own, which `defjvp` then gives."""
+    """Mark a function as having a derivative of its own, which `@function.defjvp` then gives.
+
+    That decorates `rule(primals, tangents)`, which returns the value and its tangent, and must be
+    linear in the tangents.
+    """
     if not callable(function):
         raise InputError(f"`ht.custom_jvp` takes a function, not {function!r}.")
     custom = CustomJvp(_call, function, [])

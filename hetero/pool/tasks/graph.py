@@ -36,6 +36,7 @@ class TaskGraph(Home):
 
     def __init__(self, devices: Sequence[Device]) -> None:
         self.devices = tuple(devices)
+        """Those that share the work."""
         self.spec = ",".join(device.spec for device in devices)
         self.fast = any(device.fast for device in devices)
         members, host = tuple(map(self._member, devices)), Member(None, "host")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hetero.errors import InputError
+from hetero.runtime.collecting.drawing import histogram_html
 
 MAX_WORDS = 1 << 26
 LEAST_EXPONENT = -1022
@@ -41,6 +42,7 @@ class Bins:
 
     @property
     def edges(self) -> NDArray[np.float64]:
+        """The `count + 1` edges, rising."""
         return np.linspace(self.low, self.high, self.count + 1)
 
     @staticmethod
@@ -96,6 +98,7 @@ class Histogram(NamedTuple):
     """
 
     edges: tuple[NDArray[np.float64], ...]
+    """An array for each axis, without the flow bins."""
     sums: NDArray[Any]
     """The sums of the weights; without weights, int64 counts."""
     squares: NDArray[Any]
@@ -106,7 +109,7 @@ class Histogram(NamedTuple):
         try:
             import hist
         except ImportError:
-            raise InputError("`to_hist` needs a package: `pip install 'hetero[plot]'`.") from None
+            raise InputError("`to_hist` needs a package: `pip install hist`.") from None
 
         def axis(edges: NDArray[np.float64]) -> Any:
             low, high, count = edges[0], edges[-1], len(edges) - 1
@@ -120,3 +123,6 @@ class Histogram(NamedTuple):
         cells: Any = filled.view(flow=True)
         cells["value"], cells["variance"] = self.sums, self.squares
         return filled
+
+    def _repr_html_(self) -> str:
+        return histogram_html(self.edges, self.sums)

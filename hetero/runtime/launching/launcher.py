@@ -104,7 +104,15 @@ class Launcher(Home):
         """Run `kernel(index, *arguments)` for each index of a space.
 
         It returns at once, unless some arrays are NumPy's, or are buffers over those. They are
-        written in place. `after` lists events to wait for first. `priority` matters on a pool only.
+        written in place.
+
+        Args:
+            kernel: A kernel, or a task such as `ht.host_task` makes.
+            space: A count, a `range`, a tuple of up to six of those, or `ht.groups(…)`.
+            *arguments: Numbers, buffers, arrays, functions, and tuples and records of those.
+            after: Events to wait for first.
+            priority: It matters on a pool only.
+            **keywords: More of the kernel's arguments, by name.
         """
         for earlier in after:
             earlier.wait()
@@ -136,7 +144,7 @@ class Launcher(Home):
         self.stream.wait()
 
     def record(self) -> Recording:
-        """In a `with` block, launches and reductions with `out=` are prepared, and not run."""
+        """A recording: in its `with` block, launches are prepared, and not run."""
         return Recording(self, self.stream, self.planner, self.lookouts, self._recordings)
 
     @property

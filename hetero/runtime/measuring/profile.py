@@ -11,6 +11,8 @@ from os import PathLike
 from pathlib import Path
 
 from hetero.backend import Marker
+from hetero.display import html_table
+from hetero.host.tables import format_table
 from hetero.runtime.commands.observers import Record, TaskRecord, observers
 from hetero.runtime.measuring.task_graph import Use, write_graph
 from hetero.runtime.measuring.trace import summary, write_trace
@@ -31,7 +33,10 @@ class Profile:
 
     @property
     def records(self) -> list[Record]:
-        """Each kernel, copy and compilation, by its start. This waits for any that still run."""
+        """Each kernel, copy and compilation, by its start. This waits for any that still run.
+
+        Each has `device`, `kind`, `name`, `start`, `seconds` and `nbytes`.
+        """
         with self._lock:
             while self._running:
                 self._running[0][1].wait()
@@ -47,7 +52,10 @@ class Profile:
         write_graph(self._tasks, Path(path))
 
     def __str__(self) -> str:
-        return summary(self.records)
+        return format_table(*summary(self.records), labels=3)
+
+    def _repr_html_(self) -> str:
+        return html_table(*summary(self.records), labels=3, title="Profile")
 
     def add_task(self, task: TaskRecord, uses: Sequence[tuple[object, Extents, int]]) -> None:
         """Each memory gets a token, which neither keeps it alive nor passes to a later one."""

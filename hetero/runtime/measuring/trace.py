@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hetero.host.files import replacing, require_writable
-from hetero.host.tables import format_table
+from hetero.host.tables import Table
 from hetero.runtime.commands.observers import Record
 
 _FORMAT = 1
 
 
-def summary(records: Sequence[Record]) -> str:
-    """A table with a row for each kind of work, the longest first."""
+def summary(records: Sequence[Record]) -> Table:
+    """A row for each kind of work, the longest first. Three columns name it."""
     alike = defaultdict(list)
     for record in records:
         alike[record.device, record.kind, record.name].append(record)
@@ -26,8 +26,7 @@ def summary(records: Sequence[Record]) -> str:
         rows.append(
             (*key, str(calls), f"{1e3 * seconds:.3f}", f"{1e6 * seconds / calls:.1f}", rate)
         )
-    header = "device", "kind", "name", "calls", "total ms", "mean µs", "GB/s"
-    return format_table(header, rows, labels=3)
+    return ("device", "kind", "name", "calls", "total ms", "mean µs", "GB/s"), rows
 
 
 def write_trace(records: Sequence[Record], path: Path) -> None:

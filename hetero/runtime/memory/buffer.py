@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hetero.compiler.faults import MAX_KEY
 from hetero.compiler.signature import array_type
+from hetero.display import html_text
 from hetero.errors import InputError
 from hetero.language.arrays.engine import MAX_AXES
 from hetero.language.groups import axes
@@ -24,16 +25,21 @@ from hetero.runtime.memory.sections import repeats_cells
 
 built_in(globals())
 
+_MOST_SHOWN, _CORNER = 1 << 16, 4
+"""A notebook gets a buffer of up to so many cells whole, and else so many along each axis."""
+
 
 class Home(ABC):
     """Where buffers live and kernels are launched: a device, or a pool."""
 
     spec: str
+    """The text that selects it."""
     fast: bool
+    """Whether it gives up the same bits and the checks."""
 
     @abstractmethod
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
-        """A new buffer with undefined contents."""
+        """A new buffer with undefined contents, of up to six axes."""
 
     @abstractmethod
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = "float64") -> Buffer:
@@ -41,14 +47,14 @@ class Home(ABC):
 
     @abstractmethod
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
-        """A new buffer with a copy of `values`."""
+        """A new buffer with a copy of `values`. A structured dtype gives one for each field."""
 
     def empty_like(self, model: Any, dtype: DTypeLike | None = None) -> Buffer:
         """A new buffer with undefined contents, and the shape and type of an array or buffer."""
         return self.empty(*_layout(model, dtype))
 
     def zeros_like(self, model: Any, dtype: DTypeLike | None = None) -> Buffer:
-        """The same, of zeros."""
+        """A new buffer of zeros, with the shape and type of an array or buffer."""
         return self.zeros(*_layout(model, dtype))
 
     @abstractmethod
@@ -81,12 +87,24 @@ class Home(ABC):
 
 
 class Buffer:
-    """An array on a device, from `Device.array`, `zeros` or `empty`. Its slices are views."""
+    """An array on a device, from `Device.array`, `zeros` or `empty`.
+
+    A subscript of ints and slices is a view, and `buffer[key] = values` writes to a part. `len` and
+    `np.asarray` work, and so do DLPack and `__cuda_array_interface__` where the memory can be
+    shared. In a notebook, a buffer shows its contents.
+    """
 
     __slots__ = (
         *("allocation", "array_type", "device", "dtype"),
         *("extents", "read_only", "repeats", "shape"),
     )
+
+    device: Home
+    """The device or the pool that holds it."""
+    shape: tuple[int, ...]
+    """The length of each axis."""
+    dtype: np.dtype[Any]
+    """The type of its cells."""
 
     def __init__(
         self,
@@ -111,14 +129,17 @@ class Buffer:
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of cells."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the cells take."""
         return self.size * self.dtype.itemsize
 
     @property
@@ -133,6 +154,11 @@ class Buffer:
 
     def __repr__(self) -> str:
         return f"<{self.dtype} buffer of shape {self.shape} on {self.device.spec}>"
+
+    def _repr_html_(self) -> str:
+        return contents_html(
+            self, f"{self.dtype} buffer of shape {self.shape} on {self.device.spec}"
+        )
 
     def numpy(self) -> NDArray[Any]:
         """A copy of the contents, once the launches that write them have ended."""
@@ -267,6 +293,14 @@ class Buffer:
     @property
     def first_byte(self) -> int:
         return self.extents[0] * self.dtype.itemsize
+
+
+def contents_html(buffer: Any, title: str) -> str:
+    """What a notebook shows of a buffer. Little is copied to the host, however large that is."""
+    if buffer.size > _MOST_SHOWN:
+        buffer = buffer[(slice(_CORNER),) * buffer.ndim]
+        title += f"; its first {' × '.join(map(str, buffer.shape))} cells"
+    return html_text(title, np.array2string(buffer.numpy()))
 
 
 def _layout(model: Any, dtype: DTypeLike | None) -> tuple[tuple[int, ...], DTypeLike]:

@@ -12,7 +12,7 @@ from hetero.errors import InputError
 from hetero.language.groups import axes
 from hetero.language.structures import Structured
 from hetero.language.trees import kernel_value
-from hetero.runtime.memory.buffer import as_array
+from hetero.runtime.memory.buffer import as_array, contents_html
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -58,6 +58,9 @@ class StructuredBuffer(Structured):
         if copy is False:
             raise ValueError("A structured buffer's fields lie apart, so only a copy is an array.")
         return np.asarray(self.numpy(), dtype)
+
+    def _repr_html_(self) -> str:
+        return contents_html(self, f"Buffer of shape {self.shape} with the fields {self.dtype}")
 
     def _views(self, keys: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(column[self._within(keys, k)] for k, column in enumerate(self.columns))

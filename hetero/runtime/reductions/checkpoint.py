@@ -91,7 +91,7 @@ class Checkpoint:
         return time.monotonic() >= self._due
 
     def load(self) -> Saved | None:
-        """What was saved last, if anything. The arrays are read-only maps of the file.
+        """What was saved last, as `(notes, arrays)`, or None. The arrays are read-only maps.
 
         Outside a `with` block, the file's checksum is left to whoever holds it.
         """
@@ -127,7 +127,7 @@ class Checkpoint:
         return Saved(header["notes"], arrays)
 
     def save(self, notes: Any, arrays: Sequence[NDArray[Any]] = ()) -> None:
-        """Replace the file, atomically, or raise an `OSError`."""
+        """Replace the file, atomically, or raise an `OSError`. `notes` is whatever JSON holds."""
         self._lock()
         start, self.is_behind = time.monotonic(), True
         header = {"format": _FORMAT, "version": _VERSION, "numerics": NUMERICS, "key": self._key}

@@ -14,12 +14,13 @@ from hetero.runtime.reductions.array_results import in_rows
 built_in(globals())
 
 STRANDS = 128
-BLOCK = 16384
 """Index i of a reduction adds into strand i mod STRANDS of block i div BLOCK.
 
 The harnesses number the strands from that of a block's first index, so that a CPU's vectors are
 whole up to the last. Halving pairs the same strands however they are rotated.
 """
+BLOCK = 16384
+"""The indices in a block of a reduction. Partial results merge at multiples of it."""
 _MANY_FIELDS = 16
 _FEW_PAIRS = 4
 """So many are joined one by one, which spares a CPU its masks and a GPU its barriers."""

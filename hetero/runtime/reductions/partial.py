@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hetero.display import html_facts, html_table
 from hetero.errors import InputError
 from hetero.language.trees import leaves
 from hetero.runtime.collecting.collectors import Collector, Tally
@@ -24,12 +25,13 @@ from hetero.runtime.reductions import packing
 from hetero.runtime.reductions.array_results import in_arrays
 from hetero.runtime.reductions.jobs import Job
 from hetero.runtime.reductions.reducers import Records, Reducer
-from hetero.runtime.reductions.shares import Share, added
+from hetero.runtime.reductions.shares import Share, added, shares_table
 
 Stored: TypeAlias = tuple[dict[str, Any], Sequence[NDArray[Any]]]
 """A partial result as JSON and arrays."""
 
 _FORMAT = 2
+_MOST_DRAWN = 6
 
 
 class Subtree(NamedTuple):
@@ -50,7 +52,7 @@ class Subtree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Partial:
-    """What a reduction gives over some of its indices."""
+    """What `partial` gives: the result of a reduction over some indices."""
 
     reducer: Reducer
     unit: int
@@ -207,6 +209,22 @@ class Partial:
 
     def __repr__(self) -> str:
         return f"<partial result over {self.count} indices>"
+
+    def _repr_html_(self) -> str:
+        facts = {"value": _plainly(self.value), "digest": self.digest} if self.subtrees else {}
+        for number, records in enumerate(self.records):
+            facts[f"records[{number}]"] = f"{len(leaves(records)[0]):,} emitted"
+        if hidden := self.histograms[_MOST_DRAWN:]:
+            facts["histograms"] = f"{len(hidden)} more than are shown"
+        parts = [html_facts(f"Partial result over {self.count:,} indices", facts)]
+        parts += [html_table(*shares_table(self.shares))] if self.shares else []
+        return "".join(parts + [x._repr_html_() for x in self.histograms[:_MOST_DRAWN]])
+
+
+def _plainly(value: Any) -> str:
+    """A result as text, without the names of NumPy's types."""
+    with np.printoptions(legacy="1.25"):
+        return str(value)
 
 
 def subtrees_of(reducer: Reducer, unit: int, start: int, records: Records) -> list[Subtree]:

@@ -37,13 +37,20 @@ class Reducing(ABC):
     ) -> Any:
         """Combine what a kernel returns for each index, in an order that no device changes.
 
-        `op` is "sum", "min", "max", or a commutative and associative function. Tuples are combined
-        field by field, unless a function comes with a tuple for its `identity`. Finished work is
-        saved in the file `checkpoint`, and the same call resumes from it. With `out`, a buffer with
-        a cell for each field, the result goes there and is not waited for.
+        The result is a NumPy scalar, or a tuple like the kernel's. Tuples are combined field by
+        field, unless a function comes with a tuple for its `identity`.
 
-        With `axis`, only those axes of the space are combined, and each field of the result is an
-        array over the others: NumPy's, or a buffer of `out`.
+        Args:
+            kernel: It returns a number, a small array, or a tuple of those.
+            space: A count, a `range`, or a tuple of up to six of those.
+            *arguments: As for `launch`.
+            axis: The only axes of the space to combine. Each field is then an array over the rest.
+            op: "sum", "min", "max", or a commutative and associative function of two results.
+            identity: With a function: the result that leaves any other unchanged.
+            progress: Called now and then with the indices done, and their number in all.
+            checkpoint: A path or an `ht.Checkpoint`. The same call resumes from its saved work.
+            out: A buffer, or a tuple of them, to take the result, which is then not waited for.
+            **keywords: More of the kernel's arguments, by name.
         """
         if keywords:
             arguments = in_order(kernel, arguments, keywords)
@@ -69,7 +76,10 @@ class Reducing(ABC):
         checkpoint: Where = None,
         **keywords: Any,
     ) -> Partial:
-        """Like `reduce`, but the result can be merged with those for other ranges."""
+        """Like `reduce`, but the result can be merged with those for other ranges.
+
+        It also has what the kernel added to any `ht.Histograms` and `ht.Records` arguments.
+        """
         if keywords:
             arguments = in_order(kernel, arguments, keywords)
         reduction = Reduction(kernel, space, arguments, op, identity, is_merged=True)

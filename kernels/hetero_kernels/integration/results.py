@@ -1,6 +1,7 @@
 """What `integrate` returns, and how passes are combined into it."""
 
 import hashlib
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hetero.display import html_facts, with_error
 from hetero_kernels.channels import Mixture
 from hetero_kernels.integration.maps import Map
 from hetero_kernels.integration.refining import Floats, total
@@ -17,6 +19,7 @@ _ROUNDING = 2.0**-48
 _FALSE_ALARM = 1e-5
 """How often an integral that is sound may have too large a χ²."""
 _FEWEST_CELLS = 3
+_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Integral:
     """An estimate. For a tuple, or for many integrals, `value` and `error` are arrays."""
 
     value: Any
+    """The estimate, which is unbiased."""
     error: Any
     """One standard deviation."""
     chi2_per_dof: Any
@@ -37,6 +41,7 @@ class Integral:
     covariance: Floats | None = field(default=None, repr=False)
     """Between the components; `integrate_many` has none."""
     map: Map | None = field(default=None, repr=False)
+    """What was learned of the integrand. It can start another integral, or serve a kernel."""
     channels: Mixture | None = field(default=None, repr=False)
     """The mixture that was integrated over, with its adapted shares."""
 
@@ -45,6 +50,20 @@ class Integral:
         """A hash of the bits of `value` and `error`."""
         raw = np.array([self.value, self.error], "<f8").tobytes()
         return hashlib.sha256(raw).hexdigest()[:16]
+
+    def _repr_html_(self) -> str:
+        values, errors = np.asarray(self.value), np.asarray(self.error)
+        facts = {
+            f"value{[*place] or ''}": with_error(values[place], errors[place])
+            for place in itertools.islice(np.ndindex(values.shape), _MOST_SHOWN)
+        }
+        if values.size > _MOST_SHOWN:
+            facts["…"] = f"{values.size - _MOST_SHOWN:,} more"
+        worst = "largest " * bool(np.ndim(self.chi2_per_dof))
+        facts[f"{worst}χ² per degree of freedom"] = f"{np.max(self.chi2_per_dof, initial=0):.2f}"
+        facts |= {"evaluations": f"{self.evaluations:,}", "digest": self.digest}
+        facts |= {"in doubt": "\n".join(self.warnings)} if self.warnings else {}
+        return html_facts("Integral", facts)
 
 
 class Measurement(NamedTuple):
