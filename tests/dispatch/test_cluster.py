@@ -63,7 +63,10 @@ def test_late_answer_is_ignored(digest):
 
 def test_stopped_rank(digest):
     job = run("stopped rank", ranks=3, HETERO_GRACE_SECONDS="2")
-    assert [result["digest"] for result in job.results] == [digest] * 2
+    # Open MPI 4 wakes a rank before it kills it, so the third may get to print as well.
+    assert [result["rank"] for result in job.results][:2] == [0, 1]
+    assert {result["digest"] for result in job.results} == {digest}
+    assert all(ht.Share(*x).rank < 2 or not ht.Share(*x).indices for x in job.results[0]["shares"])
     assert job.status and "Ranks [2] have not answered" in job.err
 
 
