@@ -3,15 +3,18 @@
 Never write them again. A new version of a format gets a new file beside the old.
 """
 
+import csv
 import json
+import math
 import shutil
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import hetero as ht
-from hetero_kernels import load_map, random
+from hetero_kernels import integrate, load_map, random
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rounds differently")
 
@@ -54,6 +57,37 @@ def test_records_of_format_1_take_a_larger_capacity(stored):
     assert partial.shares[0].indices == 2 * ht.BLOCK
 
 
+def product(index):
+    row, column = index
+    return row * column
+
+
+def along_rows(**options):
+    return ht.device("numba").reduce(product, (3, COUNT), axis=1, **options)
+
+
+def test_a_checkpoint_along_an_axis(stored):
+    saved = (path := Path(stored("axis-2.checkpoint"))).read_bytes()
+    assert along_rows(checkpoint=path).tolist() == [k * COUNT * (COUNT - 1) // 2 for k in range(3)]
+    assert path.read_bytes() == saved  # any new work would have been added
+
+
+def decay(x, rate):
+    return math.exp(-rate * x[0]) * x[1]
+
+
+def integral(**options):
+    limits = [(0, math.inf), (0, 1)]
+    return integrate(ht.device("numba"), decay, limits, 2.0, evaluations=10**4, **options)
+
+
+def test_an_integrals_checkpoint(stored):
+    saved = (path := Path(stored("integrate-2.checkpoint"))).read_bytes()
+    found = integral(checkpoint=path)
+    assert abs(found.value - 1 / 4) < 4 * found.error < 0.01
+    assert path.read_bytes() == saved
+
+
 SETTINGS = {"scale": 2}
 
 
@@ -94,12 +128,40 @@ def test_the_generators_checkpoint_of_a_precision(cli, stored):
         assert result["selected"] == 440772
 
 
-def test_the_generators_result(cli, stored):
-    path = stored("threephoton-1.json")
-    before, (after, _) = json.loads(path.read_text()), document(cli, "threephoton", path)
-    assert before.keys() <= after.keys()
-    assert before["parameters"].items() <= after["parameters"].items()
-    assert after["cross_section_pb"] == pytest.approx(before["cross_section_pb"], rel=1e-12)
+def test_the_generators_adapted_checkpoint(cli, stored):
+    result = stored("threephoton-adapted-1.json")
+    path = stored("threephoton-adapted-2.checkpoint")
+    resumed, _ = document(cli, "threephoton", result, "--checkpoint", path)
+    assert [(x["spec"], x["events"]) for x in resumed["devices"]] == [("checkpoint", 100_000)]
+    assert resumed["digest"] == json.loads(Path(result).read_text())["digest"]
+    assert abs(resumed["cross_section_pb"] - 13.965) < 3 * resumed["error_pb"] < 0.2
+
+
+def assert_repeated(before, after):
+    """All that was stored but the timings and the digest, which a release may change."""
+    if isinstance(before, dict):
+        for key in before.keys() - {"devices", "ns_per_event", "compile_seconds", "digest"}:
+            assert_repeated(before[key], after[key])
+    elif isinstance(before, list):
+        for pair in zip(before, after, strict=True):
+            assert_repeated(*pair)
+    else:
+        assert after == (pytest.approx(before, rel=1e-12) if isinstance(before, float) else before)
+
+
+@pytest.mark.parametrize("name", ["threephoton", "threephoton-adapted", "threephoton-scan"])
+def test_the_generators_result(cli, stored, name):
+    before = json.loads(Path(path := stored(f"{name}-1.json")).read_text())
+    assert_repeated(before, document(cli, "threephoton", path)[0])
+
+
+def test_the_generators_table(cli, stored):
+    def rows(path):
+        found = csv.DictReader(Path(path).read_text().splitlines())
+        return [{x: float(y) if "_pb" in x else y for x, y in row.items()} for row in found]
+
+    document(cli, "threephoton", stored("threephoton-scan-1.json"), "--output", "now.csv")
+    assert_repeated(rows(stored("threephoton-scan-1.csv")), rows("now.csv"))
 
 
 @EACH_FORMAT
@@ -111,6 +173,25 @@ def test_hydros_checkpoint(cli, stored, tmp_path, version):
     fresh, _ = document(cli, "hydro", settings)
     assert "at step 10" in notes
     assert (resumed["steps"], resumed["time"]) == (20, pytest.approx(fresh["time"], rel=1e-12))
+
+
+def test_hydros_series_of_frames(cli, stored, tmp_path):
+    (settings := tmp_path / "blast.nml").write_text(BLAST.format("10 noutput=10"))
+    document(cli, "hydro", settings, "--checkpoint", "saved")
+    Path(stored("hydro-1.pvd")).replace("Hydro.pvd")
+    settings.write_text(BLAST.format("20 noutput=10"))
+    document(cli, "hydro", settings, "--checkpoint", "saved")
+    listed = [x.get("file") for x in ET.parse("Hydro.pvd").iter("DataSet")]
+    assert listed == [f"Dep/Hydro_000{k}.vti" for k in (1, 2, 3)]
+
+
+def test_hydros_final_state(cli, stored, tmp_path):
+    (settings := tmp_path / "blast.nml").write_text(BLAST.format(10))
+    document(cli, "hydro", settings, "--output", "now.npz")
+    with np.load(stored("hydro-1.npz")) as before, np.load("now.npz") as now:
+        assert before["format"] == 1
+        for name in before:
+            assert now[name] == pytest.approx(before[name], rel=1e-12)
 
 
 def weight_of(i, trained):
