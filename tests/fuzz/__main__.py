@@ -1,60 +1,86 @@
-"""The long mode: `python -m tests.fuzz numba opencl@20`, from the repository's root."""
+"""Compares random kernels between devices and with plain Python. See docs/testing.md."""
 
 import argparse
-import multiprocessing
+import itertools
+import math
 import os
 import sys
 import tempfile
-from collections import Counter
-from functools import partial
+import time
+from contextlib import closing, suppress
+from pathlib import Path
 
-from .array_kernels import random_array_sample
-from .differential import report_on_seed
-from .kernels import SIZE, random_sample
+from hetero.backend import core_count
 
-PATIENCE = 300
-"""Seconds to wait for one kernel."""
+from .campaign import Campaign
+from .families import FAMILIES, SIZE
+from .progress import Progress
+from .workers import outcomes
+
+LANES = [f"numba:lanes={lanes}@7" for lanes in (1, 2, 4, 8, 16, 32)] + ["numba@7"]
+SAVING_SECONDS, TELLING_SECONDS = 2, 60
+
+
+def _options():
+    parser = argparse.ArgumentParser("python -m tests.fuzz", description=__doc__)
+    add = parser.add_argument
+    about = "N: only every Nth seed. `lanes` is numba at each width, and its own choice, in turn"
+    add("specs", nargs="+", metavar="SPEC[@N]", help=about)
+    add("--kernels", type=int, default=math.inf, help="stop at so many, counting earlier runs")
+    add("--seconds", type=float, default=math.inf, help="stop after so long")
+    add("--seeds", type=int, help="stop after so many seeds, each a batch of kernels")
+    add("--seed", type=int, default=0, help="the first")
+    add("--family", action="append", choices=FAMILIES, help="only this one; may be repeated")
+    add("--size", type=int, default=SIZE, help="operators and statements to draw for each kernel")
+    add("--batch", type=int, help="kernels to a compilation; by default it varies")
+    add("--state", type=Path, help="a file to keep the counts in, and to go on from")
+    add("--jobs", type=int, default=core_count())
+    add("--patience", type=float, default=300, help="seconds after which a seed counts as hung")
+    add("--shrink", action="store_true", help="print each failure, made small")
+    add("--first-failure", action="store_true", help="stop there")
+    options = parser.parse_args()
+    options.specs = [y for x in options.specs for y in (LANES if x == "lanes" else [x])]
+    periods = [spec.partition("@")[2] or "1" for spec in options.specs]
+    if not all(x.isdecimal() and int(x) for x in periods):
+        parser.error("N in SPEC@N is a whole number from 1 up, as in opencl@10.")
+    if min(options.jobs, options.size, options.batch or 1) < 1:
+        parser.error("--jobs, --size and --batch are whole numbers from 1 up.")
+    return options
 
 
 def main():
-    parser = argparse.ArgumentParser(description="Compare random kernels with plain Python.")
-    parser.add_argument("specs", nargs="+", metavar="SPEC[@N]", help="N: only every Nth kernel")
-    parser.add_argument("--kernels", type=int, default=5000)
-    parser.add_argument("--seed", type=int, default=0, help="that of the first kernel")
-    parser.add_argument("--size", type=int, default=SIZE, help="operators and statements in each")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--shrink", action="store_true", help="print each failure, made small")
-    parser.add_argument("--arrays", action="store_true", help="kernels of array expressions")
-    options = parser.parse_args()
-    seeds, failures, errors = range(options.seed, options.seed + options.kernels), 0, Counter()
-    specs = [(spec, int(n or 1)) for spec, _, n in (x.partition("@") for x in options.specs)]
-    spawn = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as scratch:
+    options, start = _options(), time.monotonic()
+    families = [name for name in FAMILIES if name in (options.family or FAMILIES)]
+    campaign = Campaign(options.specs, families, options.size, options.batch, options.shrink)
+    settings = {"families": families} | {x: getattr(options, x) for x in ("seed", "size", "batch")}
+    progress = Progress.resumed(options.state, settings)
+    progress.save(options.state)
+    seeds, saved, told = itertools.islice(progress.seeds(), options.seeds), start, start
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         # These kernels never come back, so they must not push the user's out of any cache.
-        os.environ.update(HETERO_CACHE_DIR=scratch, HETERO_CACHE_MB="5", XDG_CACHE_HOME=scratch)
-        os.environ.update(
-            NUMBA_NUM_THREADS="2", POCL_MAX_PTHREAD_COUNT="2"
-        )  # the jobs fill the cores
-        with spawn.Pool(options.jobs) as pool:
-            write = random_array_sample if options.arrays else random_sample
-            report = partial(report_on_seed, write, specs, options.size, options.shrink)
-            problems = pool.imap(report, seeds)
-            for done, seed in enumerate(seeds, 1):
-                try:
-                    problem, error = problems.next(None if options.shrink else PATIENCE)
-                except multiprocessing.TimeoutError:
-                    sys.exit(f"seed {seed}: hangs or crashes. Go on with --seed {seed + 1}.")
-                failures += bool(problem)
-                errors.update([error] * bool(error))
-                if problem:
-                    print(f"seed {seed}: {problem}\n", flush=True)
-                if done % 500 == 0 or done == len(seeds):
-                    same = done - failures - errors.total()
-                    counts = f"{same} as in Python, {errors.total()} ended in an error"
-                    print(f"{done} kernels: {counts}, {failures} failures", flush=True)
-    for error, count in errors.most_common():
-        print(f"{count:6} {error}")
-    return bool(failures)
+        os.environ.update(dict.fromkeys(["HETERO_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"], scratch))
+        os.environ.update(CUDA_CACHE_DISABLE="1", PYOPENCL_NO_CACHE="1", OPENBLAS_NUM_THREADS="1")
+        # The jobs fill the cores, so two threads each will do, and they must not spin.
+        os.environ.update(NUMBA_NUM_THREADS="2", POCL_MAX_PTHREAD_COUNT="2", OMP_WAIT_POLICY="passive")
+        running = outcomes(campaign, seeds, options.jobs, options.patience)
+        with closing(running), suppress(KeyboardInterrupt):
+            for outcome in running:
+                if outcome:
+                    progress.add(*outcome)
+                    if outcome[2]:
+                        print(f"seed {outcome[0]}: {outcome[2]}\n", flush=True)
+                if (now := time.monotonic()) > saved + SAVING_SECONDS:
+                    progress.save(options.state)
+                    saved = now
+                if now > told + TELLING_SECONDS:
+                    print(progress.summary(), flush=True)
+                    told = now
+                is_over = now > start + options.seconds or progress.kernels >= options.kernels
+                if is_over or (options.first_failure and progress.failures):
+                    break
+        progress.save(options.state)
+    print(progress.table())
+    return bool(progress.failures)
 
 
 if __name__ == "__main__":

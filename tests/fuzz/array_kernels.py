@@ -4,9 +4,11 @@ Most of the arithmetic is on integers, which wrap, so NumPy's result is exact in
 tried is which names share cells, and when each cell is read.
 """
 
+import re
+
 import numpy as np
 
-from .kernels import Sample
+from .sample import Sample
 
 LENGTHS = 3, 4, 5, 9, 16, 17, 20, 70, 140
 VECTORS, MATRICES = ("u", "v", "w"), ("p", "q")
@@ -116,24 +118,33 @@ class _Writer:
         return lines
 
 
-def random_array_sample(random, size):
-    n, k, count = random.choice(LENGTHS), random.choice([2, 3]), random.choice([3, 5, 11])
+def _kernel(random, number, size):
     starts = "x[i]", "y[i]", "x[i] + y[i]", "y[i].copy()", "np.arange(n)"
+    lines = _Writer(random, size).block(1)
+    used = set(re.findall(r"\w+", " ".join(lines)))
+    first = {name: random.choice(starts) for name in VECTORS} | {"p": "z[i]", "q": "z[i] * 2"}
+    last = {"p": "p.sum(0)", "q": "q[0] + q[-1] * 3"}
     lines = [
         "k, n, s = z.shape[1], x.shape[1], x[i, 1]",
-        *(f"{name} = {random.choice(starts)}" for name in VECTORS),
-        "p, q = z[i], z[i] * 2",
-        *_Writer(random, size).block(1),
-        "out[i, 0], out[i, 1], out[i, 2], out[i, 3], out[i, 4] = u, v, w, p.sum(0), q[0] + s",
+        *(f"{name} = {value}" for name, value in first.items() if name in used),
+        *lines,
+        *(f"out[i, {k}] = {last.get(name, name)}" for k, name in enumerate(first) if name in used),
+        "out[i, 0, 0] += s",
     ]
-    head = f"{PREAMBLE}\n\n@ht.kernel\ndef kernel(i, x, y, z, out, near):\n"
+    return "\n    ".join([f"def kernel{number}(i, x, y, z, out, near):", *lines])
+
+
+def random_array_sample(random, count, size):
+    n, k, rows = random.choice(LENGTHS), random.choice([2, 3]), random.choice([3, 5, 11, 35])
+    rows = min(rows, 700 // n)
     rng = np.random.default_rng(random.getrandbits(32))
     shapes = {"x": (n,), "y": (n,), "z": (k, n), "out": (5, n)}
-    arguments = {name: rng.integers(-50, 50, (count, *shape)) for name, shape in shapes.items()}
+    arguments = {name: rng.integers(-50, 50, (rows, *shape)) for name, shape in shapes.items()}
     return Sample(
-        source=head + "".join(f"    {line}\n" for line in lines),
-        space=range(count),
-        arguments=arguments | {"near": np.zeros((2, count))},
-        reduced=False,
+        "arrays",
+        PREAMBLE,
+        {number: _kernel(random, number, size) for number in range(count)},
+        space=range(rows),
+        arguments=arguments | {"near": np.zeros((2, rows))},
         layout=random.getrandbits(32),
     )

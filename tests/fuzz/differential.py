@@ -1,161 +1,159 @@
-"""Running a sample in plain Python and on devices, and shrinking one on which they disagree."""
+"""Running a sample in plain Python and on devices."""
 
-import ast
-import copy
-import random
+import re
 import runpy
 import tempfile
 import traceback
-from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import hetero as ht
-from hetero.testing import first_difference
+import numpy as np
 
-from .plain import disagreement
-from .views import laid_out
+import hetero as ht
+
+from . import plain, slopes
+from .views import Views
+
+AS_PYTHON, UNDECIDED, MISMATCH = "as in Python", "no smooth point", "mismatch"
 
 
 class Verdict(NamedTuple):
+    """On one kernel."""
+
     complaint: str
     """What went wrong, with its kind on the first line; empty if all is well."""
-    error: str = ""
-    """The class of the error that every device ended in, if they did."""
+    ending: str = MISMATCH
+    """`AS_PYTHON`, `UNDECIDED`, or the class of the error that every device ended in."""
+    specs: tuple = ()
+    """The devices that ran it."""
 
 
-def report(sample, specs, shrink=True):
-    """The verdict on a sample, on serial and these devices."""
-    devices = list(map(ht.device, dict.fromkeys(["serial", *specs])))
-    verdict = judged(sample, devices)
-    if verdict.complaint and shrink:
-        sample = shrunk(sample, devices)
-        return Verdict(
-            f"{judged(sample, devices).complaint}\nover {sample.space}:\n{sample.source}"
-        )
-    return verdict
+def verdicts(sample, devices, numbers=None):
+    """All devices must do the same, to the bit and to the word: what Python does, or an error.
+
+    `devices` are by spec. What Python can't confirm of a lone device is put to `serial`.
+    """
+    with _module(sample) as module:
+        trial = _Trial(sample, module)
+        return {k: trial.verdict(k, devices) for k in numbers or sample.kernels}
 
 
-def report_on_seed(write, specs, size, shrink, seed):
-    """Each of `specs` is a device and its period: it gets the seeds that are multiples of that."""
-    chosen = [spec for spec, period in specs if seed % period == 0]
-    return report(write(random.Random(seed), size), chosen, shrink)
-
-
-def _outcome(device, kernel, sample):
-    """All that a run leaves behind: its arrays and result, or else its error."""
-    arguments, gaps_are_intact = laid_out(sample.arguments, sample.layout)
-    try:
-        if sample.reduced:
-            arguments["the sum"] = device.reduce(kernel, sample.space, *arguments.values())
-        else:
-            device.launch(kernel, sample.space, *arguments.values()).wait()
-    except (ht.LaunchError, ht.KernelError) as error:
-        return {"error": f"{type(error).__name__}: {error}"}
-    assert gaps_are_intact(), "memory between the views was written"
-    return {"error": "", **arguments}
-
-
-def judged(sample, devices):
-    """All devices must do the same, to the bit and to the word: what Python does, or an error."""
+@contextmanager
+def _module(sample):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "sample.py")
-        path.write_text(sample.source)
-        kernel, first = runpy.run_path(str(path))["kernel"], None
-        for device in devices:
+        (path := Path(folder, "sample.py")).write_text(sample.source)
+        yield runpy.run_path(str(path))
+
+
+class _Trial:
+    def __init__(self, sample, module):
+        self.sample, self.module = sample, module
+        given = sample.arguments.items()
+        self.arguments = {k: eval(x, module) if isinstance(x, str) else x for k, x in given}
+        self.views = Views(self.arguments, sample.layout)
+        self.is_batch = "batch" in module
+
+    def verdict(self, number, devices):
+        specs, first, ending = list(devices), None, AS_PYTHON
+        for spec in specs:
             try:
-                outcome = _outcome(device, kernel, sample)
+                outcome = self.outcome(devices.get(spec) or ht.device(spec), number)
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1].name
-                kind = f"{device.spec} raises {type(error).__name__} in {place}"
-                explained = isinstance(error, ht.HeteroError)
-                return Verdict(f"{kind}\n{error if explained else traceback.format_exc(-4)}")
-            is_new = first is None and not outcome["error"]
-            if is_new and (difference := disagreement(kernel.function, sample, outcome)):
-                return Verdict(f"{device.spec} differs from Python\n{difference}")
-            first = first or outcome
-            if outcome["error"] != first["error"]:
-                return Verdict(
-                    f"{device.spec} ends otherwise\n{outcome['error']}\n{first['error']}"
-                )
-            if difference := first_difference(outcome, first):
-                return Verdict(f"{device.spec} differs\n{difference}")
-    return Verdict("", first["error"].partition(":")[0])
+                details = error if isinstance(error, ht.HeteroError) else traceback.format_exc(-4)
+                return Verdict(f"{spec} raises {type(error).__name__} in {place}\n{details}")
+            if first is None:
+                first = outcome
+                if isinstance(outcome, str):
+                    ending = outcome.partition(":")[0]
+                elif difference := self.disagreement(number, outcome):
+                    return Verdict(f"{spec} differs from Python\n{difference}")
+                elif difference is None:
+                    ending = UNDECIDED
+                if ending != AS_PYTHON and specs == [spec] != ["serial"]:
+                    specs.append("serial")
+            elif difference := _difference(outcome, first):
+                return Verdict(f"{spec} differs from {specs[0]}\n{difference}")
+        return Verdict("", ending, tuple(specs))
 
+    def disagreement(self, number, outcome):
+        if self.sample.family == "derivatives":
+            return slopes.disagreement(self.sample, number, outcome)
+        arguments = self.arguments | _arrays(self.arguments)
+        return plain.disagreement(self.module, self.sample, number, arguments, outcome)
 
-def shrunk(sample, devices):
-    """A smaller sample with the same kind of complaint."""
-    kind = judged(sample, devices).complaint.partition("\n")[0]
-    devices = [devices[0], *(x for x in devices[1:] if kind.startswith(f"{x.spec} "))]
-    tree = ast.parse(sample.source)
-    for edits in (_without_statement, _without_statement, _with_operand, _without_statement):
-        position = 0
-        while position < len(list(ast.walk(tree))):
-            for smaller in edits(tree, position):
-                candidate = replace(sample, source=ast.unparse(smaller) + "\n")
-                if _compiles(smaller) and judged(candidate, devices).complaint.startswith(kind):
-                    tree, sample = smaller, candidate
-                    break
+    def outcome(self, device, number):
+        """All that a run leaves behind: its arrays and result, or else its error."""
+        try:
+            return self.recorded(device, number) if self.sample.replays else self.run(device, number)
+        except ht.LaunchError as error:
+            return _worded(error)
+        except ht.KernelError as error:
+            if not self.is_batch:
+                return _worded(error)
+            self.is_batch = False  # one kernel's refusal must not hide the others
+            return self.outcome(device, number)
+
+    def issue(self, device, number, arguments, **options):
+        """`serial` compiles nothing, so a batch would save it no time."""
+        is_alone = device.spec == "serial" or not self.is_batch
+        name, which = (f"kernel{number}", ()) if is_alone else ("batch", (number,))
+        method = device.reduce if self.sample.results else device.launch
+        return method(self.module[name], self.sample.space, *which, *arguments.values(), **options)
+
+    def run(self, device, number):
+        result = self.issue(device, number, arguments := self.views.fresh())
+        device.wait()
+        assert self.views.gaps_are_intact(), "memory between the views was written"
+        return _arrays(arguments) | ({"the sum": result} if self.sample.results else {})
+
+    def recorded(self, device, number):
+        """The outcome of the launches, which a replay must have too."""
+        replay = self.sample.replays[number]
+        launched, replayed = (self.on_buffers(device, replay, x) for x in (False, True))
+        difference = _difference(replayed, launched)
+        assert not difference, f"the replay differs from the launches: {difference}"
+        return launched
+
+    def on_buffers(self, device, replay, is_recorded):
+        buffers = {name: device.array(x) for name, x in _arrays(self.arguments).items()}
+        sums = tuple(device.zeros(1, _summed(kind)) for kind in self.sample.results)
+        arguments, options, turn = self.arguments | buffers, {"out": sums} if sums else {}, 0
+        try:
+            if is_recorded:
+                with device.record() as recording:
+                    for k in replay.numbers:
+                        self.issue(device, k, arguments, **options)
+                recording.replay(replay.times).wait()
             else:
-                position += 1
-    return sample
+                for turn in range(replay.times):  # noqa: B007
+                    for k in replay.numbers:
+                        self.issue(device, k, arguments, **options)
+                        device.wait()
+        except ht.LaunchError as error:
+            found = re.search(r"\nIn repetition (\d+)", str(error))
+            return f"{_worded(error)}\nIn repetition {found[1] if found else turn + 1}"
+        outcome = {name: buffer.numpy() for name, buffer in buffers.items()}
+        return outcome | ({"the sum": tuple(x.numpy()[0] for x in sums)} if sums else {})
 
 
-def _compiles(tree):
-    try:
-        compile(ast.unparse(tree), "sample", "exec")
-    except SyntaxError:
-        return False
-    return True
+def _summed(kind):
+    return np.zeros(1, kind.removeprefix("np.")).sum().dtype
 
 
-def _replaced(tree, node, replacement):
-    class Replace(ast.NodeTransformer):
-        def visit(self, each):
-            return copy.deepcopy(replacement) if each is target else self.generic_visit(each)
-
-    copies = {}
-    tree = copy.deepcopy(tree, copies)
-    target = copies[id(node)]
-    return Replace().visit(tree)
+def _arrays(arguments):
+    return {name: x.copy() for name, x in arguments.items() if isinstance(x, np.ndarray)}
 
 
-def _without_statement(tree, position):
-    match node := list(ast.walk(tree))[position]:
-        case ast.Import() | ast.ImportFrom() | ast.FunctionDef(name="kernel") | ast.Pass():
-            pass
-        case ast.AugAssign(target=ast.Name(id=name)) if name.startswith("w"):
-            pass  # it is what ends a while loop
-        case ast.stmt() if node not in _within_flip(tree):
-            yield _replaced(tree, node, None)
-            if isinstance(node, ast.If | ast.For | ast.While):
-                yield _replaced(tree, node, node.body)
+def _worded(error):
+    """What is left is the same for a kernel alone and in its batch."""
+    text = re.split(r"\n(?:Launched at|In repetition)", str(error))[0]
+    return f"{type(error).__name__}: " + re.sub(r"kernel `(batch|kernel\d+)`", "kernel", text)
 
 
-def _within_flip(tree):
-    """Without these its loop would not end."""
-    flips = (x for x in tree.body if getattr(x, "name", "") == "flip")
-    return [node for flip in flips for statement in flip.body for node in ast.walk(statement)]
-
-
-def _with_operand(tree, position):
-    nodes = list(ast.walk(tree))
-    fuel_tests = [loop.test for loop in nodes if isinstance(loop, ast.While)]
-    match node := nodes[position]:
-        case _ if node in _within_flip(tree):
-            operands = []
-        case ast.BinOp():
-            operands = [node.left, node.right]
-        case ast.BoolOp():
-            operands = node.values[:1] if node in fuel_tests else node.values
-        case ast.IfExp():
-            operands = [node.body, node.orelse]
-        case ast.UnaryOp():
-            operands = [node.operand]
-        case ast.Call():
-            operands = node.args
-        case ast.Subscript(value=ast.Tuple()):
-            operands = node.value.elts
-        case _:
-            operands = []
-    return (_replaced(tree, node, operand) for operand in operands)
+def _difference(outcome, other):
+    if not (isinstance(outcome, str) or isinstance(other, str)):
+        return plain.difference(outcome, other)
+    endings = [x if isinstance(x, str) else "no error" for x in (outcome, other)]
+    return "" if endings[0] == endings[1] else "\nand not: ".join(endings)

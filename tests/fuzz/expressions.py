@@ -48,19 +48,24 @@ class Scope:
     """The types that `return` gives, or None where it is not allowed."""
     row: str = ""
     """A writable row of int64, for helpers to have side effects on."""
+    objects: dict = field(default_factory=dict)
+    """The variables that hold users' own types, and their classes."""
 
     def inner(self, **changes):
         return replace(self, variables=dict(self.variables), **changes)
 
 
 class Expressions:
-    def __init__(self, random, size):
+    def __init__(self, random):
         self.random = random
-        self.budget = size
-        """How many more operators and statements to write before wrapping up."""
         self.stored = list(dict.fromkeys(self.pick(family) for family in self._families()))
         """The types that this kernel has arrays of."""
         self.kinds = [*self.stored, "int", "float", BOOL]
+
+    def begin(self, size):
+        """Start on another kernel."""
+        self.budget = size
+        """How many more operators and statements to write before wrapping up."""
         self.helpers = []
         self.may_fault = self.chance(25)
 

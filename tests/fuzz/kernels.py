@@ -1,6 +1,6 @@
 """Whole random kernels, with their spaces and arguments."""
 
-from dataclasses import dataclass
+import re
 
 import numpy as np
 
@@ -8,13 +8,11 @@ import hetero as ht
 from hetero.testing.kit.samples import edges, scattered
 
 from .expressions import Place, Scope, dtype
+from .sample import Sample
 from .statements import ATOMICS, ROW, Statements, indented
 
 INDICES = 100
 """No space has more."""
-
-SIZE = 25
-"""About how many operators and statements a kernel has. Compiling takes 5 to 100 ms for each."""
 
 PREAMBLE = """\
 import math
@@ -68,43 +66,30 @@ def bits(x):
 """
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The text of a module that defines `kernel`, and how to call it."""
+class Scalars(Statements):
+    """Kernels over a line or a plane, launched or reduced."""
 
-    source: str
-    space: object
-    arguments: dict
-    reduced: bool
-    layout: int = 0
-    """The seed for the arrays' places and strides."""
+    family, preamble = "scalars", PREAMBLE
 
-
-def random_sample(random, size=SIZE):
-    return _Kernels(random, size).sample()
-
-
-class _Kernels(Statements):
-    def sample(self):
-        size, helpers = self.budget, []
-        for _ in range(self.random.randrange(3)):
-            self.budget = size // 6
-            helpers.append(self.helper())
-        self.budget = size
+    def sample(self, count, size):
         arguments = self.arguments()
-        reduced, self.scatters = self.chance(8), self.chance(15)  # these take longest to compile
-        space, body = self.grouped() if not reduced and self.chance(25) else self.flat(reduced)
-        kernel = ["@ht.kernel", f"def kernel(index, {', '.join(arguments)}):", *indented(body)]
-        source = "\n\n".join([PREAMBLE, *("\n".join(lines) + "\n" for lines in [*helpers, kernel])])
-        return Sample(source, space, arguments, reduced, self.random.randrange(2**16))
+        self.scatters = self.chance(8)  # a check for races doubles the time to compile
+        self.results, space = self.space()
+        kernels = {}
+        for k in range(count):
+            self.begin(size)
+            head = [*self.some_helpers(), f"def kernel{k}(index, {', '.join(arguments)}):"]
+            kernels[k] = "\n".join([*head, *indented(self.kernel())])
+        layout = self.random.randrange(2**16)
+        return Sample(self.family, self.preamble, kernels, space, arguments, self.results, layout)
 
     def arguments(self):
         data = np.random.default_rng(self.random.randrange(2**16))
         arguments = {"n": int(data.integers(0, 9)), "x": float(data.normal())}
         arguments["order"] = data.permutation(INDICES)
-        arguments["trace"] = np.zeros((2, INDICES, ROW), np.int64)
+        arguments["trace"] = np.zeros((2, ROW, INDICES), np.int64)
         arguments["tally"] = np.zeros((len(ATOMICS), ROW), np.int64)
-        arguments["near"] = np.zeros((2, INDICES, ROW))
+        arguments["near"] = np.zeros((2, ROW, INDICES))
         for k, kind in enumerate(self.stored):
             scalar = dtype(kind).type
             values = scattered(scalar, 3 * INDICES, data.integers(2**16))
@@ -122,7 +107,7 @@ class _Kernels(Statements):
 
     def index_scope(self, outer, **changes):
         """Adds the index `i`, and cells that are reached from it by runs, strides and gathers."""
-        scope = outer.inner(writable=(), row="trace[0, i]", **changes)
+        scope = outer.inner(writable=(), row="trace[0, :, i]", **changes)
         scope.variables["i"] = "int"
         scope.fixed |= {"i"}
         for k, kind in enumerate(self.stored):
@@ -130,40 +115,58 @@ class _Kernels(Statements):
             writes = ["0, i", "1, order[i]" if self.scatters else "1, i", "2 + {}, i", "2 + {}, i"]
             scope.readable += tuple(Place(f"a{k}[{each}]", kind, 9) for each in reads)
             scope.writable += tuple(Place(f"out{k}[{each}]", kind, ROW) for each in writes)
-        scope.writable += (Place("trace[0, i, {}]", "np.int64", ROW),)
+        scope.writable += (Place("trace[0, {}, i]", "np.int64", ROW),)
         return scope
 
-    def flat(self, reduced):
-        results = [self.pick(self.kinds), self.pick(self.stored)] if reduced else []
-        scope = self.index_scope(self.uniform_scope(), results=results)
-        space, first = range(self.pick([0, 0, 3]), self.pick([67, 96, 21, 5])), "i = index"
+    def space(self):
+        """The types that a reduction sums, and the indices."""
+        results = (self.pick(self.kinds), self.pick(self.stored)) if self.chance(8) else ()
+        space = range(self.pick([0, 0, 3]), self.pick([67, 67, 96, 39, 21]))
+        self.first = ["i = index"]
         if self.chance(20):
             space = self.pick([(5, 19), (2, 48), (13, 3)])
-            first = f"i = index[0] * {space[1]} + index[1]"
-        elif self.chance(60 if reduced else 10):
-            start, step = (
-                self.pick([ht.BLOCK - 40, 5 * ht.BLOCK - 3, -50, 2**40]),
-                self.pick([1, 1, 3]),
-            )
-            space, first = range(start, start + 90 * step, step), f"i = (index - {start}) // {step}"
-        elif self.chance(20 if reduced else 2):
-            space, first = range(2 * ht.BLOCK + 99), "i = index // 499"
+            self.first = [f"i = index[0] * {space[1]} + index[1]"]
+        elif self.chance(60 if results else 10):
+            start = self.pick([ht.BLOCK - 40, 5 * ht.BLOCK - 3, -50, 2**40])
+            step = self.pick([1, 1, 3])
+            space = range(start, start + 90 * step, step)
+            self.first = [f"i = (index - {start}) // {step}"]
+        elif self.chance(20 if results else 1):
+            space = range(2 * ht.BLOCK + 99)
             idle = " ".join(["return", *(f"{kind}(0)," for kind in results)])
-            first = f"if index % 499: {idle}\n    {first}"
-        first_names = [self.name("v") for _ in self.stored]
-        lines = [first, *(f"{name} = a{k}[i]" for k, name in enumerate(first_names))]
-        scope.variables |= zip(first_names, self.stored, strict=True)
-        lines += self.block(scope, 3, self.budget)
-        lines += self.observe(scope, first_names)
-        return space, lines + [self.returning(scope)] * reduced
+            self.first = ["if index % 499:", f"    {idle}", "i = index // 499"]
+        return results, space
 
-    def grouped(self):
-        count, size = self.pick([(3, 32), (4, 21), (7, 5), (1, 70)])
+    def kernel(self):
+        scope = self.index_scope(self.uniform_scope(), results=list(self.results))
+        names = [self.name("v") for _ in self.stored]
+        loads = [f"{name} = a{k}[i]" for k, name in enumerate(names)]
+        scope.variables |= zip(names, self.stored, strict=True)
+        lines = self.block(scope, 3, self.budget)
+        lines += self.observe(scope, [name for name in names if is_assigned(name, lines)])
+        return [*self.first, *loads, *lines, *[self.returning(scope)] * bool(self.results)]
+
+
+def is_assigned(name, lines):
+    return any(re.match(rf" *(\w+, )?{name}(, \w+)? \S?= ", line) for line in lines)
+
+
+class Groups(Scalars):
+    """Kernels over work-groups."""
+
+    family = "groups"
+
+    def space(self):
+        self.groups = ht.groups(*self.pick([(3, 32), (4, 21), (7, 5), (1, 70)]))
+        return (), self.groups
+
+    def kernel(self):
+        size = self.groups.size
         scope = self.uniform_scope()
         scope.variables["g"] = "int"
         scope.fixed |= {"g"}
-        scope.results, scope.row = [], "trace[1, g]"
-        scope.writable = (Place("trace[1, g, {}]", "np.int64", ROW),)
+        scope.results, scope.row = [], "trace[1, :, g]"
+        scope.writable = (Place("trace[1, {}, g]", "np.int64", ROW),)
         self.tiles = [Place(f"tile{k}[{{}}]", self.pick(self.stored), size) for k in range(2)]
         self.kept = Place("kept[item]", self.pick(self.stored))
         self.items_head = ["for item in index.items():", f"    i = g * {size} + item"]
@@ -176,7 +179,7 @@ class _Kernels(Statements):
         lines += self.phases(scope, 2)
         if self.chance(60):
             lines += self.collective(scope, size)
-        return ht.groups(count, size), lines + self.items(scope)
+        return lines + self.items(scope)
 
     def collective(self, scope, size):
         """Of integers, which add up alike in any order."""
@@ -185,7 +188,7 @@ class _Kernels(Statements):
         lines += [f"    own[item] = {value}"]
         op = self.pick(['"sum"', '"min"', '"max"', "lambda a, b: a ^ b"])
         if self.chance(40):
-            seen = ["    trace[0, i, 1] ^= bits(running[item])"]
+            seen = ["    trace[0, 1, i] ^= bits(running[item])"]
             return [*lines, f"running = index.scan(own, {op})", *self.items_head, *seen]
         source = self.subscript(scope, size)
         call = self.pick(

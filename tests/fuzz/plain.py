@@ -1,6 +1,5 @@
 """The oracle: a sample's own function under CPython and NumPy, with nothing of hetero between."""
 
-import copy
 import itertools
 import math
 import warnings
@@ -48,25 +47,40 @@ def indices(space):
     return space if isinstance(space, range) else np.ndindex(space)
 
 
-def disagreement(function, sample, outcome):
+def disagreement(module, sample, number, arguments, outcome):
     """How a device's outcome, which is no error, differs from Python's; empty if it does not."""
-    arguments = copy.deepcopy(sample.arguments)
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            terms = [function(index, *arguments.values()) for index in indices(sample.space)]
+            for k in sample.launches(number):
+                function, values = module[f"kernel{k}"], arguments.values()
+                terms = [function(index, *values) for index in indices(sample.space)]
     except (ArithmeticError, AssertionError, IndexError, ValueError) as error:
         return f"Python raises {error!r}"
     for found, expected, rtol in zip(outcome["near"], arguments["near"], TOLERANCES, strict=True):
-        if not np.allclose(found, expected, rtol, 0, equal_nan=True):
-            return first_difference({"near": found}, {"near": expected})
-    if sample.reduced:
+        is_same = np.array_equal(found, expected)
+        if not (is_same or np.allclose(found, expected, rtol, 0, equal_nan=True)):
+            return difference({"near": found}, {"near": expected})
+    if sample.results:
         for found, column in zip(outcome["the sum"], zip(*terms, strict=True), strict=True):
             if not _is_sum(found, column):
                 return f"the sum is {found!r}, of {column}"
-    exact = [name for name in arguments if name != "near"]
-    return (
-        first_difference(*({name: x[name] for name in exact} for x in (outcome, arguments))) or ""
-    )
+    return difference({k: x for k, x in outcome.items() if k not in ("near", "the sum")}, arguments)
+
+
+def difference(found, expected):
+    """Between the arrays or sums of the same name; empty if there is none."""
+    for name, value in found.items():
+        other = expected[name]
+        if isinstance(value, np.ndarray) and value.dtype.names:
+            fields = ({f"{name}.{k}": x[k] for k in x.dtype.names} for x in (value, other))
+            text = difference(*fields)
+        elif isinstance(value, np.ndarray) and value.tobytes() == other.tobytes():
+            continue
+        else:
+            text = first_difference({name: value}, {name: other})
+        if text:
+            return str(text)
+    return ""
 
 
 def _is_sum(found, terms):

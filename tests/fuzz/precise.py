@@ -6,7 +6,9 @@ mpmath's on either side of it, which follow the same path with no rounding.
 
 import operator
 import random
-from functools import partial, partialmethod
+import re
+from collections.abc import Callable
+from functools import lru_cache, partial, partialmethod
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -25,32 +27,44 @@ _MODELS = {
 class Slopes(NamedTuple):
     value: float
     slopes: np.ndarray
-    rounding: np.ndarray
-    """How far the slopes move if each operation errs by about an ulp."""
+    rounding: Callable
+    """Works out how far the slopes move if each operation errs by about an ulp."""
 
 
 class NotSmoothError(Exception):
     """The function met a pole, a branch point or the end of a type's range."""
 
 
-def slopes_of(source, point):
-    def differences(noisy):
-        ends = [_evaluate(code, point, axis, noisy).exact for axis in range(3)]
-        return np.array([float((after - before) / (2 * _STEP)) for before, after in ends])
-
-    code = compile(source.partition("import hetero as ht")[2], "sample", "exec")
-    with mp.workdps(60), np.errstate(all="ignore"):
-        exact = differences(noisy=0)
-        rounding = np.max([abs(differences(noisy=seed) - exact) for seed in (1, 2)], axis=0)
-        return Slopes(float(_evaluate(code, point, 0, 0).rounded), exact, rounding)
-
-
-def _evaluate(code, point, axis, noisy):
-    _Pair.noise = random.Random(noisy) if noisy else None
+@lru_cache(1)
+def _functions(source):
     names = _NAMES | {"__name__": __name__}
-    exec(code, names)
+    exec(re.sub(r"(?m)^(from|import) .*", "", source), names)
+    return names
+
+
+def slopes_of(source, name, point):
+    """Of the function of that name in the module `source`."""
+
+    def differences(noisy):
+        ends = [_evaluate(function, point, axis, noisy) for axis in range(3)]
+        slopes = [float((x.exact[1] - x.exact[0]) / (2 * _STEP)) for x in ends]
+        return float(ends[0].rounded), np.array(slopes)
+
+    function = _functions(source)[name]
+    with mp.workdps(60), np.errstate(all="ignore"):
+        value, exact = differences(noisy=0)
+        return Slopes(value, exact, lambda: _rounding(differences, exact))
+
+
+def _rounding(differences, exact):
+    with mp.workdps(60), np.errstate(all="ignore"):
+        return np.max([abs(differences(noisy=seed)[1] - exact) for seed in (1, 2)], axis=0)
+
+
+def _evaluate(function, point, axis, noisy):
+    _Pair.noise = random.Random(noisy) if noisy else None
     moved = [x + (k == axis) * _STEP * np.array([-1, 1]) for k, x in enumerate(point)]
-    return names["function"](*map(_Pair, map(np.float64, point), moved))
+    return function(*map(_Pair, map(np.float64, point), moved))
 
 
 def _rounded(x):

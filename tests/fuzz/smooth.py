@@ -1,44 +1,53 @@
-"""Random functions of three floats, made of the statements of the random kernels."""
+"""Gradients of random functions of three floats, made of the statements of the random kernels."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from .expressions import BOOL, COMPLEXES, Scope, dtype
 from .kernels import PREAMBLE
+from .sample import Sample
 from .statements import ROW, Statements, indented
 
 FUNCTIONS = ["sin", "cos", "tanh", "arctan", "arcsinh", "exp"]
 OF_POSITIVES = ["sqrt", "log", "log1p", "cbrt"]
+POINTS = 19
+EDGES = [[0.0, 1.0, 1.0], [-0.0, np.inf, 0.0], [1e30, 0.0, np.nan]]
+KERNEL = """
+def kernel{0}(i, points, out):
+    value, slopes = ht.value_and_grad(function{0}, (0, 1, 2))(points[0, i], points[1, i], points[2, i])
+    out[0, i], out[1, i], out[2, i], out[3, i] = value, *slopes
+"""
 
 
-def random_function(random, size):
-    """The text of a module that defines `function(a, b, c)`."""
-    return _Functions(random, size).module()
-
-
-class _Functions(Statements):
+class Derivatives(Statements):
     """Where a kernel mixes the bits of its variables into its row, these add up their values."""
 
-    def __init__(self, random, size):
-        super().__init__(random, size)
+    def __init__(self, random):
+        super().__init__(random)
         self.stored = [
             "np.int64",
             "np.float64",
             *self.pick([[], [], [], ["np.float32"], COMPLEXES]),
         ]
         self.kinds = [*self.stored, "np.float64", "np.float64", "int", "float", BOOL]
-        self.may_fault = False
 
-    def module(self):
-        size, definitions = self.budget, []
-        for _ in range(self.random.randrange(3)):
-            self.budget = size // 6
-            definitions.append(self.helper())
-        self.budget = size
+    def sample(self, count, size):
+        data = np.random.default_rng(self.random.getrandbits(32))
+        points = np.vstack([data.normal(0, 1.5, (POINTS, 3)), *[EDGES] * self.chance(50)]).T
+        arguments = {"points": points, "out": np.zeros((4, points.shape[1]))}
+        kernels = {k: self.kernel(k, size) for k in range(count)}
+        space, layout = range(points.shape[1]), self.random.getrandbits(32)
+        return Sample("derivatives", PREAMBLE, kernels, space, arguments, layout=layout)
+
+    def kernel(self, number, size):
+        self.begin(size)
+        self.may_fault = False
+        head = [*self.some_helpers(), f"def function{number}(a, b, c):"]
         scope = Scope(dict.fromkeys("abc", "np.float64"), row="row")
         body = [f"row = ht.private({ROW}, np.float64)", *self.block(scope, 2, size)]
-        body += ["return a + b * c + sum(row[k] / (k + 1) for k in range(4))"]
-        definitions.append(["def function(a, b, c):", *indented(body)])
-        return "\n\n".join([PREAMBLE, *("\n".join(lines) + "\n" for lines in definitions)])
+        body += ["return a + b * c + row[0] - row[1] * 0.5 + row[2] * 3 - row[3] * 0.25"]
+        return "\n".join([*head, *indented(body), "", KERNEL.format(number)])
 
     def observe(self, scope, names):
         floats = [name for name in names if dtype(scope.variables[name]).kind in "fc"]

@@ -15,8 +15,8 @@ def indented(lines):
 
 
 class Statements(Expressions):
-    def __init__(self, random, size):
-        super().__init__(random, size)
+    def __init__(self, random):
+        super().__init__(random)
         self._numbers = count()
 
     def name(self, prefix):
@@ -40,7 +40,8 @@ class Statements(Expressions):
     def observe(self, scope, names):
         """Mix every bit of some variables into one cell."""
         terms = " + ".join(f"{2 * k + 1} * bits({name})" for k, name in enumerate(names))
-        return [f"{scope.row}[0] += {terms}"] if names else []
+        cell = scope.row.replace(":", "0") if ":" in scope.row else f"{scope.row}[0]"
+        return [f"{cell} += {terms}"] if names else []
 
     def define(self, scope, depth):
         name, kind = self.name("v"), self.pick(self.kinds)
@@ -125,7 +126,7 @@ class Statements(Expressions):
         unary = [f"{module}.{name}({x})" for name in ("exp", "log", "sin", "tanh", "log1p", "cbrt")]
         call = self.pick([*unary, f"{module}.hypot({x}, {y})", f"{x} ** -3", f"{x} ** ({y} / 9)"])
         row = int(kind == "np.float32" and not call.startswith("math"))
-        return [f"near[{row}, i, {self.random.randrange(ROW)}] = {call}"]
+        return [f"near[{row}, {self.random.randrange(ROW)}, i] = {call}"]
 
     def branch(self, scope, depth):
         lines = [f"if {self.condition(scope)}:", *self.body(scope.inner(), depth)]
@@ -171,6 +172,15 @@ class Statements(Expressions):
         lines = [f"{fuel} = 0", f"while {test}:", f"    {fuel} += 1"]
         lines += self.loop_body(scope, depth, fuel, "int")
         scope.variables[fuel] = "int"
+        return lines
+
+    def some_helpers(self):
+        """Their lines. A longer kernel is likelier to have some."""
+        size, lines = self.budget, []
+        for _ in range(sum(self.chance(2 * size) for _ in range(2))):
+            self.budget = size // 6
+            lines += [*self.helper(), "", ""]
+        self.budget = size
         return lines
 
     def helper(self):
