@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test test-long fuzz fuzz-arrays fuzz-derivatives races pulls kills growth lint docs bench opencl
+.PHONY: $(MACHINES) run test test-long fuzz races pulls kills growth lint docs bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -19,13 +19,7 @@ test-long: opencl
 	$(BIN)/pytest -n auto --dist worksteal --long $(ARGS)
 
 fuzz: opencl
-	$(BIN)/python -m tests.fuzz --kernels 5000 --size 10 numba numba:lanes=8@5 opencl@40 $(ARGS)
-
-fuzz-arrays: opencl
-	$(BIN)/python -m tests.fuzz --arrays --kernels 5000 --size 8 numba:lanes=1 numba@5 opencl@50 $(ARGS)
-
-fuzz-derivatives: opencl
-	$(BIN)/python -m tests.fuzz.derivatives --functions 2000 numba opencl $(ARGS)
+	$(BIN)/python -m tests.fuzz lanes opencl@10 --kernels 5000 $(ARGS)
 
 pulls: .venv/installed-dev
 	$(BIN)/python -m tests.physics.pulls $(ARGS)

@@ -61,7 +61,9 @@ def main():
         os.environ.update(dict.fromkeys(["HETERO_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"], scratch))
         os.environ.update(CUDA_CACHE_DISABLE="1", PYOPENCL_NO_CACHE="1", OPENBLAS_NUM_THREADS="1")
         # The jobs fill the cores, so two threads each will do, and they must not spin.
-        os.environ.update(NUMBA_NUM_THREADS="2", POCL_MAX_PTHREAD_COUNT="2", OMP_WAIT_POLICY="passive")
+        os.environ.update(
+            NUMBA_NUM_THREADS="2", POCL_MAX_PTHREAD_COUNT="2", OMP_WAIT_POLICY="passive"
+        )
         running = outcomes(campaign, seeds, options.jobs, options.patience)
         with closing(running), suppress(KeyboardInterrupt):
             for outcome in running:

@@ -86,7 +86,9 @@ class _Trial:
     def outcome(self, device, number):
         """All that a run leaves behind: its arrays and result, or else its error."""
         try:
-            return self.recorded(device, number) if self.sample.replays else self.run(device, number)
+            return (
+                self.recorded(device, number) if self.sample.replays else self.run(device, number)
+            )
         except ht.LaunchError as error:
             return _worded(error)
         except ht.KernelError as error:

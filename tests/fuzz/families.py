@@ -27,7 +27,9 @@ def _by(writer):
 
 
 def _recorded(random, count, size):
-    sample = random.choice([Scalars, Scalars, Scalars, Groups, OwnTypes])(random).sample(count, size)
+    sample = random.choice([Scalars, Scalars, Scalars, Groups, OwnTypes])(random).sample(
+        count, size
+    )
     replays = {}
     for k in sample.kernels:
         others = random.choices(range(count), k=random.randrange(3))

@@ -19,21 +19,31 @@ class Progress:
     failures: dict = field(default_factory=dict)
 
     @classmethod
-    def resumed(cls, path, settings):
-        if not (path and path.exists()):
-            return cls(settings, settings["seed"])
+    def read(cls, path):
         try:
             progress = cls(**json.loads(path.read_text()))
-        except (TypeError, ValueError):
+        except (OSError, TypeError, ValueError):
             sys.exit(f"{path} is not the state of a run. Name another file.")
-        if progress.settings != settings:
-            sys.exit(f"{path} is of a run with {progress.settings}. Give those, or another file.")
         progress.counts = Counter(progress.counts)
         return progress
 
+    @classmethod
+    def resumed(cls, path, settings):
+        if not (path and path.exists()):
+            return cls(settings, settings["seed"])
+        if (progress := cls.read(path)).settings != settings:
+            sys.exit(f"{path} is of a run with {progress.settings}. Give those, or another file.")
+        return progress
+
+    @property
+    def first_seed(self):
+        return self.settings["seed"]
+
     def save(self, path):
         if path:
-            (draft := path.with_name(f"{path.name}.new")).write_text(json.dumps(vars(self), indent=1))
+            (draft := path.with_name(f"{path.name}.new")).write_text(
+                json.dumps(vars(self), indent=1)
+            )
             draft.replace(path)
 
     def seeds(self):
@@ -55,7 +65,9 @@ class Progress:
         return sum(n for key, n in self.counts.items() if key.startswith("family"))
 
     def summary(self):
-        return f"{self.kernels} kernels of {self.counts['seeds']} seeds, {len(self.failures)} failed"
+        return (
+            f"{self.kernels} kernels of {self.counts['seeds']} seeds, {len(self.failures)} failed"
+        )
 
     def table(self):
         rows, errors = defaultdict(Counter), Counter()
@@ -71,10 +83,8 @@ class Progress:
         for row, counts in rows.items():
             lines += [row.ljust(width) + "".join(f"  {counts[x]:{len(x)}}" for x in columns)]
         lines += [f"errors: {', '.join(f'{n} {x}' for x, n in (+errors).most_common()) or 'none'}"]
-        mean = {key: self.counts[key] / max(self.kernels, 1) for key in self.counts}
-        lines += [
-            f"a kernel has {mean.get('statements', 0):.1f} statements and "
-            f"{mean.get('operations', 0):.1f} operations, and takes {mean.get('seconds', 0):.3f} CPU-s"
-        ]
+        keys = "statements", "operations", "seconds"
+        means = (self.counts[key] / max(self.kernels, 1) for key in keys)
+        lines += ["a kernel: {:.1f} statements, {:.1f} operations, {:.3f} CPU s".format(*means)]
         lines += [f"failing seeds: {' '.join(self.failures)}"] * bool(self.failures)
         return "\n".join([*lines, self.summary()])

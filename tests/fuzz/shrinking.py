@@ -49,7 +49,9 @@ def shrunk(sample, number, devices, seconds=math.inf):
 def _needed(sample):
     """The preamble without the definitions that nothing names."""
     left, kept = ast.parse(sample.preamble).body, []
-    text = " ".join([*sample.kernels.values(), *(x for x in sample.arguments.values() if type(x) is str)])
+    text = " ".join(
+        [*sample.kernels.values(), *(x for x in sample.arguments.values() if type(x) is str)]
+    )
     for node in reversed(left):
         if _defined(node) in re.findall(r"\w+", text):
             kept.insert(0, ast.unparse(node))

@@ -15,7 +15,8 @@ POINTS = 19
 EDGES = [[0.0, 1.0, 1.0], [-0.0, np.inf, 0.0], [1e30, 0.0, np.nan]]
 KERNEL = """
 def kernel{0}(i, points, out):
-    value, slopes = ht.value_and_grad(function{0}, (0, 1, 2))(points[0, i], points[1, i], points[2, i])
+    a, b, c = points[0, i], points[1, i], points[2, i]
+    value, slopes = ht.value_and_grad(function{0}, (0, 1, 2))(a, b, c)
     out[0, i], out[1, i], out[2, i], out[3, i] = value, *slopes
 """
 
