@@ -9,6 +9,7 @@ import numbers
 import os
 import re
 import sys
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal, InvalidOperation
@@ -20,7 +21,16 @@ import msgspec
 
 from hetero.errors import InputError, suggestion
 
-__all__ = ["Setting", "check_fields", "checked", "declared", "located", "read_text", "suggestion"]
+__all__ = [
+    "Setting",
+    "check_fields",
+    "checked",
+    "declared",
+    "located",
+    "parse_toml",
+    "read_text",
+    "suggestion",
+]
 
 _MOST_CHARACTERS = 10**7
 _MOST_DIGITS = 40
@@ -48,6 +58,20 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if "\0" in text:
         raise InputError(f"{path} is not plain text. Save it as UTF-8.")
     return text.replace("\ufeff", " ")  # files that were joined have a mark at each seam
+
+
+def parse_toml(text: str, example: str) -> dict[str, Any]:
+    """The values in TOML text, or an `InputError` that shows the bad line beside an `example`."""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        lines, said = text.rstrip().split("\n"), re.search(r"at line (\d+)", str(error))
+        number = min(int(said[1]), len(lines)) if said else len(lines)
+        shown = lines[number - 1].strip(" \t")[:60]
+        raise InputError(
+            f"line {number}: {shown!r} is not TOML ({error}). Write each line as in `{example}`, "
+            "with plain spaces, text in straight quotes, a decimal point, and any remark after a #."
+        ) from None
 
 
 @contextmanager

@@ -88,6 +88,7 @@ def test_bad_spec(spec, clue):
     [
         (b'devise = "numba"', "Did you mean 'device'"),
         (b"device = numba", "hetero.toml.*line 1"),
+        (b"fast = true\ndevice =\xc2\xa0'numba'", r"line 2: .*\\xa0.* plain spaces"),
         (b"threads = 2", r"\[backends.numba\]"),
         (b"[numba]\nthreads = 2", r"\[backends.numba\]"),
         (b"device = 3", "must be a string"),

@@ -3,7 +3,6 @@
 import difflib
 import os
 import re
-import tomllib
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +15,7 @@ import msgspec
 from hetero.errors import InputError, suggestion
 from hetero.selection.plugins import backend_names
 from hetero.selection.specs import as_text
-from hetero.settings import read_text
+from hetero.settings import located, parse_toml, read_text
 
 _OWN_FILE, _SHARED_FILE = "hetero.toml", "pyproject.toml"
 
@@ -95,12 +94,9 @@ def _is_trusted(path: Path) -> bool:
 
 
 def _read(path: Path) -> Any:
-    try:
-        document = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"Can't read {path}: {error}. It must be TOML, with strings in quotes."
-        ) from None
+    text = read_text(path)
+    with located(path):
+        document = parse_toml(text, 'device = "numba"')
     if path.name == _OWN_FILE:
         return document
     return tool.get("hetero") if isinstance(tool := document.get("tool"), dict) else None

@@ -53,6 +53,9 @@ match scenario:
         queue.launch = before_launch(cluster.device, 1, lambda: time.sleep(1.5))
     case "other seed" if is_last:
         seed = 2
+    case "other setting":
+        settings = {"scale": 2 + cluster.rank}
+        cluster.reduce(lambda i: settings["scale"] * i, count)
     case "exception" if is_last:
         raise ZeroDivisionError("on purpose")
     case "early exit" if is_last:

@@ -83,6 +83,7 @@ def test_fault_reaches_every_rank(digest):
     ("scenario", "status", "clue"),
     [
         ("other seed", 1, "Ranks 0 and 1 disagree on the job"),
+        ("other setting", 1, "settings['scale'] is"),
         ("exception", 1, "ZeroDivisionError: on purpose"),
         ("early exit", 1, "Rank 1 has ended"),
         ("one fails", 2, "Error: on purpose"),

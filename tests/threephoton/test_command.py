@@ -284,6 +284,9 @@ def test_plots_hide_nothing(pages, flags, scale):
     figures = pages(*flags)
     (across,) = (page.axes[0] for page in figures if "phi" in page.axes[0].get_xlabel())
     assert across.get_yscale() == scale
+    *parts, total = (curve.get_data().values for curve in across.patches)
+    assert (len(parts), across.patches[-1].get_label()) == (3, "total")
+    assert total == pytest.approx(sum(parts))
     maps = figures[-1]
     renderer = FigureCanvasAgg(maps).get_renderer()
     title = maps.texts[0].get_window_extent(renderer)

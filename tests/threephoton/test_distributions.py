@@ -3,6 +3,7 @@
 import gzip
 import json
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import hist
@@ -155,6 +156,8 @@ def test_les_houches_file(cli):
     assert [process.xSection, process.error] == [
         json.loads(out)[key] for key in ("cross_section_pb", "error_pb")
     ]
+    (generator,) = file.init.generators
+    assert (generator.name, generator.version) == ("hetero threephoton", version("hetero"))
     assert (file.init.initInfo.beamA, file.init.initInfo.energyA) == (11, 44.5)
     assert [event.eventinfo.weight for event in events] == [1] * 300
     for event in events:

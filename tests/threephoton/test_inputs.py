@@ -32,6 +32,7 @@ STORED = json.dumps({"format": 1, "seed": 1, "parameters": asdict(EXPECTED)})
         ("RUN.TOML", TOML.upper().replace("_", "-").replace("\n", "\r\n").encode("utf-8-sig")),
         ("run.toml", TOML.replace("0.218", "'2.18D-1' # é").encode("latin-1")),
         ("result.json", STORED.encode("utf-8-sig")),
+        ("result.json", STORED.replace('"format": 1', '"format": 1.0').encode()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -70,6 +71,8 @@ def test_spellings(tmp_path, name, contents):
         ("result.json", "{", "not JSON"),
         ("result.json", "[1]", "no format and parameters"),
         ("result.json", STORED.replace('"format": 1', '"format": 2'), "Upgrade"),
+        ("result.json", STORED.replace('"format": 1', '"format": "2"'), "Upgrade"),
+        ("result.json", STORED.replace('"format": 1', '"format": "hetero-map"'), "format is 'het"),
         ("result.json", STORED.replace('"seed": 1', '"seed": 2', 1), "two values of seed"),
     ],
     ids=lambda value: value[:12].strip("\0"),

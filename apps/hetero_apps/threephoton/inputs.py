@@ -3,14 +3,13 @@
 import json
 import os
 import re
-import tomllib
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hetero import InputError
-from hetero.settings import Setting, checked, located, read_text
+from hetero.settings import Setting, checked, located, parse_toml, read_text
 from hetero_apps.remarks import remark_after
 from hetero_apps.threephoton.parameters import FIELDS, Parameters, canonical_name, parse
 from hetero_apps.threephoton.result import FORMAT
@@ -53,15 +52,7 @@ def read_input(path: Path) -> Input:
 
 
 def _toml(text: str) -> Input:
-    try:
-        values = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        lines, said = text.rstrip().split("\n"), re.search(r"at line (\d+)", str(error))
-        number = min(int(said[1]), len(lines)) if said else len(lines)
-        raise InputError(
-            f"line {number}: {lines[number - 1].strip()[:60]!r} is not TOML ({error}). Write each "
-            "line as in `beam_cut = 0.9`, with a decimal point, and any remark after a #."
-        ) from None
+    values = parse_toml(text, "beam_cut = 0.9")
     if not values:
         warnings.warn("The file sets no parameter, so the defaults hold.", stacklevel=1)
     return Input((_parameters(values, text),))
@@ -105,7 +96,7 @@ def _stored(text: str) -> Input:
         raise InputError(f"{place}it is not JSON ({error}). {_ADVICE}") from None
     scanned, runs = None, [document]
     match document:
-        case {"format": int(version)} if version > FORMAT:
+        case {"format": version} if checked("format", version, Setting(int)) > FORMAT:
             raise InputError(f"it has format {version}, and this is {FORMAT}. Upgrade hetero.")
         case {"scan": str(name), "points": [_, *_] as points} if name in FIELDS:
             scanned, runs = name, points
@@ -116,7 +107,7 @@ def _stored(text: str) -> Input:
 
 def _stored_parameters(document: Any, text: str) -> Parameters:
     match document:
-        case {"format": int(), "parameters": dict(values)}:
+        case {"format": _, "parameters": dict(values)}:
             parameters = _parameters(values, text)
         case _:
             raise InputError(f"it has no format and parameters. {_ADVICE}")
