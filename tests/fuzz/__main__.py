@@ -15,6 +15,7 @@ from hetero.backend import core_count
 from .campaign import Campaign
 from .families import FAMILIES, SIZE
 from .progress import Progress
+from .reach import unreached_branches
 from .workers import outcomes
 
 LANES = [f"numba:lanes={lanes}@7" for lanes in (1, 2, 4, 8, 16, 32)] + ["numba@7"]
@@ -33,6 +34,11 @@ def _options():
     add("--family", action="append", choices=FAMILIES, help="only this one; may be repeated")
     add("--size", type=int, default=SIZE, help="operators and statements to draw for each kernel")
     add("--batch", type=int, help="kernels to a compilation; by default it varies")
+    about = (
+        "for this share of the seeds, numba leaves out LLVM's optimiser, and takes half the time"
+    )
+    add("--unoptimised", type=int, default=0, metavar="PERCENT", help=about)
+    add("--reach", action="store_true", help="list the front end's branches that were not taken")
     add("--state", type=Path, help="a file to keep the counts in, and to go on from")
     add("--jobs", type=int, default=core_count())
     add("--patience", type=float, default=300, help="seconds after which a seed counts as hung")
@@ -51,7 +57,6 @@ def _options():
 def main():
     options, start = _options(), time.monotonic()
     families = [name for name in FAMILIES if name in (options.family or FAMILIES)]
-    campaign = Campaign(options.specs, families, options.size, options.batch, options.shrink)
     settings = {"families": families} | {x: getattr(options, x) for x in ("seed", "size", "batch")}
     progress = Progress.resumed(options.state, settings)
     progress.save(options.state)
@@ -59,11 +64,14 @@ def main():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         # These kernels never come back, so they must not push the user's out of any cache.
         os.environ.update(dict.fromkeys(["HETERO_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"], scratch))
-        os.environ.update(CUDA_CACHE_DISABLE="1", PYOPENCL_NO_CACHE="1", OPENBLAS_NUM_THREADS="1")
+        os.environ.update(CUDA_CACHE_PATH=scratch, PYOPENCL_NO_CACHE="1", OPENBLAS_NUM_THREADS="1")
         # The jobs fill the cores, so two threads each will do, and they must not spin.
         os.environ.update(
             NUMBA_NUM_THREADS="2", POCL_MAX_PTHREAD_COUNT="2", OMP_WAIT_POLICY="passive"
         )
+        chosen = {x: getattr(options, x) for x in ("size", "batch", "shrink", "unoptimised")}
+        folder = scratch if options.reach else None
+        campaign = Campaign(options.specs, families, coverage=folder, **chosen)
         running = outcomes(campaign, seeds, options.jobs, options.patience)
         with closing(running), suppress(KeyboardInterrupt):
             for outcome in running:
@@ -81,6 +89,8 @@ def main():
                 if is_over or (options.first_failure and progress.failures):
                     break
         progress.save(options.state)
+        if options.reach:
+            print(unreached_branches(scratch))
     print(progress.table())
     return bool(progress.failures)
 

@@ -2,10 +2,13 @@
 
 import ast
 from collections import Counter
+from contextlib import nullcontext
+from random import Random
 from typing import NamedTuple
 
 import hetero as ht
 
+from . import thrift
 from .differential import verdicts
 from .families import sample_for
 from .shrinking import shrunk
@@ -20,6 +23,10 @@ class Campaign(NamedTuple):
     size: int
     batch: int | None = None
     shrink: bool = False
+    unoptimised: int = 0
+    """The percentage of seeds for which numba leaves out LLVM's optimiser."""
+    coverage: str | None = None
+    """A folder for the branches that the front end takes."""
 
     def sample(self, seed):
         return sample_for(seed, self.families, self.size, self.batch)
@@ -34,16 +41,22 @@ class Campaign(NamedTuple):
 
     def outcome(self, seed):
         """Counts, by the heading and the row under which they are shown, and a complaint."""
+        is_unoptimised = Random(f"optimiser {seed}").randrange(100) < self.unoptimised
+        with thrift.unoptimised() if is_unoptimised else nullcontext():
+            return self._outcome(seed, " unoptimised" * is_unoptimised)
+
+    def _outcome(self, seed, manner):
         sample, devices, counts = self.sample(seed), self.devices(seed), Counter()
         found = verdicts(sample, devices)
         for k, verdict in found.items():
-            rows = [f"family {sample.family}", *(f"device {x}" for x in verdict.specs or devices)]
+            rows = [f"device {x}{manner * x.startswith('numba')}" for x in verdict.specs or devices]
+            rows += [f"family {sample.family}"]
             counts.update(f"{row}: {verdict.ending}" for row in rows)
             counts.update(_sizes(sample.kernels[k]))
         if not (failed := [k for k in found if found[k].complaint]):
             return counts, ""
         number, complaint = failed[0], found[failed[0]].complaint
-        heading = f"kernel{number} of {sample.family} over {sample.space}"
+        heading = f"kernel{number} of {sample.family} over {sample.space}{manner}"
         if self.shrink:
             sample, complaint = shrunk(sample, number, devices, SHRINKING_SECONDS)
             complaint += "".join(f"\n{x}" for x in sample.replays.values()) + f"\n{sample.source}"

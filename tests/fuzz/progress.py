@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from .differential import AS_PYTHON, MISMATCH, UNDECIDED
+from .reach import unreached_ir
 
 
 @dataclass
@@ -86,5 +87,6 @@ class Progress:
         keys = "statements", "operations", "seconds"
         means = (self.counts[key] / max(self.kernels, 1) for key in keys)
         lines += ["a kernel: {:.1f} statements, {:.1f} operations, {:.3f} CPU s".format(*means)]
+        lines += [unreached_ir(self.counts)]
         lines += [f"failing seeds: {' '.join(self.failures)}"] * bool(self.failures)
         return "\n".join([*lines, self.summary()])

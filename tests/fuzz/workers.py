@@ -9,7 +9,7 @@ from multiprocessing.connection import wait
 
 import hetero as ht
 
-from . import thrift
+from . import reach, thrift
 
 _LIFETIME = 1000
 """The seeds after which a process is replaced, since drivers never free all that they compile."""
@@ -24,6 +24,9 @@ def _serve(connection, campaign):
         connection.send(str(error))
         return
     thrift.economise()
+    reach.watch_ir()
+    if tracker := campaign.coverage and reach.tracker(campaign.coverage, data_suffix=True):
+        tracker.start()
     connection.send("")
     while True:
         try:
@@ -32,6 +35,10 @@ def _serve(connection, campaign):
             return
         counts, complaint = campaign.outcome(seed)
         thrift.tidy()
+        counts.update(reach.REACHED + part for part in reach.found)
+        reach.found.clear()
+        if tracker:
+            tracker.save()
         counts["seconds"] = sum(os.times()[:4]) - start
         connection.send((counts, complaint))
 
