@@ -68,6 +68,13 @@ def test_a_precision_is_not_reached_while_a_few_weights_dominate():
     assert result.parameters.events == 10**5
 
 
+@pytest.mark.parametrize("goal", ["--events=1e4", "--precision=0.1"])
+def test_weights_beyond_float64_give_no_result(cli, tmp_path, goal):
+    status, out, err = cli("threephoton", "--min-energy=1e-200", goal, "--output=result.json")
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert "Raise min_energy" in err
+
+
 def test_what_was_stored_flat_stays_flat(cli):
     _, flat, _ = document(cli, *FLAGS, "--events=2e4", "--sampling=flat", "--checkpoint=flat.ckpt")
     _, resumed, _ = document(cli, *FLAGS, "--events=2e4", "--checkpoint=flat.ckpt")

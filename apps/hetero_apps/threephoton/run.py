@@ -142,6 +142,11 @@ class _Run:
                 partial = replace(partial, shares=_credited(partial.shares, self.total))
             self.total = partial
         assert self.total
+        if not math.isfinite(self.total.value.squared_weight):
+            raise ht.InputError(
+                "Some weights are beyond the range of float64, as the cuts come too near the QED "
+                "poles. Raise min_energy, or lower beam_cut."
+            )
         compiling = self.device.compile_seconds - self.compiled_before
         return Result(
             replace(self.parameters, events=events),
