@@ -60,6 +60,8 @@ class Campaign(NamedTuple):
         if self.shrink:
             sample, complaint = shrunk(sample, number, devices, SHRINKING_SECONDS)
             complaint += "".join(f"\n{x}" for x in sample.replays.values()) + f"\n{sample.source}"
+        else:
+            complaint += f"\n{sample.kernels[number]}"
         return counts, f"{heading}: {complaint}"
 
 
