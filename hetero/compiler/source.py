@@ -1,6 +1,7 @@
 """Finds a function's syntax tree, and quotes source lines in messages."""
 
 import ast
+import copy
 import linecache
 import operator
 import threading
@@ -162,6 +163,18 @@ def _compiles_to(text: str, code: CodeType) -> bool:
         return True  # pytest rewrote its asserts, so there is nothing to compare with
     with _parsing, warnings.catch_warnings(action="ignore"):
         return code in nested(compile(text, code.co_filename, "exec", dont_inherit=True))
+
+
+def stripped(tree: Definition) -> Definition:
+    """A copy without docstrings, decorators and annotations. Checkpoints hold hashes of this."""
+    tree = copy.deepcopy(tree)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.decorator_list, node.returns = [], None
+            node.body = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return tree
 
 
 def position(node: ast.expr | ast.stmt) -> tuple[int, int, int, int]:

@@ -20,10 +20,11 @@ from hetero.runtime.reductions.axes.direct import Folding
 from hetero.runtime.reductions.axes.lines import Along, split
 from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.chunks import Progress
+from hetero.runtime.reductions.on_device import RunningReduction
+from hetero.runtime.reductions.one_chunk import value_of_one_chunk
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reducing import Reducing
 from hetero.runtime.reductions.reduction import Reduction
-from hetero.runtime.reductions.running import RunningReduction, value_of_one_chunk
 from hetero.runtime.reductions.storing import reduce_into
 
 _NEEDS_OUT = (

@@ -21,9 +21,9 @@ from hetero.runtime.launching.prepared import PreparedLaunch
 from hetero.runtime.launching.wrapper import Wrapper
 from hetero.runtime.memory.buffer import Buffer, as_array
 from hetero.runtime.memory.loans import Loan
+from hetero.runtime.reductions.on_device import RunningReduction
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reduction import Reduction
-from hetero.runtime.reductions.running import RunningReduction
 
 Exchanged: TypeAlias = Buffer | Sequence[Buffer] | Literal[False]
 

@@ -5,14 +5,13 @@ part, and neither does the inside of hetero, so that a later release still resum
 """
 
 import ast
-import copy
 import functools
 from collections.abc import Mapping
 from typing import TypeAlias
 
 from hetero.compiler.identity.account import Account, Read
 from hetero.compiler.identity.texts import KNOWN_BY_NAME, hashed
-from hetero.compiler.source import Definition, definition
+from hetero.compiler.source import Definition, definition, stripped
 
 Identity: TypeAlias = Mapping[str, str]
 
@@ -82,11 +81,4 @@ def _is_inside_hetero(read: Read) -> bool:
 
 @functools.lru_cache(256)
 def _syntax_hash(tree: Definition) -> str:
-    tree = copy.deepcopy(tree)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef):
-            node.decorator_list, node.returns = [], None
-            node.body = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
-        elif isinstance(node, ast.arg):
-            node.annotation = None
-    return hashed(ast.unparse(tree))
+    return hashed(ast.unparse(stripped(tree)))

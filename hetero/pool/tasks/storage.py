@@ -20,7 +20,7 @@ from hetero.errors import DeviceMemoryError
 from hetero.pool.tasks.cells import fetch, send, view_of
 from hetero.runtime.device import Device
 from hetero.runtime.launching.variants import remember
-from hetero.runtime.memory.allocator import Block
+from hetero.runtime.memory.allocator import Block, host_bytes
 from hetero.runtime.memory.buffer import Buffer, as_bytes
 from hetero.runtime.memory.heap import Allocation
 from hetero.runtime.memory.sections import IN, OUT, Extents, Section, Sections
@@ -64,13 +64,7 @@ class Storage:
 
     def __init__(self, size: int, dtype: np.dtype[Any], *, zeros: bool = False) -> None:
         nbytes = size * dtype.itemsize
-        try:
-            padded = (np.zeros if zeros else np.empty)(nbytes + 2 * _ALIGNMENT, np.uint8)
-        except (MemoryError, ValueError):
-            raise DeviceMemoryError(
-                f"The host has no room for {nbytes:,} bytes. "
-                "Drop buffers that you no longer need, or work on smaller ones."
-            ) from None
+        padded = host_bytes(nbytes, 2 * _ALIGNMENT, zeros=zeros)
         self._memory = padded[-padded.ctypes.data % _ALIGNMENT :][: nbytes + _ALIGNMENT]
         self.cells: NDArray[Any] = self._memory[:nbytes].view(dtype)
         self.blank = not zeros

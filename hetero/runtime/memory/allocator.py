@@ -4,6 +4,7 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hetero.backend import Bytes, Queue
 from hetero.errors import DeviceMemoryError
@@ -68,15 +69,20 @@ class Allocator:
             return Block(self._queue.allocate(nbytes), nbytes)
         # Large arrays that began at one place in their pages would fight over a cache's sets.
         period = _PAGE if nbytes >= 4 * _PAGE else _ALIGNMENT
-        try:
-            padded = np.empty(nbytes + period, np.uint8)
-        except (MemoryError, ValueError):
-            raise DeviceMemoryError(
-                f"The host has no room for {nbytes:,} bytes. "
-                "Drop buffers that you no longer need, or work on smaller ones."
-            ) from None
+        padded = host_bytes(nbytes, period)
         host = padded[(next(self._staggers) - padded.ctypes.data) % period :][:nbytes]
         return Block(self._queue.wrap(host), nbytes, host)
+
+
+def host_bytes(nbytes: int, padding: int, *, zeros: bool = False) -> NDArray[np.uint8]:
+    """Memory of the host's, with some more by which to align it."""
+    try:
+        return (np.zeros if zeros else np.empty)(nbytes + padding, np.uint8)
+    except (MemoryError, ValueError):
+        raise DeviceMemoryError(
+            f"The host has no room for {nbytes:,} bytes. "
+            "Drop buffers that you no longer need, or work on smaller ones."
+        ) from None
 
 
 def _size_class(nbytes: int) -> int:

@@ -15,9 +15,10 @@ from hetero.runtime.reductions.checkpoint import Where
 from hetero.runtime.reductions.jobs import Job
 from hetero.runtime.reductions.keeping import keeping
 from hetero.runtime.reductions.ledger import Ledger
+from hetero.runtime.reductions.on_device import RunningReduction
 from hetero.runtime.reductions.partial import Partial
 from hetero.runtime.reductions.reduction import Reduction
-from hetero.runtime.reductions.running import Pending, Running, RunningReduction, note_time
+from hetero.runtime.reductions.running import Pending, Running, note_time
 from hetero.runtime.reductions.shares import Share
 
 Progress: TypeAlias = Callable[[int, int], object]

@@ -7,7 +7,6 @@ smallest piece of the saved work is computed again, and must agree.
 
 import ast
 import base64
-import copy
 import hashlib
 import inspect
 import json
@@ -26,13 +25,13 @@ from typing import Any
 import numpy as np
 
 from hetero.compiler.identity.jobs import identity_of, without_sources
-from hetero.compiler.source import Definition, NoSourceError, definition
+from hetero.compiler.source import Definition, NoSourceError, definition, stripped
 from hetero.language.kernel import Kernel
 from hetero.language.trees import leaves, shaped_like
 from hetero.runtime.collecting.collectors import Collector
 from hetero.runtime.collecting.records import Records
+from hetero.runtime.reductions.on_device import RunningReduction
 from hetero.runtime.reductions.partial import Partial
-from hetero.runtime.reductions.running import RunningReduction
 
 _LIBRARIES = sys.stdlib_module_names | {"hetero", "hetero_apps", "hetero_kernels", "numpy"}
 _NAMED_BY_REPR = (int, float, complex, str, bytes, range, type(None), np.dtype, Enum, Collector)
@@ -231,13 +230,7 @@ def _globals_named(code: Any) -> set[str]:
 
 def _syntax(tree: Definition) -> tuple[str, tuple[str, ...], frozenset[str]]:
     """A function's text in a standard form, the names that it uses, and the words after dots."""
-    tree = copy.deepcopy(tree)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef):
-            node.decorator_list, node.returns = [], None
-            node.body = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
-        elif isinstance(node, ast.arg):
-            node.annotation = None
+    tree = stripped(tree)
     nodes = list(ast.walk(tree))
     names = sorted({node.id for node in nodes if isinstance(node, ast.Name)})
     attributes = frozenset(node.attr for node in nodes if isinstance(node, ast.Attribute))

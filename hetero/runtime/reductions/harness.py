@@ -90,13 +90,13 @@ def reduce_block(
     row, low, high = blocks.locate(number)
     strands = [group.private(type(field)) for field in leaves(identity)]
     for item in group._sweep(STRANDS):
-        _put(strands, item, identity)
+        put(strands, item, identity)
 
     def add(base: Integer, count: Integer) -> None:
         for item in group._sweep(count):
             value = _typed(value_at(blocks.enter(group, row, base + item), base, item), identity)
             strand = item & (STRANDS - 1)
-            _put(strands, strand, combine(op, _get(strands, strand, identity), value))
+            put(strands, strand, combine(op, _get(strands, strand, identity), value))
 
     if after_round is None:
         add(low, high - low)
@@ -170,11 +170,11 @@ def _halve(
     """The same, by a halving tree."""
     tree = [group.local(STRANDS, type(field)) for field in leaves(identity)]
     for item in group._sweep(STRANDS, barrier=True):
-        _put(tree, *strand(item))
+        put(tree, *strand(item))
 
     def join_pair(k: Integer, half: Integer) -> None:
         group._blame(0)  # a fault in the op belongs to no one index
-        _put(tree, k, combine(op, _get(tree, k, identity), _get(tree, k + half, identity)))
+        put(tree, k, combine(op, _get(tree, k, identity), _get(tree, k + half, identity)))
 
     half = STRANDS // 2
     while half > _FEW_PAIRS:
@@ -199,7 +199,7 @@ def combine_pairs(
     i: Integer, combine: Function, op: Function, identity: Any, left: Any, right: Any
 ) -> None:
     """A kernel that merges partial results, held as one array a field, into `left`."""
-    _put(left, i, combine(op, _get(left, i, identity), _get(right, i, identity)))
+    put(left, i, combine(op, _get(left, i, identity), _get(right, i, identity)))
 
 
 def field_by_field(op: Function, a: Any, b: Any) -> Any:
@@ -219,7 +219,7 @@ def _get(arrays: Any, position: Integer, identity: Any) -> Any:
     return shaped_like(identity, [array[position] for array in arrays])
 
 
-def _put(arrays: Any, position: Integer, value: Any) -> None:
+def put(arrays: Any, position: Integer, value: Any) -> None:
     for array, field in zip(arrays, leaves(value), strict=True):
         array[position] = field
 

@@ -20,8 +20,9 @@ from hetero.errors import InputError
 from hetero.runtime.reductions import format_1
 from hetero.runtime.reductions.checkpoint import Checkpoint, Where
 from hetero.runtime.reductions.ledger import Ledger
+from hetero.runtime.reductions.on_device import RunningReduction
 from hetero.runtime.reductions.partial import Partial, Stored
-from hetero.runtime.reductions.running import Running, RunningReduction
+from hetero.runtime.reductions.running import Running
 from hetero.runtime.reductions.shares import Share
 
 _MOST_RUNS, _ENOUGH_BYTES = 64, 1 << 24

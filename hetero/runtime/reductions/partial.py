@@ -24,7 +24,7 @@ from hetero.runtime.collecting.collectors import Collector, Tally
 from hetero.runtime.reductions import packing
 from hetero.runtime.reductions.array_results import in_arrays
 from hetero.runtime.reductions.jobs import Job
-from hetero.runtime.reductions.reducers import Records, Reducer
+from hetero.runtime.reductions.reducers import Packed, Reducer
 from hetero.runtime.reductions.shares import Share, added, shares_table
 
 Stored: TypeAlias = tuple[dict[str, Any], Sequence[NDArray[Any]]]
@@ -41,7 +41,7 @@ class Subtree(NamedTuple):
     level: int
     indices: int
     """How many it covers. Only a lone unit, at the end of a range, can have fewer than its due."""
-    record: Records
+    record: Packed
     tallies: tuple[Tally, ...] = ()
     """A unit that the range cuts short keeps its own, so that it can be dropped."""
 
@@ -227,10 +227,10 @@ def _plainly(value: Any) -> str:
         return str(value)
 
 
-def subtrees_of(reducer: Reducer, unit: int, start: int, records: Records) -> list[Subtree]:
+def subtrees_of(reducer: Reducer, unit: int, start: int, records: Packed) -> list[Subtree]:
     """The largest subtrees over consecutive whole units, given the record of each."""
 
-    def peeled(start: int, records: Records) -> Iterator[Subtree]:
+    def peeled(start: int, records: Packed) -> Iterator[Subtree]:
         level = 0
         while len(records):
             if start % 2:
@@ -251,7 +251,7 @@ def in_order(subtrees: Iterable[Subtree]) -> list[Subtree]:
     return sorted(subtrees, key=lambda subtree: subtree.start)
 
 
-def fold(reducer: Reducer, subtrees: Sequence[Subtree]) -> Records:
+def fold(reducer: Reducer, subtrees: Sequence[Subtree]) -> Packed:
     """The root of the tree over some subtrees. A half that is missing is skipped."""
     if len(subtrees) == 1:
         return subtrees[0].record

@@ -22,7 +22,7 @@ from hetero.language.types import Function
 from hetero.runtime.reductions import exact, harness
 from hetero.runtime.reductions.array_results import in_arrays
 
-Records: TypeAlias = NDArray[np.uint64]
+Packed: TypeAlias = NDArray[np.uint64]
 """Any number of records, along the last axis."""
 
 
@@ -60,7 +60,7 @@ class Reducer:
             first if is_plain_sum and set(self.dtypes) == {first} and first.itemsize == 8 else None
         )
 
-    def fields(self, records: Records) -> list[NDArray[Any]]:
+    def fields(self, records: Packed) -> list[NDArray[Any]]:
         """A view of each field of the records."""
         views, word = [], 0
         for dtype in self.dtypes:
@@ -69,7 +69,7 @@ class Reducer:
             word = end
         return views
 
-    def value(self, record: Records) -> Any:
+    def value(self, record: Packed) -> Any:
         for view in map(self.fields(record).__getitem__, self.exact) if self.exact else ():
             self.require_no_overflow(view)
         if isinstance(self.identity, np.generic):
@@ -84,7 +84,7 @@ class Reducer:
                 "Return floats, or `np.int64` or `np.uint64` to let the sum wrap."
             )
 
-    def merged(self, left: Records, right: Records) -> Records:
+    def merged(self, left: Packed, right: Packed) -> Packed:
         """The operation, on records in pairs, rounded as a device rounds it."""
         if (dtype := self._summed_type) is not None:
             with np.errstate(all="ignore"), standard_floats():

@@ -13,8 +13,8 @@ from hetero.language.types import Array, Function, Integer
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions import joining
 from hetero.runtime.reductions.harness import BLOCK, store_record
+from hetero.runtime.reductions.on_device import RunningReduction
 from hetero.runtime.reductions.results import store_result
-from hetero.runtime.reductions.running import RunningReduction
 
 built_in(globals())
 

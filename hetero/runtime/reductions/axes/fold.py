@@ -17,7 +17,7 @@ from hetero.language.trees import leaves, shaped_like
 from hetero.language.types import Array, Function, Integer
 from hetero.runtime.launching.harness import Axis
 from hetero.runtime.reductions.array_results import in_rows
-from hetero.runtime.reductions.harness import BLOCK, STRANDS
+from hetero.runtime.reductions.harness import BLOCK, STRANDS, put
 
 built_in(globals())
 
@@ -161,11 +161,6 @@ class Fold(NamedTuple):
 @static
 def log2(count: int) -> int:
     return count.bit_length() - 1
-
-
-def put(arrays: Any, position: Any, value: Any) -> None:
-    for array, field in zip(arrays, leaves(value), strict=True):
-        array[position] = field
 
 
 def divided(a: Integer, b: Integer) -> tuple[Integer, Integer]:

@@ -22,10 +22,11 @@ from hetero.runtime.launching.prepared import Plan
 from hetero.runtime.memory.buffer import Buffer
 from hetero.runtime.reductions import harness
 from hetero.runtime.reductions.axes import on_threads
-from hetero.runtime.reductions.axes.fold import Cut, Fold, Operation, Style, log2, put
+from hetero.runtime.reductions.axes.fold import Cut, Fold, Operation, Style, log2
 from hetero.runtime.reductions.axes.lines import AxisReduction, Patch
 from hetero.runtime.reductions.axes.operands import Operands, fastest_axis
 from hetero.runtime.reductions.axes.schemes import plain_style, scheme_for
+from hetero.runtime.reductions.harness import put
 from hetero.runtime.reductions.reducers import reducer_for
 
 built_in(globals())

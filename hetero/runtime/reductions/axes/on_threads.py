@@ -7,7 +7,8 @@ import numpy as np
 from hetero.language.groups import Group
 from hetero.language.kernel import built_in
 from hetero.language.types import Function, Integer
-from hetero.runtime.reductions.axes.fold import Fold, divided_few, log2, mirrored, put, unravelled
+from hetero.runtime.reductions.axes.fold import Fold, divided_few, log2, mirrored, unravelled
+from hetero.runtime.reductions.harness import put
 
 built_in(globals())
 

@@ -21,7 +21,7 @@ from hetero.runtime.reductions.axes.lines import AxisReduction
 from hetero.runtime.reductions.axes.outputs import arrays_for, require_exact
 from hetero.runtime.reductions.harness import BLOCK
 from hetero.runtime.reductions.partial import Partial, Stored
-from hetero.runtime.reductions.reducers import Records
+from hetero.runtime.reductions.reducers import Packed
 from hetero.runtime.reductions.running import Running
 from hetero.runtime.reductions.shares import added
 
@@ -30,7 +30,7 @@ class Totals(NamedTuple):
     """The units of one patch, and a record for each of its cells."""
 
     units: range
-    records: Records
+    records: Packed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
