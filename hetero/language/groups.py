@@ -65,9 +65,9 @@ class Group(Collectives):
 
     index: Index
     """Which group this is: an int, or a tuple if `count` is one."""
-    count: Shape
+    count: Index
     """The number of groups, as given to `ht.groups`."""
-    size: Shape
+    size: Index
     """The number of items in each, likewise."""
 
     def __init__(self, index: Index, count: Shape, size: Shape) -> None:

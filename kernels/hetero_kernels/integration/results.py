@@ -54,7 +54,7 @@ class Integral:
     def _repr_html_(self) -> str:
         values, errors = np.asarray(self.value), np.asarray(self.error)
         facts = {
-            f"value{[*place] or ''}": with_error(values[place], errors[place])
+            f"value{[*place] or ''}": with_error(values.item(place), errors.item(place))
             for place in itertools.islice(np.ndindex(values.shape), _MOST_SHOWN)
         }
         if values.size > _MOST_SHOWN:
