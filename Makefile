@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test test-long fuzz races pulls kills growth lint docs bench opencl
+.PHONY: $(MACHINES) run test test-long fuzz fuzz-planted fuzz-arm races pulls kills growth lint docs bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -20,6 +20,12 @@ test-long: opencl
 
 fuzz: opencl
 	$(BIN)/python -m tests.fuzz lanes opencl@10 --kernels 5000 $(ARGS)
+
+fuzz-planted: opencl
+	$(BIN)/python -m tests.fuzz.planted $(ARGS)
+
+fuzz-arm: .venv/installed-dev
+	tools/machines/arm.sh fuzz --kernels 500 $(ARGS)
 
 pulls: .venv/installed-dev
 	$(BIN)/python -m tests.physics.pulls $(ARGS)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .sample import Sample
 
-LENGTHS = 3, 4, 5, 9, 16, 17, 20, 70, 140
+LENGTHS = 3, 3, 4, 4, 5, 9, 16, 17, 20, 70, 140, 300, 4200
 VECTORS, MATRICES = ("u", "v", "w"), ("p", "q")
 
 PREAMBLE = """\
@@ -38,7 +38,8 @@ def settled(a):
     return a
 """
 
-# In these, each {V}, {M} and {S} becomes a vector, a matrix and a number; {v} and {m} become names.
+# In these, each {V}, {M} and {S} becomes a vector, a matrix and a number, and {F} a vector of
+# floats that add up exactly; {v} and {m} become names.
 VECTOR = """
     {V} + {V}; {V} - {S}; {V} * {V}; {S} * {V}; -{V}; {V} ^ {V}; {V} >> 3; {V} % 11; abs({V})
     {V}[::-1]; {V}[...]; {V}.copy(); np.roll({V}, {S} % 5); np.cumsum({V}); np.maximum({V}, {S})
@@ -47,18 +48,41 @@ VECTOR = """
     {M} @ {V} @ {M}; {M}.argmin(0); {V} if {S} & 1 else {V}; either({V}, {V}); settled({V})
     np.concatenate(({V}[1:], [{S}])); {V}.astype(np.int8).astype(int); {V}[None][0]
     ({V} + {V}[:1]); ({V} % 9 * 0.5 * ({V} % 5)).astype(int); ({V} % 5 * 1j).imag.astype(int)
-    ({V}, {V})[{S} & 1]
+    ({V}, {V})[{S} & 1]; np.sort({V}); np.argsort({V}, kind="stable"); np.flip({V}); np.cumprod({V})
+    np.clip({V}, -9, 30); np.take({V}, {V} % n); np.append(np.diff({V}), {S}); np.tile({V}, 2)[1::2]
+    np.repeat({V}, 2)[1 : n + 1]; np.array([j * s for j in range(n)]); np.asarray({V}); np.sign({V})
+    np.full_like({V}, {S}); np.searchsorted(np.sort(TABLE), {V}); np.polyval(TABLE[:3], {V})
+    np.einsum("ij,ij->j", {M}, {M}); np.add.reduce({M}); np.ptp({M}, axis=0)
+    {M}.ravel()[n - 1 :: -1]
+    np.select([{V} > 9, {V} < 0], [{V}, {V}], 4); np.squeeze(np.expand_dims({V}, 0), 0); {V} // {V}
+    np.fmax({F} * 4, -99).astype(int); np.hstack(({V}[2:], {V}[:2])); np.tensordot({V}[:k], {M}, 1)
+    np.linspace(0, n - 1, n).round().astype(int); {M}.prod(0); np.minimum({V}, {V})
+"""
+FLOATS = """
+    {V} % 9 * 0.5; ({V} % 64).astype(np.float32) * 1.0 + np.zeros(n); {F} - {F}; np.floor({F} / 2)
+    np.where({V} & 3, {F}, np.nan); np.maximum({F}, {F}); np.sort({F}); np.cumsum({V} % 3 * 0.25)
+    np.sqrt(np.square({F})); (({V} % 5 + 2j) * ({V} % 3 - 1j)).conj().real; np.fmin({F}, 2.0)
 """
 MATRIX = """
     {M} + {V}; {M} * {M}; {M} - {M}[:, :1]; {M}[::-1]; {M}[:, ::-1]; {M}.copy(); {M}.T.T
     np.outer({M}[:, 0], {V}); {M} @ {M}.T @ {M}; {M} - {M}.min(1, keepdims=True)
     {M}[:, {V} % n]; {M} if {S} & 2 else {M}; np.cumsum({M}, axis=1); {M}.flatten().reshape(k, n)
+    np.triu({M}); np.tril({M}, 1); np.sort({M}, axis=0); np.sort({M}); np.roll({M}, 1, axis=1)
+    np.eye(k, dtype=int) @ {M}; np.diag({V}[:k]) @ {M}; np.stack(({V}, {V}, {V}))[:k]
+    np.vstack(({M}[1:], {V})); np.column_stack(({V}, {V}, {V})).T[:k]; np.swapaxes({M}.T, 0, 1)
+    np.broadcast_to({V}, (k, n)) + 0; np.ascontiguousarray({M}); np.add.outer({V}[:k], {V})
+    np.linalg.matrix_power({M}[:, :k], 3) @ {M}; np.moveaxis({M}[None], 0, 2)[..., 0]
 """
 NUMBER = """
     {V}[0]; {V}[-1]; {V}[{S} % n]; {M}[0, i % n]; {V}.sum(); {V} @ {V}; {V}.min(); {V}.argmax()
     {V}[{S} % n :].max(); {V}[: {S} % n].sum(); {V}[i::-2].prod(); {M}.sum(); {M}.trace()
     np.count_nonzero({V} & 1); ({V} > {S}).any() + np.int64(0); np.int64(({M} % 7 * 1.0).sum())
     np.int64(len({V}[{S} % 9 - 4 : {S} % 9 : i % 3 + 1])); np.int64(({V} % 9).mean() * n + 0.5)
+    np.int64(np.nansum({F}) * 4); np.int64(np.fmax({F}.max(), -1) * 4); {F}.argmin(); np.ptp({V})
+    np.int64(np.median({V} % 99) * 2); np.vdot({V}, {V}); np.cross({V}[:3], {V}[-3:])[1]
+    np.int64(s in {V}); np.int64(np.array_equal({V} & 1, {V} & 1)); np.diagonal({M}).sum()
+    np.int64(np.linalg.norm({V} % 9) ** 2 + 0.5); np.int64(({V} % 9).var() * n * n + 0.5)
+    np.int64({V}[:1].item()); np.int64(({M} != {S}).all()); {M}.argmax(); np.int64(max({V}[:3]))
 """
 STATEMENT = """
     {v} = {V}; {v} = {V}; {v} = {V}; {v} = {v}; {m} = {M}; {m} = {m}; s = {S}; {v}, {v} = {V}, {V}
@@ -66,11 +90,12 @@ STATEMENT = """
     {v}[1:] = {V}[:-1]; {v}[:-2] += {V}[2:]; {v}[::2] = {S}; {v}[i:] = {V}[i:]; {m}[0] = {V}
     {m}[:] = {M}; {m}[:, -1] += {M}[:, 0]; {v}[{V} % n] = {V}; {v}[{V} % n] += {V}
     {v}[{V} > {S}] = {S}; {m}[{M} < 0] *= 3; bump({v}, {V}); x[i] = {V}; x[i, 0] = {S}; y[i] += {V}
-    z[i, 0] = {V}; near[0, i] = np.sum(1 / ({V} % 9 + 1))
+    z[i, 0] = {V}; near[0, i] = np.sum(1 / ({V} % 9 + 1)); {v}.fill({S}); {v}[[0, 2]] = {S}
+    np.add({V}, {V}, out={v}); np.fill_diagonal({m}[:, :k], {S}); {m}.T[1] = {S}; s, _ = {V}[:2]
 """
 HEADERS = """
     if {S} & 1:; if {S} > {S}:; for _ in range(i % 3):; for _ in range(2):; for s in {V}[: i % 3]:
-    for {v} in {M}:
+    for {v} in {M}:; for _, s in enumerate({V}[:3]):; for {v}, s in zip({M}, {V}):
 """
 
 
@@ -94,6 +119,7 @@ class _Writer:
         forms, leaves = {
             "V": (VECTOR, (*VECTORS, *VECTORS, "x[i]", "y[i]")),
             "M": (MATRIX, (*MATRICES, "z[i]")),
+            "F": (FLOATS, ("(x[i] % 7 * 0.5)", "(u % 5 - 2.0)")),
             "S": (NUMBER, ("s", "np.int64(i)", "np.int64(3)")),
             "v": ("", VECTORS),
             "m": ("", MATRICES),
@@ -136,7 +162,7 @@ def _kernel(random, number, size):
 
 def random_array_sample(random, count, size):
     n, k, rows = random.choice(LENGTHS), random.choice([2, 3]), random.choice([3, 5, 11, 35])
-    rows = min(rows, 700 // n)
+    rows = min(rows, max(2, 1500 // n))
     rng = np.random.default_rng(random.getrandbits(32))
     shapes = {"x": (n,), "y": (n,), "z": (k, n), "out": (5, n)}
     arguments = {name: rng.integers(-50, 50, (rows, *shape)) for name, shape in shapes.items()}

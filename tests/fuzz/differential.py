@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 def verdicts(sample, devices, numbers=None):
     """All devices must do the same, to the bit and to the word: what Python does, or an error.
 
-    `devices` are by spec. What Python can't confirm of a lone device is put to `serial`.
+    `devices` are by spec. What Python can't confirm to the bit of a lone device is put to `serial`.
     """
     with _module(sample) as module:
         trial = _Trial(sample, module)
@@ -71,11 +71,17 @@ class _Trial:
                     return Verdict(f"{spec} differs from Python\n{difference}")
                 elif difference is None:
                     ending = UNDECIDED
-                if ending != AS_PYTHON and specs == [spec] != ["serial"]:
+                is_confirmed = ending == AS_PYTHON and self.is_exact(outcome)
+                if not is_confirmed and specs == [spec] != ["serial"]:
                     specs.append("serial")
             elif difference := _difference(outcome, first):
                 return Verdict(f"{spec} differs from {specs[0]}\n{difference}")
         return Verdict("", ending, tuple(specs))
+
+    def is_exact(self, outcome):
+        """Whether Python's agreement vouches for every bit."""
+        has_float_sum = any(isinstance(x, np.inexact) for x in outcome.get("the sum", ()))
+        return not (self.sample.family == "derivatives" or has_float_sum or outcome["near"].any())
 
     def disagreement(self, number, outcome):
         if self.sample.family == "derivatives":

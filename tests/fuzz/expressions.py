@@ -208,6 +208,8 @@ class Expressions:
         raw = ["({} << {})", "({} >> {})"] * (kind != "int")
         raw += ["({} << ({} % 80 - 4))", "({} ** ({} % 30))"] * (kind == "int" and self.dares())
         forms = ["(-{})", "(~{})", "abs({})", "min({}, {})", "max({}, {})", "({} ** 2)"]
+        if kind != "int":
+            forms += ["np.minimum({}, {})", "np.sign({})", "divmod({}, {})[0]", "(+{})"]
         return self.applied(scope, kind, depth, forms + shifts + raw)
 
     def python_int(self, scope, depth):
@@ -215,6 +217,7 @@ class Expressions:
         if self.chance(35):
             forms = ["(({} > {}) + ({} < {}))", "(~({} <= {}))", "(-({} != {}))", "int({} < x * 9)"]
             forms += ["math.floor(tame({} * x))", "round({} / 8)", "len(range({} % 9, {} % 99, 2))"]
+            forms += ["math.ceil({} / 4)", "sum(divmod({}, 7))", "int(any((({} > 3), {} & 1)))"]
             return self.applied(scope, "int", depth, forms)
         large = self.pick([2**31 + 11, 2**40 - 1, 2**62 + 1, 2**63 + 9, 2**64 - 59, 3**50])
         forms = [f"({{}} * {large} + {{}})", f"({{}} - {large} ^ {{}})", "({} << 58 | {})"]
@@ -236,6 +239,7 @@ class Expressions:
             "ht.fma({}, {}, {})",
         ]
         forms += ["np.sqrt(abs({}))", "np.floor({})", "np.rint({})", "np.copysign({}, not_nan({}))"]
+        forms += ["np.ceil({})", "np.trunc({})", "np.sign({})", "np.maximum({}, 0.25)"]
         if self.chance(12):
             forms = ["({} % ({} or 3.0))", "({} // ({} or 3.0))", "np.fmod({}, {})"]
             forms = [f"{kind}({each})".replace("3.0", f"{kind}(3)") for each in forms]
@@ -265,6 +269,8 @@ class Expressions:
         kind = self.pick([each for each in self.kinds if each not in (BOOL, *COMPLEXES)])
         if dtype(kind).kind != "f" and self.chance(50):
             return self.applied(scope, kind, depth, ["({} & 1)", "({} % 3 != 1)", "({} % 16 < 9)"])
+        if dtype(kind).kind == "f" and self.chance(5):
+            return self.applied(scope, kind, depth, ["math.isnan({})", "np.isfinite({})"])
         if self.chance(12):
             return self.applied(scope, kind, depth, ["({} < {} <= {})", "({} not in ({}, {}))"])
         return self.binary(scope, kind, depth, [*COMPARISONS, "<", ">"])

@@ -112,6 +112,7 @@ class Scalars(Statements):
         scope.fixed |= {"i"}
         for k, kind in enumerate(self.stored):
             reads = ["i", "i + {}", "2 * i + {}", "order[i]", f"{INDICES} - i"]
+            reads += [self.pick(["(i + {}) % (n + 20)", "(i - 1) % 50", "i // 3", "max(i - 2, 0)"])]
             writes = ["0, i", "1, order[i]" if self.scatters else "1, i", "2 + {}, i", "2 + {}, i"]
             scope.readable += tuple(Place(f"a{k}[{each}]", kind, 9) for each in reads)
             scope.writable += tuple(Place(f"out{k}[{each}]", kind, ROW) for each in writes)
@@ -175,7 +176,8 @@ class Groups(Scalars):
         lines += self.items_head
         for tile in self.tiles:
             value = self.value(self.index_scope(scope), tile.kind, 1)
-            lines += [f"    {tile.template.format('item')} = {value}"]
+            some = f"if item % {self.pick([2, 3, 7])}: " * self.chance(30)  # the rest stay zero
+            lines += [f"    {some}{tile.template.format('item')} = {value}"]
         lines += self.phases(scope, 2)
         if self.chance(60):
             lines += self.collective(scope, size)

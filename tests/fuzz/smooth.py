@@ -15,10 +15,21 @@ POINTS = 19
 EDGES = [[0.0, 1.0, 1.0], [-0.0, np.inf, 0.0], [1e30, 0.0, np.nan]]
 KERNEL = """
 def kernel{0}(i, points, out):
-    a, b, c = points[0, i], points[1, i], points[2, i]
-    value, slopes = ht.value_and_grad(function{0}, (0, 1, 2))(a, b, c)
+    f, (a, b, c) = function{0}, points[:, i]
+    {1}
     out[0, i], out[1, i], out[2, i], out[3, i] = value, *slopes
 """
+WAYS = [
+    *["value, slopes = ht.value_and_grad(f, (0, 1, 2))(a, b, c)"] * 4,
+    "value, slopes = ht.value_and_grad(lambda p: f(*p))(np.array([a, b, c]))",
+    "value, slopes = ht.value_and_grad(lambda p: f(*p[0], p.last))(Pair((a, b), c))",
+    "slopes, value = ht.jacobian(lambda *p: (f(*p),) * 2, (0, 1, 2), has_aux=True)(a, b, c)",
+    "value, last = ht.jvp(f, (a, b, c), (0.0, 0.0, 1.0))\n"
+    "    slopes = *ht.grad(f, (0, 1))(a, b, c), last",
+    "scaled = lambda t: ht.value_and_grad(lambda p: t * f(*p))((a, b, c))\n"
+    "    value, slopes = ht.jvp(scaled, (1.0,), (1.0,))[1]",
+]
+"""Each finds the same value and slopes."""
 
 
 class Derivatives(Statements):
@@ -48,7 +59,7 @@ class Derivatives(Statements):
         scope = Scope(dict.fromkeys("abc", "np.float64"), row="row")
         body = [f"row = ht.private({ROW}, np.float64)", *self.block(scope, 2, size)]
         body += ["return a + b * c + row[0] - row[1] * 0.5 + row[2] * 3 - row[3] * 0.25"]
-        return "\n".join([*head, *indented(body), "", KERNEL.format(number)])
+        return "\n".join([*head, *indented(body), "", KERNEL.format(number, self.pick(WAYS))])
 
     def observe(self, scope, names):
         floats = [name for name in names if dtype(scope.variables[name]).kind in "fc"]

@@ -95,7 +95,9 @@ class Statements(Expressions):
 
     def rare(self, scope, depth):
         if self.may_fault and self.chance(40):
-            return [f"assert {self.condition(scope)} or {self.condition(scope)}"]
+            test = f"{self.condition(scope)} or {self.condition(scope)}"
+            raising = [f"if not ({test}):", '    raise ValueError("drawn")']
+            return raising if self.chance(30) else [f"assert {test}"]
         if "i" in scope.variables and self.chance(35):
             return self.inexact(scope)
         if scope.row and self.chance(20):
@@ -103,7 +105,8 @@ class Statements(Expressions):
             cell = f"{scope.row}, {self.subscript(scope, ROW)}"
             name = self.name("v")
             scope.variables[name] = "np.int64"
-            return [f"{name} = ht.atomic.compare_and_swap({cell}, {expected} & 1, {value})"]
+            call = self.pick([f"compare_and_swap({cell}, {expected} & 1", f"exchange({cell}"])
+            return [f"{name} = ht.atomic.{call}, {value})"]
         if "tally" in scope.fixed and self.chance(50):
             row = self.random.randrange(4)
             cell = f"tally, ({row}, {self.subscript(scope, ROW)})"
@@ -164,7 +167,16 @@ class Statements(Expressions):
         if self.chance(15):
             kind = self.pick(self.kinds)
             items = f"({self.value(scope, kind, 1)}, {self.value(scope, kind, 1)})"
-        return [f"for {counter} in {items}:", *self.loop_body(scope, depth, counter, kind)]
+        head = f"for {counter} in {items}:"
+        if self.chance(12):
+            pairs = [f"enumerate({items}, 1)", f"zip(range(3), {items})"]
+            head = self.pick([f"for _, {counter} in {x}:" for x in pairs])
+        elif self.chance(6):
+            head = f"for {counter} in reversed({items}):"
+        return [head, *self.loop_body(scope, depth, counter, kind), *self.otherwise(scope)]
+
+    def otherwise(self, scope):
+        return ["else:", *self.body(scope.inner(), 0)] if self.chance(10) else []
 
     def while_loop(self, scope, depth):
         fuel = self.name("w")
@@ -172,7 +184,7 @@ class Statements(Expressions):
         lines = [f"{fuel} = 0", f"while {test}:", f"    {fuel} += 1"]
         lines += self.loop_body(scope, depth, fuel, "int")
         scope.variables[fuel] = "int"
-        return lines
+        return lines + self.otherwise(scope)
 
     def some_helpers(self):
         """Their lines. A longer kernel is likelier to have some."""

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # aarch64 Linux under QEMU: the generator's digest, then the kit. Arguments go to `conformance`.
+# If the first is `fuzz`, random kernels run instead, and the others go to `tests.fuzz`.
 . "$(dirname "$0")/common.sh"
 sh .ci/install-packages qemu-user-static
 cd "$WORK"
@@ -24,7 +25,7 @@ for_arm=(--only-binary :all: --python-version "${version#python}" --no-warn-conf
     --platform manylinux2014_aarch64)
 if ! cmp -s "$ROOT/pyproject.toml" site/pyproject.toml; then
     rm -rf site
-    "${PIP[@]}" install --target site "${for_arm[@]}" wheel/*.whl
+    "${PIP[@]}" install --target site "${for_arm[@]}" wheel/*.whl mpmath
     cp "$ROOT/pyproject.toml" site
 fi
 "${PIP[@]}" install --target hetero --no-deps wheel/*.whl
@@ -38,5 +39,11 @@ END
 chmod +x python
 
 [ "$(./python -c 'import platform; print(platform.machine())')" = aarch64 ] || fail "This is no Arm."
+if [ "${1:-}" = fuzz ]; then
+    mkdir hetero/tests
+    cp -r "$ROOT/tests/__init__.py" "$ROOT/tests/fuzz" hetero/tests
+    cd "$ROOT"
+    exec "$WORK/python" -P -m tests.fuzz lanes --patience 1800 "${@:2}"
+fi
 same_digest aarch64 ./python -P -m hetero "${GENERATOR[@]}" --device numba
 ./python -P -m hetero conformance numba --keep-going "$@"
