@@ -133,7 +133,7 @@ def _outside_the_language(callee: Any, written: str = "") -> Refusal:
     name = getattr(callee, "__name__", type(callee).__name__)
     remedy = "Write it as a plain Python function"
     if _is_random(callee):
-        remedy = "Draw numbers with `hetero_kernels.random`, which keeps no state"
+        remedy = "Draw numbers from `hetero_kernels.random.stream(seed, index)`"
     elif dataclasses.is_dataclass(callee):
         remedy = "Declare it with `frozen=True`, and call it directly"
     elif name in _SIZED_BY_DATA:

@@ -17,7 +17,7 @@ from hetero_kernels.integration.limits import Limits, checked_limits
 from hetero_kernels.integration.maps import Map, even_map
 from hetero_kernels.integration.results import Estimate, Integral
 from hetero_kernels.integration.sampler import Meter, Sampler
-from hetero_kernels.integration.sampling import Integrand, shape_of
+from hetero_kernels.integration.sampling import Integrand, call_integrand
 from hetero_kernels.operands import Engine, Progress, require_engine, whole_number
 
 Where: TypeAlias = ht.Checkpoint | str | os.PathLike[str] | None
@@ -190,7 +190,7 @@ def _numbered(
 
 def _returned(device: Engine, integrand: Integrand, limits: Limits) -> Any:
     """Zeros in the form of what the integrand returns."""
-    zeros = device.reduce(shape_of, 0, integrand, (None,) * len(limits.stretches))
+    zeros = device.reduce(call_integrand, 0, integrand, (None,) * len(limits.stretches))
     parts = zeros if isinstance(zeros, tuple) else (zeros,)
     if not all(isinstance(part, numbers.Real) for part in parts):
         raise ht.InputError(

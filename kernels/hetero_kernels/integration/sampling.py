@@ -122,7 +122,7 @@ class Sums(NamedTuple):
 
 
 @ht.kernel
-def shape_of(index: Integer, integrand: Integrand, axes: tuple[None, ...]) -> Any:
+def call_integrand(index: Integer, integrand: Integrand, axes: tuple[None, ...]) -> Any:
     """Never run: a reduction over nothing shows what the integrand returns."""
     x = tuple([np.float64(index) for _ in axes])
     value = integrand.call(x, np.int64(index), *integrand.arguments)
