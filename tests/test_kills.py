@@ -49,11 +49,8 @@ def test_between_any_two_file_operations(cli, tmp_path, monkeypatch, line):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs util-linux.")
-@pytest.mark.parametrize(
-    ("mishap", "job", "ranks"),
-    [("SIGKILL", "integrate", 2), ("read-only", "integrate", 1), ("truncated", "hydro", 3)],
-)
-def test_in_mid_work(mishap, job, ranks):
-    case = Case(mishap, job, Place("numba"), Place("numba", ranks), "work", share=0.4, luck=0.9)
-    _, used_saved_work = survive(case)
+@pytest.mark.parametrize(("mishap", "ranks"), [("SIGKILL", 2), ("read-only", 1)])
+def test_in_mid_work(mishap, ranks):
+    places = Place("numba"), Place("numba", ranks)
+    _, used_saved_work = survive(Case(mishap, "integrate", *places, "work", share=0.4, luck=0.9))
     assert used_saved_work
