@@ -21,7 +21,7 @@ def check(sample, specs):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_device(pytestconfig, family):
-    check(FAMILIES[family].write(Random(0), 2, SIZE), device_specs(pytestconfig))
+    check(FAMILIES[family].write(Random(1), 2, SIZE), device_specs(pytestconfig))
 
 
 @pytest.mark.parametrize("lanes", [1, 4, 16])
