@@ -44,6 +44,8 @@ plugins:
             show_attribute_values: false
             inherited_members: true
             members_order: source
+            group_by_category: false
+            show_labels: false
             filters: ["!^_"]
             docstring_section_style: list
             docstring_options: { ignore_init_summary: true }
