@@ -174,7 +174,9 @@ _NAMES = {
             for name, model in _MODELS.items()
         },
         floor=lambda x: np.floor(_rounded(x)),
+        isfinite=lambda x: np.isfinite(_rounded(x)),
     ),
+    "math": SimpleNamespace(isnan=lambda x: np.isnan(_rounded(x))),
     "NamedTuple": NamedTuple,
     "type": lambda x: _cast(type(_rounded(x))),
     "ht": SimpleNamespace(private=_Private, fma=lambda a, b, c: a * b + c),
