@@ -55,6 +55,11 @@ class _Trial:
         self.is_batch = "batch" in module
 
     def verdict(self, number, devices):
+        """What is refused alone may compile in a batch, whose other kernels fix some lengths."""
+        was_batch, verdict = self.is_batch, self.attempt(number, devices)
+        return self.attempt(number, devices) if was_batch != self.is_batch else verdict
+
+    def attempt(self, number, devices):
         specs, first, ending = list(devices), None, AS_PYTHON
         for spec in specs:
             try:

@@ -272,5 +272,9 @@ class Expressions:
         if dtype(kind).kind == "f" and self.chance(5):
             return self.applied(scope, kind, depth, ["math.isnan({})", "np.isfinite({})"])
         if self.chance(12):
-            return self.applied(scope, kind, depth, ["({} < {} <= {})", "({} not in ({}, {}))"])
+            forms = [
+                "({} < {} <= {})",
+                "({} * 1 not in ({}, {}))",
+            ]  # Python finds a NaN by identity
+            return self.applied(scope, kind, depth, forms)
         return self.binary(scope, kind, depth, [*COMPARISONS, "<", ">"])

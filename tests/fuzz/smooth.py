@@ -22,7 +22,8 @@ def kernel{0}(i, points, out):
 WAYS = [
     *["value, slopes = ht.value_and_grad(f, (0, 1, 2))(a, b, c)"] * 4,
     "value, slopes = ht.value_and_grad(lambda p: f(*p))(np.array([a, b, c]))",
-    "value, slopes = ht.value_and_grad(lambda p: f(*p[0], p.last))(Pair((a, b), c))",
+    "value, pair = ht.value_and_grad(lambda p: f(*p[0], p.last))(Pair((a, b), c))\n"
+    "    slopes = *pair.first, pair.second",
     "slopes, value = ht.jacobian(lambda *p: (f(*p),) * 2, (0, 1, 2), has_aux=True)(a, b, c)",
     "value, last = ht.jvp(f, (a, b, c), (0.0, 0.0, 1.0))\n"
     "    slopes = *ht.grad(f, (0, 1))(a, b, c), last",
