@@ -25,7 +25,11 @@ does. Other targets crash with it."""
 _HUGE = 25_000
 """Lines of LLVM's text. Above it only the passes of linear cost run, as the compiler has already
 folded and shared what it can, and one turn of so long a loop gains little from the rest."""
-_PIPELINE = f"O2 to {_HUGE}, no vectorisers, cut blocks, {_SCHEDULING}"
+_BRANCHY = 2000
+"""Conditional branches. Combining instructions looks at all the tests on a value for each use, and
+what is hoisted out of a loop lives through all its blocks. Above it neither is done."""
+_NO_HOISTING = {"disable-machine-licm": ("true", "false"), "disable-lsr": ("true", "false")}
+_PIPELINE = f"O2 to {_HUGE}, plain from {_BRANCHY}, no vectorisers, cut blocks, {_SCHEDULING}"
 """In the cache's key: change it with the code."""
 TRIPLE: str = llvm.get_process_triple()
 _LIBRARIES_PER_LINKER = 32
@@ -114,6 +118,8 @@ def object_code(text: str, cpu: Processor, triple: str = TRIPLE) -> bytes:
     )
     module = optimised(text, target)
     options = _SCHEDULING if architecture(triple) == "x86_64" else {}
+    if _is_branchy(text):
+        options = options | _NO_HOISTING
     # The options are the whole process's, so numba's own compiler is kept out until they are back.
     with llvm.ffi.lib._lock:
         try:
@@ -123,6 +129,10 @@ def object_code(text: str, cpu: Processor, triple: str = TRIPLE) -> bytes:
         finally:
             for option, (_, usual) in options.items():
                 llvm.set_option("", f"-{option}={usual}")
+
+
+def _is_branchy(text: str) -> bool:
+    return text.count("br i1 ") > _BRANCHY
 
 
 def optimised(text: str, target: Any) -> Any:
@@ -136,7 +146,8 @@ def optimised(text: str, target: Any) -> Any:
         passes = builder.getModulePassManager()
     else:
         passes = llvm.create_new_module_pass_manager()
-        for name in ("simplify_cfg", "sroa", "instruction_combine", "simplify_cfg"):
+        combining = () if _is_branchy(text) else ("instruction_combine",)
+        for name in ("simplify_cfg", "sroa", *combining, "simplify_cfg"):
             getattr(passes, f"add_{name}_pass")()
     passes.run(module, builder)
     # A pass manager's own `close` frees nothing, as `ObjectRef._dispose` hides the real one.

@@ -35,7 +35,9 @@ class Builder:
 
     def constant(self, number: Any, type_: Type = I64) -> Value:
         scalar = number
-        if type(number) is not (cls := _class_of(type_)):
+        if type(number) in (int, float) and type_.bits == 64:  # no warning to silence
+            scalar = _class_of(type_)(number)
+        elif type(number) is not (cls := _class_of(type_)):
             with np.errstate(all="ignore"):
                 scalar = cls(number)
         key = type_.kind, scalar.tobytes()
@@ -47,8 +49,10 @@ class Builder:
         self, op: str, *operands: Value | float, to: Type | None = None, detail: Any = None
     ) -> Value:
         """A pure operation. Plain numbers take the type of the last `Value` among the operands."""
-        last = next((x.type for x in reversed(operands) if isinstance(x, Value)), I64)
-        args = tuple(x if isinstance(x, Value) else self.constant(x, last) for x in operands)
+        last = I64
+        for x in operands:
+            last = x.type if isinstance(x, Value) else last
+        args = tuple([x if isinstance(x, Value) else self.constant(x, last) for x in operands])
         result = to or (BOOL.with_lanes(last.lanes) if op in _COMPARISONS else last)
         if (scalar := folding.evaluate(op, result, args)) is not None:
             return self.constant(scalar, result)

@@ -32,7 +32,9 @@ _EVALUATORS: dict[str, Callable[..., Any]] = {
 
 def evaluate(op: str, result: Type, args: tuple[Value, ...]) -> Any:
     """The NumPy scalar that an operation on constants gives, or None if it is not that simple."""
-    if not args or result.lanes > 1 or any(arg.op != "constant" for arg in args):
+    if not args or args[0].op != "constant" or result.lanes > 1:
+        return None
+    if any(arg.op != "constant" for arg in args):
         return None
     with np.errstate(all="ignore"):
         if op == "cast":

@@ -49,7 +49,7 @@ def test_recursion_is_refused(device, kernel_of, helpers):
     ids=["inlining", "comprehension", "repetition", "unrolling", "doubling", "no operations"],
 )
 def test_too_many_operations(kernel_of, body, helpers):
-    with pytest.raises(ht.KernelError, match="50,000"):
+    with pytest.raises(ht.KernelError, match=r"50,000 operations|400,000 steps"):
         run(ht.device("numba"), kernel_of(body, helpers))
 
 

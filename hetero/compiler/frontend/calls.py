@@ -81,6 +81,8 @@ def call(
 ) -> Any:
     """Trace a call, and return its result."""
     keywords = keywords or {}
+    if type(callee) is FunctionType and callee in t.helpers:
+        return _helper(t, callee, arguments, keywords)
     match callee := from_numba.as_called(callee, each_element):
         case Kernel():
             return call(t, callee.function, arguments, keywords)
@@ -222,13 +224,17 @@ def _helper(
         )
     node = definition_of(function)
     frame = _frame(t, function, node, None)
-    with t.entering(frame):  # so that a user's function is watched, whoever calls it
-        t.watch(function, "code")
-        defaults = names.outside(t, function, "default", None) if node.args.defaults else ()
-        keyword_defaults = {
-            name: names.outside(t, function, "default", name)
-            for name in function.__kwdefaults__ or {}
-        }
+    defaults, keyword_defaults = (), {}
+    if function not in t.helpers:
+        with t.entering(frame):  # so that a user's function is watched, whoever calls it
+            t.watch(function, "code")
+            defaults = names.outside(t, function, "default", None) if node.args.defaults else ()
+            keyword_defaults = {
+                name: names.outside(t, function, "default", name)
+                for name in function.__kwdefaults__ or {}
+            }
+        if not (frame.internal or defaults or keyword_defaults):
+            t.helpers.add(function)
     try:
         variables = _bind(node, arguments, keywords, defaults or (), keyword_defaults)
     except Refusal as refusal:

@@ -110,6 +110,9 @@ class Tracer:
         """Whether the user's code is free of run-time loops."""
         self._depth = 0
         self._steps = 0
+        self._spans: dict[ast.AST, ir.Span] = {}
+        self.helpers: set[FunctionType] = set()
+        """The user's functions that have been inlined, and have no defaults to read again."""
 
     @property
     def frame(self) -> Frame:
@@ -120,10 +123,14 @@ class Tracer:
         frame = self.frames[-1]
         frame.node = node
         if not frame.internal:
-            self.ir.span = span_of(frame.function.__code__.co_filename, node)
+            if (span := self._spans.get(node)) is None:
+                span = self._spans[node] = span_of(frame.function.__code__.co_filename, node)
+            self.ir.span = span
         self._steps += 1
-        if self.ir.size > MAX_OPERATIONS or self._steps > _MAX_STEPS:
+        if self.ir.size > MAX_OPERATIONS:
             raise too_large()
+        if self._steps > _MAX_STEPS:
+            raise too_large(f"{_MAX_STEPS:,} steps to compile, constants and calls included")
 
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:
@@ -131,15 +138,25 @@ class Tracer:
         outer = self.user_frame, self.ir.span
         self.frames.append(frame)
         self.user_frame = self.user_frame if frame.internal else frame
-        with self.nested():
+        level = self._deeper()
+        try:
             yield
+        finally:
+            self._depth -= level
         self.frames.pop()
         self.user_frame, self.ir.span = outer
 
     @contextmanager
     def nested(self) -> Iterator[None]:
         """Count one more level of helpers, branches and loops."""
-        level = not self.frame.internal
+        level = self._deeper()
+        try:
+            yield
+        finally:
+            self._depth -= level
+
+    def _deeper(self) -> int:
+        level = not self.frames[-1].internal
         if self._depth + level > MAX_NESTING:
             if sum(frame.definition is self.frame.definition for frame in self.frames) > 3:
                 raise Refusal("This helper is recursive. Write it with a loop")
@@ -147,10 +164,7 @@ class Tracer:
                 f"Helpers, branches and loops nest more than {MAX_NESTING} deep. Flatten them"
             )
         self._depth += level
-        try:
-            yield
-        finally:
-            self._depth -= level
+        return level
 
     def is_sure_to_run(self) -> bool:
         """Whether this is in none of the user's branches or loops, nor after a `return`."""
@@ -196,8 +210,8 @@ class Tracer:
         return (*self.frame.path, (position(node), iteration))
 
 
-def too_large() -> Refusal:
+def too_large(limit: str = f"{MAX_OPERATIONS:,} operations") -> Refusal:
     return Refusal(
-        f"With helpers inlined and loops unrolled, the kernel has over {MAX_OPERATIONS:,} "
-        "operations. Loop over an array instead of a tuple, or split the kernel"
+        f"With helpers inlined and loops unrolled, the kernel takes over {limit}. "
+        "Loop over an array instead of a tuple, or split the kernel"
     )
