@@ -161,3 +161,17 @@ def test_two_numbers_of_a_stream_cost_one_philox():
 
     texts = [ht.device("numba").source(f, 9, 1, op="sum") for f in (streamed, numbered)]
     assert texts[0].count(" mul ") < 1.2 * texts[1].count(" mul ")
+
+
+@pytest.mark.parametrize("spec", ["serial", "numba"])
+def test_parameters_broadcast_and_each_element_has_its_own_number(spec):
+    def kernel(i, means, out):
+        rng = random.stream(5, i)
+        out[0] = rng.normal(means, 2.0, size=(2, 3))
+        out[1, 0], out[1, 1] = rng.uniform(-means, [1, 2, 3]), rng.exponential(means)
+
+    means, out, rng = np.array([1.0, 2.0, 4.0]), np.zeros((2, 2, 3)), random.stream(5, 0)
+    ht.device(spec).launch(kernel, 1, means, out)
+    assert np.allclose(out[0], [[rng.normal(mean, 2.0) for mean in means] for _ in range(2)])
+    assert np.allclose(out[1, 0], [rng.uniform(-mean, k + 1) for k, mean in enumerate(means)])
+    assert np.allclose(out[1, 1], [rng.exponential(mean) for mean in means])

@@ -35,7 +35,7 @@ from hetero.interpreter.numbers import cast
 from hetero.interpreter.overloads import Operand, after
 from hetero.interpreter.rewrite import Rewriter, is_rewritten
 from hetero.language import arithmetic, atomic, from_numba, functions, primitives
-from hetero.language.arrays import elementwise, making, names
+from hetero.language.arrays import elementwise, making, names, operands
 from hetero.language.arrays.indexing import FromEnd
 from hetero.language.derivatives import operations
 from hetero.language.derivatives.duals import current_machine, plain
@@ -233,6 +233,8 @@ class _Callees(dict[tuple[Position, Any], Callable[..., Any]]):
         if isinstance(function, partial):
             return partial(self[site, function.func], *function.args, **function.keywords)
         if isinstance(owner := getattr(function, "__self__", None), np.generic):
+            if function.__name__ == "astype":
+                return lambda dtype: cast(operands.kind_named(dtype), owner)
             is_nan = function.__name__ == "view" and owner != owner
             return type(owner)(np.nan).view if is_nan else function
         found = self._context.callee(site, function)

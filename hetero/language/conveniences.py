@@ -9,6 +9,7 @@ import numpy as np
 from hetero.language.kernel import built_in
 from hetero.language.primitives import require
 from hetero.language.promotion import concrete
+from hetero.language.searching import refuse_unless
 from hetero.language.types import Array, Bool, Function, Integer, Number, Real
 
 built_in(globals())
@@ -35,6 +36,33 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
     bins = np.asarray(bins)
     require(bins[0] <= bins[-1], "in a kernel, the bins of `digitize` must rise")
     return np.searchsorted(bins, x, "left" if right else "right")
+
+
+def isin(element: Any, test_elements: Any) -> Any:
+    return np.any(np.asarray(element)[..., None] == np.ravel(test_elements), -1)
+
+
+def meshgrid(*vectors: Any, indexing: str = "xy") -> tuple[Array, ...]:
+    refuse_unless(indexing in ("xy", "ij"), "`indexing` must be 'xy' or 'ij'")
+    lines = [np.ravel(x) for x in vectors]
+    shape = [len(line) for line in lines]
+    grids = [
+        np.moveaxis(np.broadcast_to(line, (*shape[:k], *shape[k + 1 :], shape[k])), -1, k)
+        for k, line in enumerate(lines)
+    ]
+    swapped = indexing == "xy" and len(lines) > 1
+    return tuple([(grid.swapaxes(0, 1) if swapped else grid).copy() for grid in grids])
+
+
+def unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
+    rest, places = np.int64(indices >> 0), ()  # the shift refuses floats
+    for length in tuple(shape)[::-1]:
+        rest, places = rest // length, (rest % length, *places)  # type: ignore[assignment]
+    require(
+        np.all(rest == 0) & (min(shape) > 0),
+        "the index is out of bounds for this shape",
+    )
+    return places
 
 
 def kron(a: Any, b: Any) -> Array:
@@ -121,9 +149,11 @@ CONVENIENCES: dict[Function, Function] = {
         getattr(np, function.__name__): function
         for function in (
             *(array_equal, average, digitize, kron, nanmean, nanstd, nansum, nanvar, ndindex),
-            *(select, trapezoid),
+            *(isin, meshgrid, select, trapezoid, unravel_index),
         )
     },
+    np.fliplr: lambda m: np.flip(m, 1),
+    np.flipud: lambda m: np.flip(m, 0),
     np.nanmax: _ignoring_nans(np.max, -np.inf),
     np.nanmin: _ignoring_nans(np.min, np.inf),
     np.equal: _relation(operator.eq),

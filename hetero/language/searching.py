@@ -13,14 +13,14 @@ built_in(globals())
 
 
 @static
-def _refuse_unless(condition: bool, problem: str) -> None:
+def refuse_unless(condition: bool, problem: str) -> None:
     if not condition:
         raise TypeError(problem)
 
 
-def _vector(values: Any, name: str) -> Array:
+def vector(values: Any, name: str) -> Array:
     values = np.asarray(values)
-    _refuse_unless(values.ndim == 1, _only_vectors(name))
+    refuse_unless(values.ndim == 1, _only_vectors(name))
     return values
 
 
@@ -54,13 +54,13 @@ def _is_before(probe: Real, x: Real, inclusive: bool) -> Bool:
 
 
 def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
-    _refuse_unless(side in ("left", "right"), "`side` must be 'left' or 'right'")
-    a = _vector(a, "searchsorted")
+    refuse_unless(side in ("left", "right"), "`side` must be 'left' or 'right'")
+    a = vector(a, "searchsorted")
     return each_element(lambda x: _count_before(a, concrete(type(x))(x), side == "right"), v)
 
 
 def interp(x: Any, xp: Any, fp: Any, left: Number = None, right: Number = None) -> Any:
-    xp, fp = _vector(xp, "interp"), _vector(fp, "interp")
+    xp, fp = vector(xp, "interp"), vector(fp, "interp")
     require(
         (len(xp) == len(fp)) & (len(xp) > 0), "`interp` needs as many values as points, from 1 up"
     )
@@ -85,7 +85,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Number = None, right: Number = None) 
 
 
 def polyval(p: Any, x: Any) -> Any:
-    p = _vector(p, "polyval")
+    p = vector(p, "polyval")
 
     def at(point: Number) -> Number:
         point = concrete(type(point))(point)

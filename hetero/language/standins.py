@@ -13,6 +13,7 @@ from hetero.language import (
     functions,
     linalg,
     mathlib,
+    samples,
     scientific,
     searching,
     sequences,
@@ -164,6 +165,7 @@ STANDINS = _Standins(
     | scientific.LESS_COMMON
     | sequences.OF_SEQUENCES
     | searching.SEARCHING
+    | samples.OF_SAMPLES
     | linalg.LINEAR_ALGEBRA
     | conveniences.CONVENIENCES
 )

@@ -18,6 +18,7 @@ from hetero.language.types import Array, Function, Integer, Real
 __all__ = ["Stream", "normal2", "philox", "stream", "uniform2", "uniform4", "words"]
 
 Words = tuple[Integer, Integer, Integer, Integer]
+Size = int | tuple[int, ...] | None
 
 _ROUNDS = 10
 _MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
@@ -35,7 +36,7 @@ _SHARED = (
 class Stream(NamedTuple):
     """The random numbers of one index, with the methods of NumPy's `Generator`. See `stream`.
 
-    With a `size`, which is a constant, a method gives an array of so many numbers.
+    With a `size`, or with arrays as the parameters of floats, a method gives an array.
     """
 
     seed: Integer
@@ -43,21 +44,21 @@ class Stream(NamedTuple):
     taken: Array
     """How many uniform and how many normal numbers it has given."""
 
-    def random(self, size: int | None = None) -> Any:
+    def random(self, size: Size = None) -> Any:
         """Uniform in [0, 1), with 53 random bits."""
         return _several(size, lambda: float(_fraction53(*self._two_words())))
 
-    def uniform(self, low: Real = 0.0, high: Real = 1.0, size: int | None = None) -> Any:
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None) -> Any:
         """Uniform from `low` to `high`."""
-        start, width = float(low), float(high) - float(low)
-        return _several(size, lambda: start + width * self.random())
+        start, width = _real(low), _real(high) - _real(low)
+        return start + width * self.random(_size(size, width))
 
-    def normal(self, loc: Real = 0.0, scale: Real = 1.0, size: int | None = None) -> Any:
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> Any:
         """Normal, with the mean `loc` and the standard deviation `scale`."""
-        assert not scale < 0, "the scale is negative"
-        return _several(size, lambda: float(loc) + float(scale) * self.standard_normal())
+        mean, width = _real(loc), _scale(scale)
+        return mean + width * self.standard_normal(_size(size, mean + width))
 
-    def standard_normal(self, size: int | None = None) -> Any:
+    def standard_normal(self, size: Size = None) -> Any:
         """Normal, with the mean 0 and the standard deviation 1, by Box and Muller's method."""
 
         def one() -> Real:
@@ -67,13 +68,13 @@ class Stream(NamedTuple):
 
         return _several(size, one)
 
-    def exponential(self, scale: Real = 1.0, size: int | None = None) -> Any:
+    def exponential(self, scale: Any = 1.0, size: Size = None) -> Any:
         """Exponential, with the mean `scale`."""
-        assert not scale < 0, "the scale is negative"
-        return _several(size, lambda: float(scale) * (0.0 - math.log(1.0 - self.random())))
+        mean = _scale(scale)
+        return mean * _several(_size(size, mean), lambda: 0.0 - math.log(1.0 - self.random()))
 
     def integers(
-        self, low: Integer, high: Integer = None, size: int | None = None, *, endpoint: bool = False
+        self, low: Integer, high: Integer = None, size: Size = None, *, endpoint: bool = False
     ) -> Any:
         """An int64 from `low` up to `high`, or from 0 up to `low`. All are exactly as likely."""
         start = 0 if high is None else operator.index(low)
@@ -162,7 +163,29 @@ def _whole(number: Integer) -> Integer:
     return np.uint64(number if isinstance(number, np.integer) else operator.index(number))
 
 
-def _several(size: int | None, one: Function) -> Any:
+def _real(parameter: Any) -> Any:
+    is_array = isinstance(parameter, (np.ndarray, list, tuple))
+    return np.asarray(parameter, np.float64) if is_array else float(parameter)
+
+
+def _scale(parameter: Any) -> Any:
+    scale = _real(parameter)
+    assert not (np.any(scale < 0) if isinstance(scale, np.ndarray) else scale < 0), (
+        "the scale is negative"
+    )
+    return scale
+
+
+def _size(size: Size, parameters: Any) -> Size:
+    """Each element has a number of its own."""
+    if not isinstance(parameters, np.ndarray):
+        return size
+    return parameters.shape if size is None else np.broadcast_to(parameters, size).shape
+
+
+def _several(size: Size, one: Function) -> Any:
+    if isinstance(size, (tuple, list)):
+        return _several(math.prod(size), one).reshape(size)
     return one() if size is None else np.array([one() for _ in range(size)])
 
 

@@ -63,6 +63,22 @@ OPERATIONS = {
         np.take(m, k); m.take(1, axis=0); m[:1].squeeze(0); np.append(v, 1); np.column_stack((v, w))
         np.add.outer(v[:2], w); np.allclose(v, w); v.astype(float, copy=False); np.tile(v[:0], 2)
     """,
+    "samples": """
+        np.quantile(v, 0.3); np.percentile(m, 50, axis=0); np.percentile(k, [0, 40, 100]); np.cov(m)
+        np.quantile(np.sqrt(m), 1, -1); np.quantile(np.float32(v), 0.9); np.cov(v); np.cov(z, k)
+        np.cov(m[:, :3], rowvar=False, ddof=0); np.corrcoef(v, w); np.corrcoef(m)
+        np.isin(k, [1, 3]); np.isin(i, k); np.maximum.accumulate(v); np.minimum.accumulate(m, axis=1)
+    """,
+    "signals": """
+        np.convolve(v, w); np.convolve(v, [1, 2], "same"); np.convolve(k[:2], k, "valid")
+        np.convolve(v[:2], z, "same"); np.correlate(v, z[:3]); np.correlate(v[:2], z, "same")
+        np.correlate(v, w, "same"); np.correlate(k[:3], w, "full"); np.gradient(k)
+        np.gradient(m, 0.5)[0]; np.gradient(m, axis=-1); np.diff(k, prepend=0); np.flipud(m)
+        np.diff(m, 2, 0, append=m[:1]); np.fliplr(m); np.meshgrid(v[:2], k[:3])[0]
+        np.meshgrid(v[:2], k[:3], w[:1], indexing="ij")[1]; np.unravel_index(m.argmax(), m.shape)
+        np.unravel_index(k, (2, 2))[1]; v[slice(i, None)]; np.floor(v[0]).astype(int); z[0].conj()
+        k + ord("A"); np.einsum("i,i", v, w, optimize=True)
+    """,
     "making": """
         np.array([1, 2]); np.array([[v[0], 1], [2, i]]); np.array([v, w]); np.array(v, np.float32)
         np.zeros(len(v)); np.ones((2, m.shape[0]), np.int8); np.full(3, i); np.zeros_like(z)
@@ -92,6 +108,8 @@ def arguments(rows, columns):
         *((family, 2, 4, "serial") for family in OPERATIONS),
         ("slices", 2, 4, "numba:lanes=1"),
         ("gathers", 3, 23, "numba:lanes=1"),
+        ("samples", 3, 23, "serial"),
+        ("signals", 3, 23, "numba:lanes=1"),
         ("extremes", 3, 23, "numba:lanes=1"),
     ],
 )

@@ -128,7 +128,8 @@ def call(
 
 def _asks_about_types(callee: Any, arguments: Sequence[Any]) -> bool:
     """Whether a call has nothing to compute, as `np.finfo(x.dtype)` or `float("inf")`."""
-    return callee in _ABOUT_TYPES or (callee in KINDS and [*map(type, arguments)] == [str])
+    reads_text = callee in KINDS or callee is ord
+    return callee in _ABOUT_TYPES or (reads_text and [*map(type, arguments)] == [str])
 
 
 def _outside_the_language(callee: Any, written: str = "") -> Refusal:
@@ -140,6 +141,8 @@ def _outside_the_language(callee: Any, written: str = "") -> Refusal:
         remedy = "Declare it with `frozen=True`, and call it directly"
     elif name in _SIZED_BY_DATA:
         remedy = "The size of its result depends on the data. Use `np.where(mask, a, b)`, or a loop"
+    elif f"{getattr(callee, '__module__', '')}.".startswith(_OPAQUE):
+        remedy += ", or compute a constant outside the kernel"
     refusal = _Unknown(f"`{written or name}` is not in the kernel language. {remedy}")
     refusal.callee = callee
     return refusal

@@ -159,7 +159,7 @@ def assemble(t: Tracer, form: Form, values: Iterator[Value]) -> Any:
 def _noun(form: Form) -> str:
     match form:
         case type():
-            return f"a {describe(form)}"
+            return f"{'an' if describe(form).startswith('i') else 'a'} {describe(form)}"
         case TupleType(cls, fields):
             return f"a {cls.__name__} of {len(fields)}"
         case Enumerated(enum):

@@ -122,6 +122,10 @@ def _collect(cls: type, t: Tracer, iterable: Any = (), /) -> Any:
     return cls(iteration.unrolled(t, iterable))
 
 
+def _slice(t: Tracer, /, *bounds: Any) -> Any:
+    return calls.evaluate_static(slice, *bounds)
+
+
 def _rarely(t: Tracer, condition: Any) -> Any:
     t.rare.add(truth(t, condition))
     return condition
@@ -179,6 +183,7 @@ def _table() -> dict[Any, Implementation]:
         print: _print,
         range: iteration.make_range,
         reversed: iteration.make_reversed,
+        slice: _slice,
         tuple: partial(_collect, tuple),
         type: _type,
         zip: iteration.make_zip,

@@ -1,6 +1,8 @@
 """Variables and attributes, and the constants that a kernel reads from outside."""
 
 import builtins
+import sys
+from collections import namedtuple
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 from hetero.compiler import faults
 from hetero.compiler.frontend import calls, groups, records
 from hetero.compiler.frontend.array_values import syntax
-from hetero.compiler.frontend.casts import number, parts
+from hetero.compiler.frontend.casts import cast, number, parts
 from hetero.compiler.frontend.tracer import Frame, Tracer
 from hetero.compiler.frontend.values import (
     SYMBOLIC,
@@ -28,6 +30,7 @@ from hetero.compiler.frontend.values import (
 )
 from hetero.compiler.identity.account import How
 from hetero.compiler.identity.texts import MISSING
+from hetero.language.arrays.operands import kind_named
 from hetero.language.derivatives.duals import Dual
 from hetero.language.promotion import INTEGER, KINDS, REAL, WEAK, component, rank
 from hetero.language.structures import by_fields
@@ -40,6 +43,8 @@ from hetero.language.trees import (
     remake,
     shaped_like,
 )
+
+_FloatInfo: Any = namedtuple("float_info", sys.float_info.__match_args__)  # type: ignore[misc,name-match]
 
 
 def variable(t: Tracer, name: str) -> Any:
@@ -82,6 +87,8 @@ def adopt(t: Tracer, value: Any) -> Any:
     """An outside object as the front end holds it."""
     if isinstance(value, list):
         t.watch(value, "contents")
+    if value is sys.float_info:  # a tuple whose class the compiler can't make
+        return _FloatInfo(*value)
     if isinstance(value, SEQUENCES):
         require_plain(type(value))
         return remake(type(value), [adopt(t, item) for item in value])
@@ -147,7 +154,13 @@ def _of_number(t: Tracer, value: Any, name: str) -> Any:
         return number(component(kind), real if name == "real" else imag)
     if kind in WEAK:
         return MISSING
-    return {"dtype": np.dtype(kind), "view": Intrinsic(_view, value)}.get(name, MISSING)
+    if method := {"astype": _astype, "conj": _conjugate, "view": _view}.get(name):
+        return Intrinsic(method, value)
+    return np.dtype(kind) if name == "dtype" else MISSING
+
+
+def _astype(t: Tracer, value: Any, dtype: Any, /) -> Any:
+    return cast(t, value, kind_named(dtype))
 
 
 def _conjugate(t: Tracer, value: Any) -> Any:

@@ -25,6 +25,8 @@ _REMEDIES: dict[type[ast.stmt], str] = {
     ast.Import: "A kernel can't import. Import at the top of the file",
     ast.ImportFrom: "A kernel can't import. Import at the top of the file",
     ast.Try: "`try` is not in the kernel language. Test with `if` beforehand",
+    ast.With: "`with` is not in the kernel language. A kernel gives no warnings to silence",
+    ast.Delete: "`del` is not in the kernel language. Leave it out: a kernel frees all it makes",
     ast.Match: "`match` is not in the kernel language. Use `if` and `elif`",
 }
 

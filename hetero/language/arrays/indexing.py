@@ -190,7 +190,8 @@ def sliced(e: Engine, view: View, axis: int, bounds: slice) -> View:
         clamped(stop, e.select(back, low, high)),
     )
     count = range_length(e, first, last, step)
-    e.note_ceiling(count, length)
+    if count != length:
+        e.note_ceiling(count, e.greatest(length, 0))  # that of a new array may have no known sign
     if start is not None and stop is not None and type(step) is int:
         e.note_ceiling(count, start - stop if back else stop - start)
     if type(start) is int and start >= 0 and back is False:

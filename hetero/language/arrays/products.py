@@ -121,7 +121,7 @@ def trace(e: Engine, a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) ->
     return accumulate("+", e, diagonal(e, a, offset, axis1, axis2), -1)
 
 
-def einsum(e: Engine, subscripts: Any, *operands: Any) -> Any:
+def einsum(e: Engine, subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
     """One sum, over all the repeated letters, of the product of all the operands."""
     views = [as_view(e, operand) for operand in operands]
     inputs, output = _einsum_letters(subscripts, [view.ndim for view in views])

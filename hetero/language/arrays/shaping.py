@@ -233,9 +233,15 @@ def roll(e: Engine, a: Any, shift: Any, axis: Any = None) -> View:
     return e.tabulate(view.shape, element)
 
 
-def diff(e: Engine, a: Any, n: Any = 1, axis: Any = -1) -> Any:
+def diff(
+    e: Engine, a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None
+) -> Any:
     view = as_view(e, a)
     k = axis_number(axis, view.ndim)
+    if constant(n, "the `n` of `diff`") and not (prepend is None and append is None):
+        edge = tuple([1 if j == k else e.number(x) for j, x in enumerate(view.shape)])
+        pieces = [as_view(e, x) for x in (prepend, view, append) if x is not None]
+        view = concatenate(e, [x if x.ndim else broadcast_to(e, x, edge) for x in pieces], k)
     for _ in range(constant(n, "the `n` of `diff`")):
         count = e.settled(e.greatest(view.shape[k] - 1, 0))
         function = np.logical_xor if view.kind is np.bool else np.subtract

@@ -1,6 +1,7 @@
 """Clustering, statistics, learning, images, signals and sequences."""
 
 import math
+import sys
 
 import numpy as np
 import scipy.special
@@ -128,3 +129,20 @@ def page_rank(i, start, source, rank, degree, damping, new):
 def _(rng):
     start, source = np.array([0, 2, 2, 5, 6, 10]), rng.integers(0, 5, 10)
     return 5, start, source, np.full(5, 0.2), rng.integers(1, 4, 5), 0.85, np.zeros(5)
+
+
+@ht.kernel
+def median_filter(index, image, radius, out):
+    y, x = index
+    window, count = np.empty((2 * radius + 1) ** 2, image.dtype), 0
+    for row in range(max(y - radius, 0), min(y + radius + 1, image.shape[0])):
+        for column in range(max(x - radius, 0), min(x + radius + 1, image.shape[1])):
+            window[count] = image[row, column]
+            count += 1
+    window[:count].sort()
+    out[y, x] = window[count // 2] / (1 + 1e15 * sys.float_info.epsilon)
+
+
+@case(median_filter)
+def _(rng):
+    return (4, 5), rng.integers(0, 256, (4, 5), np.uint8), 1, np.zeros((4, 5))
