@@ -66,8 +66,8 @@ OPERATIONS = {
     "samples": """
         np.quantile(v, 0.3); np.percentile(m, 50, axis=0); np.percentile(k, [0, 40, 100]); np.cov(m)
         np.quantile(np.sqrt(m), 1, -1); np.quantile(np.float32(v), 0.9); np.cov(v); np.cov(z, k)
-        np.cov(m[:, :3], rowvar=False, ddof=0); np.corrcoef(v, w); np.corrcoef(m)
-        np.isin(k, [1, 3]); np.isin(i, k); np.maximum.accumulate(v); np.minimum.accumulate(m, axis=1)
+        np.cov(m[:, :3], rowvar=False, ddof=0); np.corrcoef(v, w); np.corrcoef(m); np.isin(i, k)
+        np.isin(k, [1, 3]); np.maximum.accumulate(v); np.minimum.accumulate(m, axis=1)
     """,
     "signals": """
         np.convolve(v, w); np.convolve(v, [1, 2], "same"); np.convolve(k[:2], k, "valid")
