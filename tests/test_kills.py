@@ -9,6 +9,7 @@ from benchmarks.kills import folders
 from benchmarks.kills.mishaps import Case, survive
 from benchmarks.kills.runs import Place
 
+from .dispatch.launching import mpiexec
 from .outside import python
 
 COPYING = """
@@ -54,3 +55,18 @@ def test_in_mid_work(mishap, ranks):
     places = Place("numba"), Place("numba", ranks)
     _, used_saved_work = survive(Case(mishap, "integrate", *places, "work", share=0.4, luck=0.9))
     assert used_saved_work
+
+
+FAILING = """
+from hetero.cli.application import main
+from hetero.clusters.cluster import Cluster
+
+Cluster.wait = lambda cluster, _: cluster.communicator.Send(b"", cluster.size)
+main()
+"""
+
+
+def test_a_failed_message_is_one_line():
+    ended = python("-c", FAILING, "threephoton", "--device=numba", launcher=mpiexec(2))
+    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False)
+    assert "Error: A message between ranks has failed" in ended.stderr

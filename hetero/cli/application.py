@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from hetero.cli.console import note
-from hetero.cli.launchers import fail_together, is_collective, leads
+from hetero.cli.launchers import explaining_lost_messages, fail_together, is_collective, leads
 from hetero.cli.plugins import commands_for
 from hetero.cli.streams import outliving_failures
 from hetero.errors import HeteroError, InputError
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             with interruptible_at_once():
                 commands = commands_for(arguments[0])
             command = commands.get(arguments[0])
-            with outliving_failures(silent=not leads(command)):
+            with outliving_failures(silent=not leads(command)), explaining_lost_messages():
                 status = _run(commands, arguments)
     except HeteroError as error:
         status, message = 2 if isinstance(error, InputError) else 1, f"Error: {error}"

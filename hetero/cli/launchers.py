@@ -1,7 +1,11 @@
 """Commands under mpiexec or srun. The runtime is imported late, since --help needs none of it."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
+
+from hetero.errors import HeteroError
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -34,6 +38,21 @@ def gathered(value: object) -> list[Any]:
 
     joined = world()
     return joined.shared.allgather(value) if joined else [value]
+
+
+@contextmanager
+def explaining_lost_messages() -> Iterator[None]:
+    """Turn MPI's own error, as when a rank is killed in mid-transfer, into a `HeteroError`."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not isinstance(error, getattr(sys.modules.get("mpi4py.MPI"), "Exception", ())):
+            raise
+        cause = str(error).partition("\n")[0]
+        raise HeteroError(
+            f"A message between ranks has failed ({cause}). If a rank was killed or its host "
+            "lost, start the job again: it resumes from its checkpoint, if it has one."
+        ) from None
 
 
 def fail_together(status: int, message: str) -> None:

@@ -164,7 +164,7 @@ def _fail_together(joined: World, status: int, explain: Callable[[], None]) -> N
     own = joined.failing.rank
     if not own:
         explain()
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt, RuntimeError):  # MPI's, if a rank is dead
         if wait_for(joined.failing.Ibarrier().Test, _TOGETHER_SECONDS * (2 if own else 1)):
             return
     if own:
