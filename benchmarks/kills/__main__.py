@@ -63,9 +63,8 @@ def main() -> None:
             print(f"{title}, {case.moment}: FAILED. {error}", flush=True)
             continue
         count.update({"right": 1, struck.phase: 1, "used saved work": used})
-        print(
-            f"{title}, {case.moment} ({struck.how}): right{', from saved work' * used}", flush=True
-        )
+        verdict = "right, from saved work" if used else "right"
+        print(f"{title}, {struck.phase} ({struck.how}): {verdict}", flush=True)
     total = sum(counts.values(), Counter[str]())
     rows = [(name, *(str(count[x]) for x in columns)) for name, count in counts.items() if count]
     print_table(("", *columns), rows)

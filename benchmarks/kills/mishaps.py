@@ -48,7 +48,7 @@ def survive(case: Case) -> tuple[Struck, bool]:
     """What befell the run, and whether its resume found work saved; or an `AssertionError`."""
     expected, plain = reference(case.job, case.first), reference(case.job, Place("numba"))
     assert expected[:2] == plain[:2], "Undisturbed runs differ."
-    for _ in range(_TRIES):
+    for attempt in range(1, _TRIES + 1):
         with (
             tempfile.TemporaryDirectory() as name,
             _small_disk(Path(name)) if case.mishap == "full-disk" else nullcontext(),
@@ -63,6 +63,8 @@ def survive(case: Case) -> tuple[Struck, bool]:
                 folders.require_same(folder, expected.files)
             return struck, ended.used_saved_work
         case = case._replace(share=case.share * 0.6, luck=case.luck * 0.9)
+        if attempt == _TRIES // 2 and case.moment == "outputs":  # Hydro's take milliseconds
+            case = case._replace(moment="work", share=0.9)
     raise AssertionError("The mishap always came too late.")
 
 
@@ -78,7 +80,10 @@ def _signalled(case: Case, folder: Path, number: int) -> Struck:
     expected = reference(case.job, case.first)
     if case.moment == FILE_OPERATION:
         operation = 1 + int(case.share * expected.operations)
-        running, how = started(case.job, case.first, folder, number, operation), f"no. {operation}"
+        running, how = (
+            started(case.job, case.first, folder, number, operation),
+            f"file operation {operation}",
+        )
     else:
         running, how = _at_its_moment(case, folder), ""
     with running as run:
