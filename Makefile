@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 MACHINES := arm windows intel-opencl hosts slurm lowest
 
-.PHONY: $(MACHINES) run test test-long fuzz fuzz-planted fuzz-arm races pulls kills growth lint docs bench opencl
+.PHONY: $(MACHINES) run test test-long fuzz fuzz-planted fuzz-arm races pulls kills growth limits lint docs bench opencl
 
 run: .venv/installed
 	$(BIN)/hetero threephoton $(ARGS)
@@ -35,6 +35,9 @@ kills: opencl
 
 growth: opencl
 	$(BIN)/python benchmarks/growth.py $(ARGS)
+
+limits: opencl
+	$(BIN)/python benchmarks/limits.py $(ARGS)
 
 races: opencl
 	$(BIN)/python -m tests.races serial numba opencl:cpu:work_items=true@10 $(ARGS)

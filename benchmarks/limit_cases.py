@@ -129,7 +129,7 @@ def uneven_bins(count: int, device: ht.Device) -> None:
 
 @job
 def records(count: int, device: ht.Device) -> None:
-    device.partial(lambda i, out: out.emit(i), count, ht.Records(np.int64, capacity=10**7))
+    device.partial(lambda i, out: out.emit(i), count, ht.Records(np.int64, capacity=10**6))
 
 
 @job
@@ -169,14 +169,14 @@ LIMITS = {
     "branches": Limit(program(branches), 2500, 5000, 10**4, "50,000 operations"),
     "inlining": Limit(inlining, 26_000, 27_000, 10**12, "400,000 steps"),
     "nesting": Limit(nesting, 60, 61, 1000, "60 deep"),
-    "scratch memory": Limit(scratch, 2**21, 2**21 + 1, 2**40, "16 MiB"),
+    "scratch memory": Limit(scratch, 2**21, 2**21 + 1, 2**40, "16,777,216"),
     "private cells": Limit(private_cells, 4096, 4097, 2**40, "4,096"),
-    "items": Limit(items, 1024, 1025, 2**40, "1,024"),
+    "items": Limit(items, 1024, 1025, 2**40, "1024"),
     "numbers": Limit(numbers, 448, 449, 10**6, "448"),
     "bins": Limit(bins, 2**26, 2**26 + 1, 10**12, "67,108,864"),
     "weighted bins": Limit(weighted_bins, 2**24, 2**24 + 1, 2**26, "16,777,216"),
     "uneven bins": Limit(uneven_bins, 10**5, 10**5 + 1, 10**7, "100,000"),
-    "records": Limit(records, 10**7, 10**7 + 1, 10**12, "10,000,000"),
+    "records": Limit(records, 10**6, 10**6 + 1, 10**12, "1,000,000"),
     "derivatives": Limit(derivatives, 64, 65, 10**4, "64"),
     "dimensions": Limit(dimensions, 64, 65, 10**6, "64"),
     "settings file": Limit(

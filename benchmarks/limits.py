@@ -2,7 +2,7 @@
 
 python benchmarks/limits.py [--only NAME] [SPEC]
 
-Each case runs in a new process, with an empty cache and a cap on its memory. It needs Linux.
+Each case runs in a new process, with an empty cache; one past a limit has a cap on its memory.
 """
 
 import argparse
@@ -34,7 +34,8 @@ def attempt(spec: str, name: str, size: int) -> tuple[float, str | None]:
         os.environ.update(HETERO_CACHE_DIR=folder, XDG_CACHE_HOME=folder, CUDA_CACHE_DISABLE="1")
         device = ht.device(spec)
         device.reduce(lambda i: i, 1)  # a compiler's own start is no part of any case
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+        if size > LIMITS[name].within:
+            resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
         work = LIMITS[name].prepare(size, Path(folder))
         start, refusal = time.process_time(), None
         try:

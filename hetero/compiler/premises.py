@@ -10,6 +10,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from hetero.language.arrays.engine import SHORT
 
+MAX_SCRATCH_BYTES = 1 << 24
+"""For the arrays that one index keeps."""
+
 
 class Question(NamedTuple):
     """Its numbers count back from the last of a launch's scalars, or of its arrays.
@@ -18,11 +21,12 @@ class Question(NamedTuple):
     |---|---|
     | length | `short_length` of a scalar that is the length of an axis |
     | capacity | `capacity` of an integer scalar |
+    | value | an integer scalar itself |
     | contiguous | whether an array is contiguous in C's order |
     | overlap | whether two arrays may share memory |
     """
 
-    about: Literal["length", "capacity", "contiguous", "overlap"]
+    about: Literal["length", "capacity", "value", "contiguous", "overlap"]
     first: int
     second: int = 0
 

@@ -96,6 +96,8 @@ def _oracle(values: tuple[Any, ...]) -> Oracle:
         about, first, second = question
         if about in ("length", "capacity"):
             return (short_length if about == "length" else capacity)(int(scalars[first]))
+        if about == "value":
+            return int(scalars[first])
         if about == "contiguous":
             return arrays[first].flags.c_contiguous
         return np.may_share_memory(arrays[first], arrays[second])

@@ -101,16 +101,20 @@ def _wider_kind(*kinds: Kind) -> Kind | None:
     return None if all(meeting(a, b) for a in kinds for b in kinds) else common(*kinds)
 
 
-def least(*values: Any, key: Function | None = None) -> Any:
+def least(*values: Any, key: Function | None = None, default: Any = None) -> Any:
     items = _comparable(values if len(values) > 1 else tuple(values[0]))
+    if default is not None and not items:
+        return default
     best = items[0]
     for item in items[1:]:
         best = item if (item < best if key is None else key(item) < key(best)) else best
     return best
 
 
-def greatest(*values: Any, key: Function | None = None) -> Any:
+def greatest(*values: Any, key: Function | None = None, default: Any = None) -> Any:
     items = _comparable(values if len(values) > 1 else tuple(values[0]))
+    if default is not None and not items:
+        return default
     best = items[0]
     for item in items[1:]:
         best = item if (item > best if key is None else key(item) > key(best)) else best

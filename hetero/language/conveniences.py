@@ -131,10 +131,11 @@ def nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return nansum(a, axis, keepdims=keepdims) / a.dtype.type(count)
 
 
-def trapezoid(y: Any, x: Any = None, dx: Real = 1.0) -> Any:
-    """Along the last axis."""
-    y = np.asarray(y)
-    return np.sum((dx if x is None else np.diff(x)) * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
+def trapezoid(y: Any, x: Any = None, dx: Real = 1.0, axis: int = -1) -> Any:
+    y = np.moveaxis(y, axis, -1)
+    if x is not None:
+        dx = np.diff(x if np.ndim(x) == 1 else np.moveaxis(x, axis, -1))
+    return np.sum(dx * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
 
 
 def _relation(compare: Function) -> Function:

@@ -150,7 +150,11 @@ def argsort(a: Any, axis: int | None = -1, kind: str | None = None, *, stable: A
     return order if axis is None else order.swapaxes(axis, -1)
 
 
-def median(a: Any, axis: int | None = None) -> Any:
+def median(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
+    if keepdims:
+        if axis is None:
+            return np.full((1,) * np.ndim(a), median(a))
+        return np.expand_dims(median(a, axis), axis)
     values = _rows(a, None) if axis is None else np.moveaxis(a, axis, -1).copy()
     _sort_rows(values, None)
     n = values.shape[-1]

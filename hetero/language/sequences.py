@@ -7,10 +7,14 @@ import operator
 from typing import Any
 
 from hetero.language.kernel import built_in, static
+from hetero.language.searching import refuse_unless
 from hetero.language.trees import SEQUENCES, branches, is_tree, remake
 from hetero.language.types import Bool, Function
 
 built_in(globals())
+
+_NEEDS_A_FORM = "Over a run-time length, `min` and `max` of tuples need a `default=` of their form"
+_NEEDS_A_NUMBER = "Over a run-time length, the `key` of `min` and `max` must give one number"
 
 
 def equal(a: Any, b: Any) -> Bool:
@@ -44,10 +48,19 @@ def ordered(relation: Function) -> Function:
 def extreme(relation: Function) -> Function:
     """`min` or `max` of numbers whose count is known only at run time."""
 
-    def choose(_: Function, values: Any, *, default: Any = None) -> Any:
+    def choose(_: Function, values: Any, *, default: Any = None, key: Any = None) -> Any:
         best, found = False if default is None else default, False
+        record = False
         for value in values:
-            best, found = value if (not found) | relation(value, best) else best, True
+            refuse_unless(default is not None or not isinstance(value, tuple), _NEEDS_A_FORM)
+            if key is None:
+                best = value if (not found) | relation(value, best) else best
+            else:
+                score = key(value)
+                refuse_unless(not isinstance(score, tuple), _NEEDS_A_NUMBER)
+                if (not found) | relation(score, record):
+                    best, record = value, score
+            found = True
         assert found | (default is not None), "there is no least or greatest of nothing"
         return best
 

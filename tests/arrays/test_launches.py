@@ -160,3 +160,17 @@ def test_groups_compute_with_arrays(written):
     for spec in "serial", "numba":
         ht.device(spec).launch(kernel, ht.groups(2, 4), a := start.copy())
         assert a.tolist() == (6 * (start - start.mean(1, keepdims=True))[:, ::-1]).tolist()
+
+
+def test_a_size_with_no_bound_of_its_own_follows_its_argument(written, like_numpy):
+    kernel = written("i, bits, out", "v = np.ones(2**bits)\nv[i] = 5\nout[i] = v.sum()")
+    for bits in 1, 6, 1:
+        like_numpy(kernel, 2, bits, np.zeros(2))
+    with pytest.raises(ht.HeteroError, match="16 MiB"):
+        ht.device("numba").launch(kernel, 2, 62, np.zeros(2))
+
+
+def test_integer_updates_of_a_long_row_are_no_race(written, like_numpy):
+    kernel = written("i, label, a, totals", "totals[label[i]] += a[i]")
+    a = np.arange(120).reshape(4, 30)
+    like_numpy(kernel, 4, np.array([0, 1, 0, 0]), a, np.zeros((2, 30), int))

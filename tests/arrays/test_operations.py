@@ -79,6 +79,15 @@ OPERATIONS = {
         np.unravel_index(k, (2, 2))[1]; v[slice(i, None)]; np.floor(v[0]).astype(int); z[0].conj()
         k + ord("A"); np.einsum("i,i", v, w, optimize=True)
     """,
+    "sizes": """
+        np.arange(2 ** len(m)).cumsum(); np.ones(len(v) % 5 + 1).cumsum()
+        np.median(m, 1, keepdims=True)
+        np.sort(np.ones(1 << len(m))[: i + 1]); np.ones(math.ceil(len(v) / 3)).cumsum()
+        v[: math.isqrt(len(v)) ** 2].reshape(math.isqrt(len(v)), -1).cumsum(0)
+        np.trapezoid(m, m[:, 0], axis=0); np.trapezoid(m, m * m, axis=0); sum([x * x for x in v])
+        min([x * y for x, y in zip(v, w)]); min(range(len(v)), key=lambda j: abs(v[j]))
+        max(((x, j) for j, x in enumerate(v)), default=(0.0, 0))[1]; max(k, key=np.cos)
+    """,
     "making": """
         np.array([1, 2]); np.array([[v[0], 1], [2, i]]); np.array([v, w]); np.array(v, np.float32)
         np.zeros(len(v)); np.ones((2, m.shape[0]), np.int8); np.full(3, i); np.zeros_like(z)
@@ -110,6 +119,7 @@ def arguments(rows, columns):
         ("gathers", 3, 23, "numba:lanes=1"),
         ("samples", 3, 23, "serial"),
         ("signals", 3, 23, "numba:lanes=1"),
+        ("sizes", 3, 23, "numba:lanes=1"),
         ("extremes", 3, 23, "numba:lanes=1"),
     ],
 )

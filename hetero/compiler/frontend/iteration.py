@@ -171,6 +171,18 @@ def comprehension(t: Tracer, node: ast.ListComp | ast.GeneratorExp) -> OneShot:
     """The items of a comprehension, each traced when it is pulled, as a generator's are run."""
     frame, source = _scope(t, node), expressions.evaluate(t, node.generators[0].iter)
     is_simple = isinstance(node, ast.GeneratorExp) and len(node.generators) == 1
+    return _items(t, node, frame, source, is_simple=is_simple)
+
+
+def list_for_a_fold(t: Tracer, node: ast.ListComp) -> Any:
+    """A comprehension for `sum` or its like. If it can't be unrolled, it is a generator."""
+    frame, source = _scope(t, node), expressions.evaluate(t, node.generators[0].iter)
+    if len(node.generators) == 1 and _is_counted(source) and must_be_a_loop(t, source):
+        return _items(t, node, frame, source, is_simple=True)
+    return list(unrolled(t, _items(t, node, frame, source, is_simple=False)))
+
+
+def _items(t: Tracer, node: Any, frame: Frame, source: Any, *, is_simple: bool) -> OneShot:
     produce = partial(_produce, t, frame, node.elt, node.generators)
     if not (is_simple and (found := counted(t, source) or _counted_tuple(t, source))):
         return OneShot(t.ir.body, produce(unrolled(t, source)))
@@ -235,6 +247,23 @@ def has_run_time_length(iterable: Any) -> bool:
         case OneShot():
             return isinstance(iterable.length, Number)
     return isinstance(iterable, Structured)
+
+
+def must_be_a_loop(t: Tracer, iterable: Any) -> bool:
+    """Whether neither a short axis nor unrolling an outer loop would make a length constant."""
+    if not has_run_time_length(iterable):
+        return False
+    match iterable:
+        case OneShot(walk=(span, _)):
+            size = length(t, span)
+        case OneShot():
+            size = iterable.length
+        case _:
+            size = length(t, iterable)
+    if not isinstance(arrays.settled(t, size), Number):
+        return False
+    calls.unroll_loops_behind(t, size)
+    return True
 
 
 def _yield(t: Tracer, generator: Frame, node: Any, item: Any) -> Any:

@@ -217,8 +217,12 @@ def call(
         return run(methods.construct)
     if isinstance(callee, type) and issubclass(callee, Enum):
         return run(enums.look_up)
-    is_extreme = (callee is min or callee is max) and "key" not in keywords
-    if is_extreme and len(arguments) == 1 and iteration.has_run_time_length(arguments[0]):
+    is_extreme = (callee is min or callee is max) and len(arguments) == 1
+    if is_extreme and (
+        iteration.must_be_a_loop(t, arguments[0])
+        if "key" in keywords
+        else iteration.has_run_time_length(arguments[0])
+    ):
         return run(sequences.extreme(operator.lt if callee is min else operator.gt))
     if _is_own(callee) and (method := method_of(t, callee, "__call__")):
         return run(method)

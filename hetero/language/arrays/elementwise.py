@@ -74,6 +74,9 @@ def operate(e: Engine, symbol: str, a: Any, b: Any) -> Any:
 
 def update(e: Engine, symbol: str, array: Any, operand: Any) -> Any:
     """`array += operand` and its like."""
+    if symbol != "@" and e.is_array(operand) and 0 < e.view(operand).ndim <= e.view(array).ndim:
+        # If only the operand is stretched, each cell is plainly read where it is written.
+        operand = fitted(e, as_view(e, operand), as_view(e, array).shape)
     return store_result(e, array, operate(e, symbol, array, operand))
 
 

@@ -26,6 +26,8 @@ def _answer(buffers: Sequence[Buffer], scalars: Sequence[Any], question: Questio
         return short_length(scalars[first])
     if about == "capacity":
         return capacity(scalars[first])
+    if about == "value":
+        return int(scalars[first])
     if about == "contiguous":
         return buffers[first].is_packed()
     return _may_overlap(buffers[first], buffers[second])

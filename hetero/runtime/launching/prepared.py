@@ -10,6 +10,7 @@ from hetero.backend import FINISHED, Capabilities, Launch, Marker
 from hetero.compiler import faults
 from hetero.compiler.frontend import Call
 from hetero.compiler.ir import F32, F64, Span
+from hetero.compiler.premises import MAX_SCRATCH_BYTES
 from hetero.compiler.program import Program
 from hetero.compiler.signature import array_names
 from hetero.compiler.source import quote
@@ -19,7 +20,7 @@ from hetero.runtime.commands.command import Work
 from hetero.runtime.commands.observers import measure, observers
 from hetero.runtime.commands.stream import Stream
 from hetero.runtime.launching.pace import Pace
-from hetero.runtime.launching.provisions import MAX_SCRATCH_BYTES, Provisions
+from hetero.runtime.launching.provisions import Provisions
 from hetero.runtime.launching.spaces import actors, describe_key
 from hetero.runtime.memory.buffer import Buffer, foreign
 

@@ -10,9 +10,6 @@ from hetero.runtime.commands.copies import Copies
 from hetero.runtime.commands.stream import Stream
 from hetero.runtime.memory.heap import Allocation
 
-MAX_SCRATCH_BYTES = 1 << 24
-"""For one index."""
-
 _AMPLE_BYTES, _MOST_BYTES = 1 << 25, 1 << 30
 """Scratch memory takes the first, or up to the second if the device would otherwise be idle."""
 _GROUPS_A_THREAD = 4

@@ -19,7 +19,7 @@ from hetero.compiler.frontend.casts import integer, number, truth
 from hetero.compiler.frontend.dual_memory import Planes, open_levels
 from hetero.compiler.frontend.tracer import Tracer
 from hetero.compiler.frontend.values import Array, Number, Refusal, ShapeRefusal, kind_of
-from hetero.compiler.premises import Question
+from hetero.compiler.premises import MAX_SCRATCH_BYTES, Question
 from hetero.compiler.signature import ArrayType, Parameter
 from hetero.compiler.source import position
 from hetero.language.arrays.engine import MAX_AXES, Element, Engine, Folding
@@ -145,7 +145,9 @@ class TracingEngine(Engine):
         self.w.bounds.examples[counter] = [start, stop]
 
     def require_bounded(self, shape: Lengths, name: str) -> None:
-        if any(formula(n) is None and self.w.bounds.room(n) == math.inf for n in shape):
+        bounds = self.w.bounds
+        doubtful = (n for n in shape if formula(n) is None and bounds.room(n) == math.inf)
+        if any(bounds.tight_room(n) == math.inf for n in doubtful):
             raise _unbounded(f"The size given to `{name}`")
 
     def view_or_copy(self, view: View) -> View:
@@ -217,8 +219,15 @@ class TracingEngine(Engine):
         """Room for an array, in a copy that no variable holds from an earlier turn of a loop."""
         w, builder = self.w, self.t.ir
         rooms = [max(1, w.bounds.room(length)) for length in shape]
+        if math.prod(rooms) * np.dtype(kind).itemsize > MAX_SCRATCH_BYTES:
+            rooms = [max(1, w.bounds.tight_room(length)) for length in shape]
         if math.inf in rooms:
             raise _unbounded(f"The size of this array of {describe(kind)}, which must be stored,")
+        if math.prod(rooms) > faults.MAX_KEY:
+            raise Refusal(
+                f"This array may need {math.prod(rooms):.2g} cells, and an index keeps at most "
+                f"{MAX_SCRATCH_BYTES >> 20} MiB. Pass it as an argument"
+            )
         for length, room in zip(shape, rooms, strict=True):
             self.require(length <= int(room), _OUTGROWN, length, int(room))
         held = [copy for here, copy in w.holders.get(key, ()) if builder.visible(here)]
@@ -294,5 +303,5 @@ def _firm(value: Any) -> Any:
 def _unbounded(what: str) -> Refusal:
     return Refusal(
         f"{what} depends on the index or on the data. Make the array as large as it can need to "
-        "be, by a constant or an argument, and use a slice of it"
+        "be, by a constant or an integer argument, and use a slice of it"
     )

@@ -20,6 +20,7 @@ Span: TypeAlias = tuple[float, float]
 
 _ANY: Span = -math.inf, math.inf
 _DEEPEST = 12
+_MOST_VALUES = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +132,40 @@ class Bounds:
     def room(self, length: Length) -> float:
         """A capacity that will do for a length, unless it is infinite. It must still be checked."""
         return self._span(length.value, {}, True)[1] if isinstance(length, Symbol) else int(length)
+
+    def tight_room(self, length: Length) -> float:
+        """The same from the very values of the integer arguments, which the program is tied to."""
+        if not isinstance(length, Symbol):
+            return int(length)
+        known: dict[ir.Value, Span] = {}
+        constants: dict[ir.Value, ir.Value | None] = {}
+        seen, pending, builder = set(), [length.value], Builder()
+        while pending and len(seen) < _MOST_VALUES:
+            if (value := pending.pop()) in seen:
+                continue
+            seen.add(value)
+            if (now := self._now(value, builder, constants)) and value.type.kind != "f":
+                known[value] = (int(now.detail),) * 2
+            elif not ir.accessed(value):
+                pending += *value.args, *self.ceilings.get(value, ()), *self.examples.get(value, ())
+        return self._span(length.value, known, True)[1]
+
+    def _now(
+        self, value: ir.Value, builder: Builder, constants: dict[ir.Value, ir.Value | None]
+    ) -> ir.Value | None:
+        """A value as a constant, if it follows from the launch's integers alone."""
+        if value.op == "constant":
+            return value
+        if value in self.numbers and value.type.kind != "f":
+            return builder.constant(self._ask(Question("value", self.numbers[value])), value.type)
+        if value not in constants and len(constants) < _MOST_VALUES:
+            constants[value] = None
+            if value.args and value.detail is None:
+                args = [now for x in value.args if (now := self._now(x, builder, constants))]
+                if len(args) == len(value.args):
+                    result = builder.op(value.op, *args, to=value.type)
+                    constants[value] = result if result.op == "constant" else None
+        return constants.get(value)
 
     def _span(self, value: ir.Value, known: dict[ir.Value, Span], roomy: bool) -> Span:
         if value not in known:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -14,6 +15,8 @@ from hetero.compiler.source import counts_from_end
 from hetero.language.arrays import elementwise, indexing, making, names
 from hetero.language.arrays.indexing import FromEnd, Selection
 from hetero.language.trees import leaves
+
+_FOLDS = sum, min, max, math.prod
 
 
 def subscripts(t: Tracer, container: Any, node: ast.Subscript) -> list[Any]:
@@ -86,6 +89,8 @@ def positional(t: Tracer, callee: Any, nodes: list[ast.expr]) -> list[Any]:
     is_numpys = type(callee).__hash__ is not None and callee in names.FUNCTIONS
     if is_numpys and nodes and isinstance(nodes[0], ast.ListComp):
         return [iteration.list_for_numpy(t, nodes[0]), *expressions.spread(t, nodes[1:])]
+    if len(nodes) == 1 and isinstance(nodes[0], ast.ListComp) and any(callee is x for x in _FOLDS):
+        return [iteration.list_for_a_fold(t, nodes[0])]
     return expressions.spread(t, nodes)
 
 
