@@ -55,7 +55,7 @@ def main() -> None:
         if options.only and number not in options.only:
             continue
         count = counts[case.mishap]
-        count.update({"cases": 1, "MPI": case.first.ranks > 1})
+        count.update({"cases": 1, "MPI": int(case.first.ranks > 1)})
         title = f"{number}. {case.mishap}, {case.job}, {case.first} then {case.second}"
         try:
             struck, used = survive(case)
