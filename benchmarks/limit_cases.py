@@ -143,6 +143,28 @@ def dimensions(count: int, device: ht.Device) -> None:
     integrate(device, lambda x: sum(x), [(0, 1)] * count, evaluations=10**4, seed=1)
 
 
+@job
+def components(count: int, device: ht.Device) -> None:
+    def powers(x):
+        return tuple([x[0] + k for k in range(count)])
+
+    integrate(device, powers, [(0, 1)], evaluations=10**4, seed=1)
+
+
+@job
+def private_bytes(count: int, device: ht.Device) -> None:
+    cells = -(-count // 1024)
+
+    def kernel(group, out):
+        own = group.private(cells, np.uint8)
+        for item in group.items():
+            own[item, item % cells] = 1
+        for item in group.items():
+            out[item] = own[item, 0]
+
+    device.launch(kernel, ht.groups(1, 1024), np.zeros(1024))
+
+
 def settings_file(read: Callable[[Path], object], text: str) -> Prepare:
     """The text, and then remarks."""
 
@@ -171,6 +193,7 @@ LIMITS = {
     "nesting": Limit(nesting, 60, 61, 1000, "60 deep"),
     "scratch memory": Limit(scratch, 2**21, 2**21 + 1, 2**40, "16,777,216"),
     "private cells": Limit(private_cells, 4096, 4097, 2**40, "4,096"),
+    "private bytes": Limit(private_bytes, 2**20, 2**20 + 1, 2**22, "1,048,576"),
     "items": Limit(items, 1024, 1025, 2**40, "1024"),
     "numbers": Limit(numbers, 448, 449, 10**6, "448"),
     "bins": Limit(bins, 2**26, 2**26 + 1, 10**12, "67,108,864"),
@@ -179,6 +202,7 @@ LIMITS = {
     "records": Limit(records, 10**6, 10**6 + 1, 10**12, "1,000,000"),
     "derivatives": Limit(derivatives, 64, 65, 10**4, "64"),
     "dimensions": Limit(dimensions, 64, 65, 10**6, "64"),
+    "components": Limit(components, 128, 129, 10**3, "128"),
     "settings file": Limit(
         settings_file(read_parameters, "events = 100\n"), 10**7, 10**7 + 1, 10**11, "10 MB"
     ),

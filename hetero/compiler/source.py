@@ -153,16 +153,22 @@ def _edited(file: str) -> bool:
 
 
 def _compiles_to(text: str, code: CodeType) -> bool:
-    def nested(outer: CodeType) -> Iterator[CodeType]:
-        yield outer
-        for constant in outer.co_consts:
-            if isinstance(constant, CodeType):
-                yield from nested(constant)
-
-    if any(name.startswith("@py") for inner in nested(code) for name in inner.co_names):
+    if any(name.startswith("@py") for inner in _nested(code) for name in inner.co_names):
         return True  # pytest rewrote its asserts, so there is nothing to compare with
+    return code in _codes(text, code.co_filename)
+
+
+@lru_cache(maxsize=8)
+def _codes(text: str, file: str) -> frozenset[CodeType]:
     with _parsing, warnings.catch_warnings(action="ignore"):
-        return code in nested(compile(text, code.co_filename, "exec", dont_inherit=True))
+        return frozenset(_nested(compile(text, file, "exec", dont_inherit=True)))
+
+
+def _nested(outer: CodeType) -> Iterator[CodeType]:
+    yield outer
+    for constant in outer.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
 
 
 def stripped(tree: Definition) -> Definition:

@@ -292,3 +292,15 @@ def test_refusals(kernel, collector, message):
 def test_bad_descriptions(make):
     with pytest.raises(ht.InputError):
         make()
+
+
+def test_more_histograms_than_arguments_could_describe():
+    def kernel(i, x, spectra):
+        spectra.fill(*(x[i],) * 90, (x[i], x[i]))
+
+    x, plane = np.linspace(0, 3, 20), (ht.Bins(2, 0, 4),) * 2
+    spectra = ht.Histograms(*[ht.Bins(3 + k, -k, 4) for k in range(90)], plane)
+    *lines, last = ht.device("numba").partial(kernel, len(x), x, spectra).histograms
+    for k, line in enumerate(lines):
+        assert np.array_equal(line.sums[1:-1], np.histogram(x, 3 + k, (-k, 4))[0])
+    assert np.array_equal(last.sums[1:-1, 1:-1], np.histogram2d(x, x, 2, [(0, 4)] * 2)[0])

@@ -108,7 +108,10 @@ class Scale(NamedTuple):
 class Tables(NamedTuple):
     """A set of histograms on a device."""
 
-    binnings: tuple[Binning, ...]
+    binnings: tuple[Binning | None, ...]
+    """None for those that are in `lines`."""
+    lines: Array | None
+    """[histogram]: its `first` and its one `Ruler`, if they are too many to be arguments."""
     count: Integer
     """The number of binnings, for loops that are not to be unrolled."""
     scales: tuple[Scale, ...]
@@ -126,6 +129,13 @@ class Tables(NamedTuple):
     """[side, scale]: the bits of the largest weight over the limit, and below the last band."""
     bands: Array | None
     """[band, half, cell, word]: more 128-bit sums. None if small weights are simply rounded."""
+
+    def binning(self, number: int) -> Binning:
+        if (own := self.binnings[number]) is not None:
+            return own
+        lines: Array = self.lines
+        first, *ruler = [lines[number, k] for k in range(6)]
+        return Binning(first, (Ruler(*ruler),))
 
     def opened(self, group: Group) -> "Notes":
         cells = group.local((len(self.binnings), STRANDS), np.int32)
@@ -243,8 +253,8 @@ class Filler(NamedTuple):
                 digit = notes.digit(item, word)
                 for k in range(tables.count):
                     add_wide(notes.shared, [notes.cells[k, item]], word, digit)
-        for k, (binning, point) in enumerate(zip(tables.binnings, points, strict=True)):
-            notes.cells[k, item] = binning.cell(point)
+        for k, point in enumerate(points):
+            notes.cells[k, item] = tables.binning(k).cell(point)
         unusual = np.False_
         for k, (scale, value) in enumerate(zip(tables.scales, weights, strict=True)):
             notes.weights[k, item] = value * scale.factor
@@ -263,7 +273,8 @@ class Filler(NamedTuple):
         tables = self.notes.tables
         weights = [_checked(tables, fill[:-1], fill[-1]) for fill in fills]
         assert len(tables.scales) > 0, "fill_together needs weights, and so a max_weight"
-        for number, binning in enumerate(tables.binnings):
+        for number, _ in enumerate(tables.binnings):
+            binning = tables.binning(number)
             cells = [binning.cell(fill[number]) for fill in fills]
             for first, cell in enumerate(cells):
                 if all(cell != earlier for earlier in cells[:first]):
@@ -325,7 +336,8 @@ def _add_digits(sums: Array, cell: Integer, word: Integer, fraction: Real, shift
 @static
 def _checked(tables: Tables, points: tuple[Any, ...], weight: Any) -> tuple[Any, ...]:
     """The weights of a fill that has the right form."""
-    wanted, given = [len(x.rulers) for x in tables.binnings], [len(leaves(x)) for x in points]
+    wanted = [1 if x is None else len(x.rulers) for x in tables.binnings]
+    given = [len(leaves(x)) for x in points]
     if wanted != given:
         raise TypeError(
             "`fill` takes a number, or a tuple of them, for each histogram. "

@@ -28,6 +28,8 @@ _MAX_COPIES = 256
 """On a GPU a table is copied until it reaches either of these, and so stays in the cache."""
 _MAX_SCRATCH_CELLS = 4096
 """For each histogram, on a GPU. More would take longer to empty than a block takes to fill them."""
+_MOST_AS_ARGUMENTS = 24
+"""Histograms, of which each takes six or more of the numbers that a launch may pass."""
 _UNBOUNDED = 2.0**64
 """The limit of the weights if `max_weight` is infinite."""
 _FEW_BANDS, _BAND_WORDS, _MOST_BAND_WORDS = 12, 1 << 19, 1 << 24
@@ -141,7 +143,7 @@ class _Gatherer:
         )
         scales = tuple(Scale(x, 2.0 ** -_exponent(x)) for x in self._limits)
         self.sink = Tables(
-            binnings,
+            *_with_lines(binnings, device),
             len(binnings),
             scales,
             device.array(np.reshape([(*x, _exponent(x.limit)) for x in scales], (-1, 3))),
@@ -200,6 +202,19 @@ def _added(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     shared += b
     shared[1::2] += carries
     return total
+
+
+def _with_lines(
+    binnings: tuple[Binning, ...], device: Launcher
+) -> tuple[tuple[Binning | None, ...], Any]:
+    """If there are many histograms, those with one axis of equal bins go into an array."""
+    if len(binnings) <= _MOST_AS_ARGUMENTS:
+        return binnings, None
+    lines, rest = np.zeros((len(binnings), 6)), list[Binning | None](binnings)
+    for k, (first, (ruler, *others)) in enumerate(binnings):
+        if isinstance(ruler, Ruler) and not others:
+            lines[k], rest[k] = (first, *ruler), None
+    return tuple(rest), device.array(lines)
 
 
 def _ruler(bins: Bins, device: Launcher) -> Ruler | filling.UnevenRuler:

@@ -1,6 +1,7 @@
 """The limits of an integral, and how the unit interval is stretched to reach them."""
 
 import math
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ def _as_arrays(pairs: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
     try:
         rows = [
             [np.broadcast_to(np.asarray(x).astype(float, casting="same_kind"), shape) for x in pair]
-            for pair in pairs
+            for pair in islice(pairs, MAX_DIMENSION + 1)
         ]
         if not rows or any(len(row) != 2 for row in rows):
             raise ValueError
@@ -99,5 +100,5 @@ def _as_arrays(pairs: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
             f"such as [(0, 1), (0, math.inf)].{arrays}"
         ) from None
     if len(rows) > MAX_DIMENSION:
-        raise ht.InputError(f"These are {len(rows)} axes. Give at most {MAX_DIMENSION}.")
+        raise ht.InputError(f"These are too many axes. Give at most {MAX_DIMENSION}.")
     return np.array(rows).reshape(len(rows), 2, math.prod(shape)).transpose(1, 2, 0)
