@@ -6,6 +6,8 @@ import itertools
 import operator
 from typing import Any
 
+import numpy as np
+
 from hetero.language.kernel import built_in, static
 from hetero.language.searching import refuse_unless
 from hetero.language.trees import SEQUENCES, branches, is_tree, remake
@@ -13,7 +15,7 @@ from hetero.language.types import Bool, Function
 
 built_in(globals())
 
-_NEEDS_A_FORM = "Over a run-time length, `min` and `max` of tuples need a `default=` of their form"
+_NEEDS_A_FORM = "Over a run-time length, `min` and `max` of tuples or rows need a like `default=`"
 _NEEDS_A_NUMBER = "Over a run-time length, the `key` of `min` and `max` must give one number"
 
 
@@ -52,7 +54,8 @@ def extreme(relation: Function) -> Function:
         best, found = False if default is None else default, False
         record = False
         for value in values:
-            refuse_unless(default is not None or not isinstance(value, tuple), _NEEDS_A_FORM)
+            is_number = not isinstance(value, (tuple, np.ndarray))
+            refuse_unless(is_number or default is not None, _NEEDS_A_FORM)
             if key is None:
                 best = value if (not found) | relation(value, best) else best
             else:

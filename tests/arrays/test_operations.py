@@ -87,6 +87,7 @@ OPERATIONS = {
         np.trapezoid(m, m[:, 0], axis=0); np.trapezoid(m, m * m, axis=0); sum([x * x for x in v])
         min([x * y for x, y in zip(v, w)]); min(range(len(v)), key=lambda j: abs(v[j]))
         max(((x, j) for j, x in enumerate(v)), default=(0.0, 0))[1]; max(k, key=np.cos)
+        np.dot(w, [x * x for x in v]); np.median([x + 1 for x in k]); np.exp([-x for x in v])
     """,
     "making": """
         np.array([1, 2]); np.array([[v[0], 1], [2, i]]); np.array([v, w]); np.array(v, np.float32)

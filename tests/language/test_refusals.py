@@ -130,3 +130,8 @@ def test_habits_from_other_libraries_get_a_remedy(device, kernel_of):
         kernel_of("pass")[1, 4]
     with pytest.raises(ht.InputError, match="partial"):
         device.launch(kernel_of("pass"), 3, np.ones(3), ht.Histograms(ht.Bins(2, 0, 1)))
+
+
+def test_a_wrong_keyword_is_blamed_on_the_function_as_written(device, kernel_of):
+    with pytest.raises(ht.KernelError, match="`angle` takes no further argument `deg`"):
+        device.launch(kernel_of("out[i] = np.angle(a[i], deg=True)"), 1, np.ones(1), np.ones(1))

@@ -118,12 +118,12 @@ def call(
         require_plain(callee)
     if is_record or callee in STATIC:
         return evaluate_static(partial(callee, **keywords), *arguments)
-    callee = STANDINS.get(callee, callee)
+    called, callee = callee, STANDINS.get(callee, callee)
     if not isinstance(callee, FunctionType) or f"{callee.__module__}.".startswith(_OPAQUE):
         raise _outside_the_language(callee)
     if not keywords and templates.applies(callee, arguments):
         return templates.copied(t, callee, arguments, partial(_helper, t, callee, keywords={}))
-    return _helper(t, callee, arguments, keywords)
+    return _helper(t, callee, arguments, keywords, "" if called is callee else called.__name__)
 
 
 def _asks_about_types(callee: Any, arguments: Sequence[Any]) -> bool:
@@ -219,7 +219,11 @@ def is_library(callee: Any) -> bool:
 
 
 def _helper(
-    t: Tracer, function: FunctionType, arguments: Sequence[Any], keywords: Mapping[str, Any]
+    t: Tracer,
+    function: FunctionType,
+    arguments: Sequence[Any],
+    keywords: Mapping[str, Any],
+    stands_for: str = "",
 ) -> Any:
     if function.__code__.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
         raise Refusal(
@@ -239,7 +243,7 @@ def _helper(
         if not (frame.internal or defaults or keyword_defaults):
             t.helpers.add(function)
     try:
-        variables = _bind(node, arguments, keywords, defaults or (), keyword_defaults)
+        variables = _bind(node, arguments, keywords, defaults or (), keyword_defaults, stands_for)
     except Refusal as refusal:
         if t.user_frame or frame.internal:
             raise
@@ -289,9 +293,10 @@ def _bind(
     keywords: Mapping[str, Any],
     defaults: Sequence[Any],
     keyword_defaults: Mapping[str, Any],
+    name: str = "",
 ) -> dict[str, Any]:
     """The parameters' values, by Python's rules."""
-    parameters, name = node.args, getattr(node, "name", "lambda")
+    parameters, name = node.args, name or getattr(node, "name", "lambda")
     positional = [x.arg for x in (*parameters.posonlyargs, *parameters.args)]
     named = [x.arg for x in (*parameters.args, *parameters.kwonlyargs)]
     bound = dict(zip(positional, arguments, strict=False))

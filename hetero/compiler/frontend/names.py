@@ -44,7 +44,7 @@ from hetero.language.trees import (
     shaped_like,
 )
 
-_FloatInfo: Any = namedtuple("float_info", sys.float_info.__match_args__)  # type: ignore[misc,name-match]
+_FloatInfo = namedtuple("_FloatInfo", sys.float_info.__match_args__)  # type: ignore[misc]
 
 
 def variable(t: Tracer, name: str) -> Any:
@@ -88,7 +88,7 @@ def adopt(t: Tracer, value: Any) -> Any:
     if isinstance(value, list):
         t.watch(value, "contents")
     if value is sys.float_info:  # a tuple whose class the compiler can't make
-        return _FloatInfo(*value)
+        return _FloatInfo._make(value)
     if isinstance(value, SEQUENCES):
         require_plain(type(value))
         return remake(type(value), [adopt(t, item) for item in value])
@@ -154,7 +154,8 @@ def _of_number(t: Tracer, value: Any, name: str) -> Any:
         return number(component(kind), real if name == "real" else imag)
     if kind in WEAK:
         return MISSING
-    if method := {"astype": _astype, "conj": _conjugate, "view": _view}.get(name):
+    methods: dict[str, Any] = {"astype": _astype, "conj": _conjugate, "view": _view}
+    if method := methods.get(name):
         return Intrinsic(method, value)
     return np.dtype(kind) if name == "dtype" else MISSING
 

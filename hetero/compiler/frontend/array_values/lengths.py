@@ -139,7 +139,7 @@ class Bounds:
             return int(length)
         known: dict[ir.Value, Span] = {}
         constants: dict[ir.Value, ir.Value | None] = {}
-        seen, pending, builder = set(), [length.value], Builder()
+        seen, pending, builder = set[ir.Value](), [length.value], Builder()
         while pending and len(seen) < _MOST_VALUES:
             if (value := pending.pop()) in seen:
                 continue

@@ -14,6 +14,7 @@ from hetero.compiler.identity.texts import MISSING
 from hetero.compiler.source import counts_from_end
 from hetero.language.arrays import elementwise, indexing, making, names
 from hetero.language.arrays.indexing import FromEnd, Selection
+from hetero.language.standins import STANDINS
 from hetero.language.trees import leaves
 
 _FOLDS = sum, min, max, math.prod
@@ -86,12 +87,26 @@ def target(t: Tracer, container: Any, items: list[Any]) -> Cells:
 
 def positional(t: Tracer, callee: Any, nodes: list[ast.expr]) -> list[Any]:
     """A call's positional arguments."""
-    is_numpys = type(callee).__hash__ is not None and callee in names.FUNCTIONS
-    if is_numpys and nodes and isinstance(nodes[0], ast.ListComp):
-        return [iteration.list_for_numpy(t, nodes[0]), *expressions.spread(t, nodes[1:])]
+    if any(isinstance(node, ast.ListComp) for node in nodes) and _is_numpys(callee):
+        return [
+            value
+            for node in nodes
+            for value in (
+                [iteration.list_for_numpy(t, node)]
+                if isinstance(node, ast.ListComp)
+                else expressions.spread(t, [node])
+            )
+        ]
     if len(nodes) == 1 and isinstance(nodes[0], ast.ListComp) and any(callee is x for x in _FOLDS):
         return [iteration.list_for_a_fold(t, nodes[0])]
     return expressions.spread(t, nodes)
+
+
+def _is_numpys(callee: Any) -> bool:
+    if type(callee).__hash__ is None:
+        return False
+    is_standin = callee in STANDINS and getattr(callee, "__module__", "").startswith("numpy")
+    return callee in names.FUNCTIONS or names.takes_arrays(callee) or is_standin
 
 
 def attribute(t: Tracer, array: Any, name: str) -> Any:
