@@ -10,7 +10,9 @@ import numpy as np
 
 from .sample import Sample
 
-LENGTHS = 3, 3, 4, 4, 5, 9, 16, 17, 20, 70, 140, 300, 4200
+SHORT, LONG = (3, 3, 4, 4, 5, 9, 16), (17, 17, 20, 31, 33, 48, 70, 129, 140, 300, 4097, 9000)
+ALONE = re.compile(r"cum|sort|median|enumerate|zip|% n\] \+?= \{V|\{M\}.*\.(sum|all|argmax)\(\)")
+"""Forms with which no team would take a kernel."""
 VECTORS, MATRICES = ("u", "v", "w"), ("p", "q")
 
 PREAMBLE = """\
@@ -84,6 +86,7 @@ NUMBER = """
     np.int64(np.linalg.norm({V} % 9) ** 2 + 0.5); np.int64(({V} % 9).var() * n * n + 0.5)
     np.int64({V}[:1].item()); np.int64(({M} != {S}).all()); {M}.argmax(); np.int64(max({V}[:3]))
 """
+FOLD = "{V}.sum(); {V} @ {V}; {V}.max(); {V}.argmin(); {V}[{S} % n :].sum(); {V}[i::2].sum()"
 STATEMENT = """
     {v} = {V}; {v} = {V}; {v} = {V}; {v} = {v}; {m} = {M}; {m} = {m}; s = {S}; {v}, {v} = {V}, {V}
     {v} += {V}; {v} ^= {S}; {m} -= {V}; {v}[:] = {V}; {v}[{S} % n] = {S}; {v}[0] += {S}
@@ -106,12 +109,13 @@ def _forms(text):
 class _Writer:
     """`fuel` is how many more forms it may use."""
 
-    def __init__(self, random, fuel):
-        self.random, self.fuel, self.depth = random, fuel, 0
+    def __init__(self, random, fuel, for_teams):
+        self.random, self.fuel, self.for_teams, self.depth = random, fuel, for_teams, 0
 
     def filled(self, forms):
         self.fuel, self.depth = self.fuel - 1, self.depth + 1
-        text = self.random.choice(_forms(forms)).format_map(self)
+        allowed = [x for x in _forms(forms) if not (self.for_teams and ALONE.search(x))]
+        text = self.random.choice(allowed).format_map(self)
         self.depth -= 1
         return text
 
@@ -144,9 +148,11 @@ class _Writer:
         return lines
 
 
-def _kernel(random, number, size):
+def _kernel(random, number, size, for_teams):
     starts = "x[i]", "y[i]", "x[i] + y[i]", "y[i].copy()", "np.arange(n)"
-    lines = _Writer(random, size).block(1)
+    writer = _Writer(random, size, for_teams)
+    lines = [f"s += {writer.filled(FOLD)}"] if for_teams else []
+    lines += writer.block(1)
     used = set(re.findall(r"\w+", " ".join(lines)))
     first = {name: random.choice(starts) for name in VECTORS} | {"p": "z[i]", "q": "z[i] * 2"}
     last = {"p": "p.sum(0)", "q": "q[0] + q[-1] * 3"}
@@ -160,17 +166,18 @@ def _kernel(random, number, size):
     return "\n    ".join([f"def kernel{number}(i, x, y, z, out, near):", *lines])
 
 
-def random_array_sample(random, count, size):
-    n, k, rows = random.choice(LENGTHS), random.choice([2, 3]), random.choice([3, 5, 11, 35])
+def random_array_sample(random, count, size, for_teams=False):
+    lengths = LONG if for_teams else random.choice([SHORT, LONG])
+    n, k, rows = random.choice(lengths), random.choice([2, 3]), random.choice([3, 5, 11, 35])
     rows = min(rows, max(2, 1500 // n))
     rng = np.random.default_rng(random.getrandbits(32))
     shapes = {"x": (n,), "y": (n,), "z": (k, n), "out": (5, n)}
     arguments = {name: rng.integers(-50, 50, (rows, *shape)) for name, shape in shapes.items()}
     return Sample(
-        "arrays",
+        "teams" if for_teams else "arrays",
         PREAMBLE,
-        {number: _kernel(random, number, size) for number in range(count)},
+        {number: _kernel(random, number, size, for_teams) for number in range(count)},
         space=range(rows),
         arguments=arguments | {"near": np.zeros((2, rows))},
-        layout=random.getrandbits(32),
+        layout=None if for_teams and random.randrange(4) else random.getrandbits(32),
     )

@@ -13,6 +13,8 @@ INTEGERS = [f"np.{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 
 FLOATS = ["np.float32", "np.float64"]
 COMPLEXES = ["np.complex64", "np.complex128"]
 COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
+BOUNDED = ["i", "i % 7", "i & 6", "i // 16 - 2", "(i ^ 5) % 4", "i % 4 | 2", "i % 3 * (i % 4 - 1)"]
+"""The compiler knows their ranges, and learns more from each test."""
 
 
 def dtype(kind):
@@ -68,6 +70,8 @@ class Expressions:
         """How many more operators and statements to write before wrapping up."""
         self.helpers = []
         self.may_fault = self.chance(25)
+        self.fence = self.chance(30) and (self.pick(BOUNDED), self.random.randrange(7))
+        """A term, and a number near which most conditions test it."""
 
     def _families(self):
         return INTEGERS, FLOATS, self.pick([INTEGERS, INTEGERS, FLOATS, COMPLEXES, [BOOL]])
@@ -266,6 +270,9 @@ class Expressions:
         if depth > 0 and self.budget > 0 and self.chance(25):
             one, other = self.condition(scope, depth - 1), self.condition(scope, depth - 1)
             return f"({self.pick(['', 'not '])}{one} {self.pick(['and', 'or'])} {other})"
+        if self.fence and "i" in scope.variables and self.chance(70):
+            term, near = self.fence
+            return f"(({term}) {self.pick(COMPARISONS)} {near + self.random.randrange(-1, 2)})"
         kind = self.pick([each for each in self.kinds if each not in (BOOL, *COMPLEXES)])
         if dtype(kind).kind != "f" and self.chance(50):
             return self.applied(scope, kind, depth, ["({} & 1)", "({} % 3 != 1)", "({} % 16 < 9)"])

@@ -1,6 +1,7 @@
 """The sample that a seed stands for."""
 
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ def _recorded(random, count, size):
     replays = {}
     for k in sample.kernels:
         others = random.choices(range(count), k=random.randrange(3))
-        replays[k] = Replay((k, *others), random.randrange(1, 4))
+        replays[k] = Replay((k, *others), random.choice([1, 2, 3, 5, 12]))
     return replace(sample, family="recordings", replays=replays)
 
 
@@ -41,6 +42,7 @@ FAMILIES = {
     "scalars": Family(_by(Scalars), 8, 12),
     "groups": Family(_by(Groups), 2, 4),
     "arrays": Family(random_array_sample, 3, 3),
+    "teams": Family(partial(random_array_sample, for_teams=True), 3, 1),
     "types": Family(_by(OwnTypes), 3, 10),
     "derivatives": Family(_by(Derivatives), 2, 8),
     "recordings": Family(_recorded, 2, 8),

@@ -66,8 +66,7 @@ FAULTS = {
         "hetero/compiler/teams/vectors.py",
         'builder.when(op("lt", rest, end))',
         'builder.when(op("lt", op("add", rest, 1), end))',
-        "arrays",
-        "numba",
+        "teams",
     ),
     "slope-of-fma": Fault(
         "hetero/language/derivatives/operations.py",
@@ -75,10 +74,10 @@ FAULTS = {
         "(primals[0], primals[1], ONE)",
         "derivatives",
     ),
-    "replay-ends-early": Fault(
-        "backends/hetero_numba/replays.py",
-        "self._repeat(table, first, len(self._steps), left,",
-        "self._repeat(table, first, len(self._steps), min(left, 2),",
+    "replay-drops-repetitions": Fault(
+        "hetero/runtime/launching/recording.py",
+        "strict=True)] * repetitions,",
+        "strict=True)] * min(repetitions, 4),",
         "recordings",
     ),
 }

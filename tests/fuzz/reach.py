@@ -22,6 +22,7 @@ def watch_ir():
 
     def noting(function, stage):
         if stage in ("the front end", "in_teams", "lowering"):
+            found.add(stage)
             for statement in ir.walk(function.body):
                 found.update(_parts(statement))
         return verified(function, stage)
@@ -37,12 +38,13 @@ def _parts(statement):
 
 
 def unreached_ir(counts):
-    """Of the table in the IR's documentation, its statements, and its kinds of memory."""
+    """Of the table in the IR's documentation, its statements, its kinds of memory, and teams."""
     parts = []
     for row in re.findall(r"(?m)^\| (.*?) \|", ir.__doc__)[1:]:
         parts += row.replace(" _", " atomic_").split(", ")
     parts += [x.__name__ for x in typing.get_args(ir.Statement) if x is not ir.Value]
     parts += [f"{x} memory" for x in typing.get_args(typing.get_type_hints(ir.Memory)["space"])]
+    parts += ["in_teams"]
     missed = [x for x in parts if not counts[REACHED + x]]
     return f"never reached, of the IR's {len(parts)} parts: {', '.join(missed) or 'none'}"
 

@@ -22,8 +22,8 @@ class Sample:
     """Arrays, numbers, and as text what only the sample's module can make."""
     results: tuple = ()
     """For a reduction, the types that each kernel returns."""
-    layout: int = 0
-    """The seed for the arrays' places and strides."""
+    layout: int | None = 0
+    """The seed for the arrays' places and strides. With None, they are contiguous."""
     replays: dict = field(default_factory=dict)
     """The recording that begins with each kernel, if the sample is to be recorded."""
 

@@ -133,7 +133,7 @@ class Statements(Expressions):
 
     def branch(self, scope, depth):
         lines = [f"if {self.condition(scope)}:", *self.body(scope.inner(), depth)]
-        if self.chance(20):
+        if self.chance(60 if self.fence else 20):
             lines += [f"elif {self.condition(scope)}:", *self.body(scope.inner(), depth)]
         if self.chance(50):
             lines += ["else:", *self.body(scope.inner(), depth)]

@@ -7,7 +7,7 @@ GAP = 0xA5
 
 class Views:
     def __init__(self, arguments, seed):
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(seed or 0)
         arrays = {name: x for name, x in arguments.items() if isinstance(x, np.ndarray)}
         self._arguments, self._places, end = arguments, {}, 0
         for name, array in arrays.items():
@@ -15,6 +15,8 @@ class Views:
             order = np.arange(array.ndim)
             if random.random() < 0.15:
                 random.shuffle(order)
+            if seed is None:
+                steps, order = np.ones(array.ndim, int), np.arange(array.ndim)
             start = -(-end // 16) * 16 + array.dtype.alignment * int(random.integers(4))
             end = start + array.nbytes * int(np.prod(abs(steps)))
             self._places[name] = start, end, steps, order
