@@ -99,6 +99,11 @@ def hunt(fault, flags):
         return Progress.read(state)
 
 
+def fails_unplanted(fault, seed, flags):
+    sound = fault._replace(wrong=fault.right)
+    return bool(hunt(sound, [*flags, "--seed", seed, "--seeds", "1", "--jobs", "1"]).failures)
+
+
 def main():
     epilog = "Other options go to `python -m tests.fuzz`."
     parser = argparse.ArgumentParser("python -m tests.fuzz.planted", None, __doc__, epilog)
@@ -107,10 +112,12 @@ def main():
     missed = 0
     for name in options.fault or FAULTS:
         progress = hunt(FAULTS[name], flags)
-        missed += not progress.failures
         ending = "found" if progress.failures else "MISSED"
+        if progress.failures and fails_unplanted(FAULTS[name], min(progress.failures), flags):
+            ending = "HIDDEN by another failure"
+        missed += ending != "found"
         print(f"{name}: {ending} in {progress.kernels} kernels", flush=True)
-        for seed, complaint in list(progress.failures.items())[:1]:
+        for seed, complaint in sorted(progress.failures.items())[:1]:
             shown = complaint if "--shrink" in flags else complaint.partition("\n")[0]
             print(f"    seed {seed}: {shown}", flush=True)
     return bool(missed)
