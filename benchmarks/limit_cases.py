@@ -202,7 +202,7 @@ LIMITS = {
     "records": Limit(records, 10**6, 10**6 + 1, 10**12, "1,000,000"),
     "derivatives": Limit(derivatives, 64, 65, 10**4, "64"),
     "dimensions": Limit(dimensions, 64, 65, 10**6, "64"),
-    "components": Limit(components, 128, 129, 10**3, "128"),
+    "components": Limit(components, 128, 129, 400, "128"),
     "settings file": Limit(
         settings_file(read_parameters, "events = 100\n"), 10**7, 10**7 + 1, 10**11, "10 MB"
     ),

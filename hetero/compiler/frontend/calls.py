@@ -52,7 +52,10 @@ _OPAQUE = "numpy.", "numba.", "scipy."
 
 def evaluate_call(t: Tracer, node: ast.Call) -> Any:
     callee = expressions.evaluate(t, node.func)
-    arguments = syntax.positional(t, callee, node.args)
+    is_helper = type(callee) is FunctionType and callee in t.helpers
+    arguments = (
+        expressions.spread(t, node.args) if is_helper else syntax.positional(t, callee, node.args)
+    )
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = expressions.evaluate(t, keyword.value)
@@ -60,6 +63,8 @@ def evaluate_call(t: Tracer, node: ast.Call) -> Any:
             raise Refusal("In a kernel, `**` only passes on a parameter. Name these one by one")
         keywords |= {keyword.arg: value} if keyword.arg else value.given
     t.visit(node)
+    if is_helper:
+        return _helper(t, callee, arguments, keywords)
     if (own := overloads.call(t, node, callee, arguments, keywords)) is not NotImplemented:
         return own
     try:
@@ -81,8 +86,6 @@ def call(
 ) -> Any:
     """Trace a call, and return its result."""
     keywords = keywords or {}
-    if type(callee) is FunctionType and callee in t.helpers:
-        return _helper(t, callee, arguments, keywords)
     match callee := from_numba.as_called(callee, each_element):
         case Kernel():
             return call(t, callee.function, arguments, keywords)
@@ -298,8 +301,11 @@ def _bind(
     """The parameters' values, by Python's rules."""
     parameters, name = node.args, name or getattr(node, "name", "lambda")
     positional = [x.arg for x in (*parameters.posonlyargs, *parameters.args)]
-    named = [x.arg for x in (*parameters.args, *parameters.kwonlyargs)]
     bound = dict(zip(positional, arguments, strict=False))
+    has_more = keywords or parameters.vararg or parameters.kwarg or parameters.kwonlyargs
+    if len(arguments) == len(positional) and not has_more:
+        return bound
+    named = [x.arg for x in (*parameters.args, *parameters.kwonlyargs)]
     if parameters.kwarg:
         bound[parameters.kwarg.arg] = Keywords({x: keywords[x] for x in keywords if x not in named})
         keywords = {x: keywords[x] for x in keywords if x in named}

@@ -72,6 +72,8 @@ def member_with(enum: Any, code: Value) -> Any:
 
 def parts_as(t: Tracer, value: Any, kind: Kind) -> tuple[Value, ...]:
     """The IR values of a number after a cast to `kind`."""
+    if type(value) in (int, float) and kind in (float, np.float64) and abs(value) < 2**63:
+        return (t.ir.constant(value, F64),)  # the commonest case, spared the folding
     if type(value) is int and 64 <= value.bit_length() < 1024 and rank(kind) >= REAL:
         value = float(value)
     source, values = kind_of(value), parts(t, value)

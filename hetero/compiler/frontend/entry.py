@@ -1,7 +1,9 @@
 """The front end's entry: binds a launch's arguments, traces, and words the refusals."""
 
+import gc
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,13 +94,26 @@ def trace(
     )
     while True:
         try:
-            traced = _run(call, findings, checked, native_math)
+            with _no_collections():
+                traced = _run(call, findings, checked, native_math)
         except KernelError:
             if not findings.call_for_another_run():
                 raise
         else:
             if not findings.call_for_another_run():
                 return traced
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Nearly all that a run makes stays in use, so searches for cycles only add a quarter to it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _run(call: Call, findings: Findings, checked: bool, native_math: frozenset[str]) -> Traced:
