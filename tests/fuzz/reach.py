@@ -69,12 +69,12 @@ def unreached_branches(folder):
         others = [f"{start}>{end}" for start, end in file["missing_branches"] if end not in raises]
         taken, missed = taken + len(file["executed_branches"]), missed + len(others)
         refusing += len(file["missing_branches"]) - len(others)
-        if others:
-            lines += [
-                f"{path.relative_to(PACKAGE)}: {re.sub(r'>-[0-9]+', '>end', ' '.join(others))}"
-            ]
-        if idle := [k for k, x in file["functions"].items() if k and not x["executed_lines"]]:
-            lines += [f"    never called: {', '.join(idle)}"]
+        functions = file["functions"].items()
+        idle = [k for k, x in functions if k and x["missing_lines"] and not x["executed_lines"]]
+        if others or idle:
+            branches = re.sub(r">-\d+", ">end", " ".join(others))
+            lines += [f"{path.relative_to(PACKAGE)}: {branches}"]
+            lines += [f"    never called: {', '.join(idle)}"] * bool(idle)
     total = (
         f"front end: {taken} branches taken; not taken: {refusing} that raise, and these {missed}"
     )
