@@ -168,7 +168,7 @@ def held(device: ht.Device) -> Held:
 def measure(spec: str, work: str, count: int) -> list[Held]:
     """What the process holds after a tenth of the run, after half, and at its end."""
     device = ht.device(spec)
-    device.array(np.ones(2**21)).numpy()  # small copies would touch the staging memory page by page
+    device.array(np.ones(2**23)).numpy()  # small copies would touch the staging memory page by page
     step, done, samples = WORKS[work][0](device), 0, []
     for stop in count // 10, count // 2, count:
         for turn in range(done, stop):
