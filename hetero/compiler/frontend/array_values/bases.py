@@ -25,9 +25,9 @@ from hetero.language.promotion import KINDS, Kind
 
 _FEW = 8
 """Among so many registers, a run-time subscript chooses; more are better off in memory."""
-_COSTLY = 200
+_COSTLY = 40
 """An element that costs more is kept rather than computed twice, if its array is `_MODEST`."""
-_MODEST, _HUGE = 1 << 10, 1 << 20
+_MODEST, _HUGE = 1 << 12, 1 << 20
 
 
 @dataclass(eq=False)
