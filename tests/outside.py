@@ -36,7 +36,10 @@ def missing(reason):
 
 
 def required_device(spec):
+    """Only a GPU may be missing in CI."""
     try:
         return ht.device(spec)
     except ht.DeviceUnavailableError as error:
+        if spec in ("cuda", "opencl:gpu"):
+            pytest.skip(f"needs a GPU: {error}")
         return missing(str(error))

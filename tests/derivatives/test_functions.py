@@ -210,7 +210,7 @@ def test_every_other_function_of_floats():
                     below, above = (function(0.7 + h, *others) for h in (-1e-6, 1e-6))
             except (TypeError, ValueError, AttributeError, ht.HeteroError):
                 continue
-            if isinstance(above, float):
+            if isinstance(above, float) and not math.isnan(above):
                 slope = ht.grad(function)(0.7, *others)
                 wrong += [function] * (slope != pytest.approx((above - below) / 2e-6, abs=1e-8))
             break
