@@ -37,8 +37,9 @@ _INTRINSICS = {"abs": "fabs", "rint": "roundeven"} | {
 _ATOMICS = {"add": "add", "exchange": "xchg", "min": "min", "max": "max"}
 
 CACHE_LINE = 64
-_PREFETCH_BYTES = 512
-"""How far ahead a kernel without loops, which streams through its arrays, asks for their data."""
+_PREFETCH_BYTES, _LEAST_PREFETCH_BYTES = 4096, 512
+"""How far ahead a kernel without loops, which streams through its arrays, asks for their data: all
+of them together, and each at least."""
 _STREAMS = 2
 """More outputs than this would overrun the processor's write-combining buffers."""
 
@@ -119,6 +120,7 @@ def _conversion(source: Type, target: Type) -> str:
 class _Emitter:
     def __init__(self, program: Program, streamed: list[ir.Memory]) -> None:
         self._streamed, self._prefetches = streamed, program.bounded
+        self._ahead = max(_LEAST_PREFETCH_BYTES, _PREFETCH_BYTES // max(2, len(program.read)))
         self._prefetched: set[tuple[ir.Memory, Value]] = set()
         self.entry: list[str] = []
         self.lines: list[str] = []
@@ -221,7 +223,7 @@ class _Emitter:
         row = memory, offset.args[0] if offset.op == "add" else offset
         if row not in self._prefetched:
             self._prefetched.add(row)
-            ahead = self._let(f"getelementptr i8, {address}, i64 {_PREFETCH_BYTES}")
+            ahead = self._let(f"getelementptr i8, {address}, i64 {self._ahead}")
             self._call("prefetch.p0", "void", [f"ptr {ahead}", "i32 0", "i32 3", "i32 1"])
 
     def _store(self, store: ir.Store) -> None:

@@ -22,6 +22,8 @@ _SCHEDULING = {"enable-misched": ("false", "true"), "pre-RA-sched": ("list-ilp",
 """Our values on x86, and LLVM's. Its usual scheduler would pull apart the registers of one vector,
 whose interleaving is what hides latency. This one keeps them together, and spills less than none
 does. Other targets crash with it."""
+_LANE_BY_LANE = "+prefer-no-gather,+prefer-no-scatter"
+"""For AMD's processors, whose own gathers and scatters can take ten times as long."""
 _HUGE = 25_000
 """Lines of LLVM's text. Above it only the passes of linear cost run, as the compiler has already
 folded and shared what it can, and one turn of so long a loop gains little from the rest."""
@@ -80,7 +82,10 @@ def described(name: str | None, features: str) -> Processor:
     _host_features()
     has = features.split(",")
     doubles = 8 if "+avx512f" in has else 4 if "+avx" in has else 2
-    return Processor(name or llvm.get_host_cpu_name(), features, doubles)
+    name = name or llvm.get_host_cpu_name()
+    if name.startswith("znver"):
+        features = ",".join(filter(None, [features, _LANE_BY_LANE]))
+    return Processor(name, features, doubles)
 
 
 class Library:

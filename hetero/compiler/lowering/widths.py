@@ -18,7 +18,7 @@ _IDLING = 2
 _REGISTERS = 2
 _MASK = 6
 """To test a vector's condition, or to load or store under it."""
-_GATHER, _ONE_BY_ONE = 3.5, 5
+_GATHER, _ATOMIC = 6, 5
 """For each lane."""
 _LATENCIES = {"load": 5, "div": 14, "sqrt": 14, "quot": 16, "rem": 16, "read": 0, "cast": 0}
 _DOUBT = 0.85
@@ -90,12 +90,12 @@ class _Estimate:
     ) -> tuple[float, float]:
         stride, is_store = self._stride(ir.operands(access)[0]), isinstance(access, ir.Store)
         if ir.writes(access) and not is_store:
-            return _ONE_BY_ONE, (_ONE_BY_ONE + 1) * self._lanes
+            return _ATOMIC, (_ATOMIC + 1) * self._lanes
         if stride == 0:
             return 1, _REGISTERS if memory.space in ("private", "item") else 1
         if stride == 1 and memory.space not in ("private", "item"):
             return 1, _MASK if is_masked and is_store else _REGISTERS
-        return 1, self._lanes * (_ONE_BY_ONE if is_masked and is_store else _GATHER)
+        return 1, self._lanes * _GATHER
 
 
 def _latency(turn: ir.Body) -> int:
