@@ -83,6 +83,7 @@ def compare(kind: str, names: Sequence[str], quick: bool) -> Results:
             workers = [worker for worker in jobs if name in jobs[worker]]
             note(f"{workload.title}…")
             times = results.workloads[name] = measure(name, workload, task, workers)
+            note("; ".join(f"{entrant} {x:.3g} s" for entrant, x in times.medians.items()))
             if (kind, name) == ("gpu", "threephoton"):
                 results.joules_per_billion_events.update(energies(info, task, times, workers))
     cold_last = sorted(results.workloads.items(), key=lambda item: WORKLOADS[item[0]].cold)

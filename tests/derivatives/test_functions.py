@@ -202,19 +202,27 @@ def test_where_a_formula_would_fail(function, x, first, second):
 
 def test_every_other_function_of_floats():
     """Whatever has a stand-in and gives a float must have the slope of plain differences."""
-    tested, wrong = {*REAL, *(function for function, _ in BINARY.values())}, []
+    tested, wrong = {*REAL, *(function for function, _ in BINARY.values()), np.nanstd}, []
     for function in [x for x in STANDINS if x not in tested]:
         for others in [(), (0.4,), (0.4, 0.9)]:
             try:
                 with warnings.catch_warnings(action="ignore"):
                     below, above = (function(0.7 + h, *others) for h in (-1e-6, 1e-6))
-            except (TypeError, ValueError, AttributeError, ht.HeteroError):
+            except (TypeError, ValueError, IndexError, AttributeError, ht.HeteroError):
                 continue
             if isinstance(above, float) and not math.isnan(above):
                 slope = ht.grad(function)(0.7, *others)
                 wrong += [function] * (slope != pytest.approx((above - below) / 2e-6, abs=1e-8))
             break
     assert wrong == []
+
+
+def test_a_spread_has_a_slope_where_it_is_not_zero():
+    def spread(x):
+        return np.nanstd(np.array([x, np.nan, 3.0]))
+
+    assert ht.grad(spread)(0.7) == pytest.approx(-0.5, rel=1e-15)
+    assert math.isnan(ht.grad(spread)(3.0))
 
 
 def test_every_function_of_the_library_has_a_rule():
