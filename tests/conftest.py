@@ -4,12 +4,16 @@ import fnmatch
 import re
 import signal
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from hetero.cli.application import main
+from tests.fuzz.thrift import unoptimised
+
+OF_MEANING = "tests/language/", "tests/arrays/test_meaning", "tests/arrays/test_operations"
 
 
 @pytest.hookimpl(trylast=True)
@@ -31,10 +35,19 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("long"):
-        patterns = Path(__file__).with_name("long.txt").read_text().splitlines()[1:]
+        lines = Path(__file__).with_name("long.txt").read_text().splitlines()
+        patterns = [line for line in lines if not line.startswith("#")]
         is_long = re.compile("|".join(map(fnmatch.translate, patterns))).match
         config.hook.pytest_deselected(items=[item for item in items if is_long(item.nodeid)])
         items[:] = [item for item in items if not is_long(item.nodeid)]
+
+
+@pytest.fixture(autouse=True)
+def front_end_first(request):
+    """Tests of what the language means skip LLVM's optimiser, which is half their time."""
+    is_brief = request.node.nodeid.startswith(OF_MEANING) and not request.config.getoption("long")
+    with unoptimised() if is_brief else nullcontext():
+        yield
 
 
 def compile_cache(config):

@@ -3,6 +3,7 @@
 import gc
 from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import patch
 
 import llvmlite.binding as llvm
 
@@ -44,11 +45,8 @@ def unoptimised():
         module.verify()
         return bytes(target.emit_object(module))
 
-    usual, machine.object_code = machine.object_code, as_written
-    try:
+    with patch.multiple(machine, object_code=as_written, _PIPELINE="none"):
         yield
-    finally:
-        machine.object_code = usual
 
 
 def tidy():
